@@ -1,0 +1,109 @@
+//! What the race gives a branch, and what a branch gives back.
+
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use tokio::sync::mpsc::UnboundedSender;
+
+use crate::harness::program::Program;
+use crate::harness::tape::Tape;
+use crate::harness::unit::Unit;
+use crate::project::settings::{BranchName, Settings};
+use crate::proof::Proof;
+use crate::replay::{Finding, Replayer};
+use crate::tools::process::Limits;
+use crate::tools::toolbox::Toolbox;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Proposer {
+    BuiltIn,
+    Model,
+}
+
+#[async_trait::async_trait]
+pub trait Branch: Send + Sync {
+    fn name(&self) -> BranchName;
+
+    fn proposer(&self) -> Proposer {
+        Proposer::BuiltIn
+    }
+
+    /// Tells each outcome as soon as it has it. The race drops this future at the deadline or
+    /// when another branch wins, so an outcome that is held back is lost.
+    async fn run(&self, job: &Job);
+}
+
+/// A branch's later `Bounded` or `Unknown` replaces its earlier one of that kind.
+#[derive(Clone, Debug)]
+pub enum Outcome {
+    Violated(Finding),
+    Proved(Proof),
+    Scaled {
+        reason: String,
+        similarity: f64,
+    },
+    /// The bound within which nothing fails.
+    Bounded(String),
+    /// Why nothing was established.
+    Unknown(String),
+    /// Not a verdict: what a model has cost since the branch last said so.
+    Spent(ModelUsage),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]
+pub struct ModelUsage {
+    pub rounds: u32,
+    pub tokens: u64,
+    pub seconds: f64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Answer {
+    /// Which of the race's contenders it came from.
+    pub contender: usize,
+    pub outcome: Outcome,
+}
+
+/// Tapes that did not fail but may be close to one that does. The search takes them up.
+#[derive(Debug, Default)]
+pub struct Seeds(Mutex<Vec<Tape>>);
+
+impl Seeds {
+    pub fn offer(&self, tape: Tape) {
+        self.0.lock().expect("nothing panics under this lock").push(tape);
+    }
+
+    pub fn take(&self) -> Vec<Tape> {
+        std::mem::take(&mut self.0.lock().expect("nothing panics under this lock"))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub program: Arc<Program>,
+    pub unit_index: usize,
+    pub settings: Arc<Settings>,
+    pub tools: Arc<Toolbox>,
+    pub replayer: Arc<Replayer>,
+    pub seeds: Arc<Seeds>,
+    pub deadline: Instant,
+    pub contender: usize,
+    pub answers: UnboundedSender<Answer>,
+}
+
+impl Job {
+    pub fn unit(&self) -> &Unit {
+        &self.program.units[self.unit_index]
+    }
+
+    pub fn tell(&self, outcome: Outcome) {
+        // Nobody listens once the race is over.
+        _ = self.answers.send(Answer { contender: self.contender, outcome });
+    }
+
+    /// The limits for a child that may use all the time that is left.
+    pub fn limits(&self) -> Limits {
+        Limits { niceness: self.settings.niceness(), ..Limits::until(self.deadline) }
+    }
+}

@@ -1,0 +1,15 @@
+//! The branches that race on a unit. They share one trait, and know nothing of each other.
+
+mod job;
+
+pub use job::{Answer, Branch, Job, ModelUsage, Outcome, Proposer, Seeds};
+
+use crate::project::settings::Settings;
+
+/// Every proposer that these settings turn on.
+pub fn contenders(settings: &Settings) -> Vec<Box<dyn Branch>> {
+    let mut all: Vec<Box<dyn Branch>> = Vec::new();
+
+    all.retain(|branch| settings.branches.contains(&branch.name()));
+    all
+}

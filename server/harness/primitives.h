@@ -1,0 +1,38 @@
+/* What a harness may call. The native runtime and the model for CBMC each define all of it.
+   This text is put before preprocessed code, so it holds no directive.
+   Each draw takes the next value of the tape. A site says what the value is for. */
+
+_Bool __disprove_bool(unsigned site);
+signed char __disprove_i8(unsigned site);
+unsigned char __disprove_u8(unsigned site);
+short __disprove_i16(unsigned site);
+unsigned short __disprove_u16(unsigned site);
+int __disprove_i32(unsigned site);
+unsigned __disprove_u32(unsigned site);
+long long __disprove_i64(unsigned site);
+unsigned long long __disprove_u64(unsigned site);
+float __disprove_f32(unsigned site);
+double __disprove_f64(unsigned site);
+
+/* Draws one of 0 to `most`, such as which value of an enum. Every one of them is possible. */
+unsigned __disprove_choice(unsigned site, unsigned most);
+
+/* Draws a size from 0 to `most`. A unit that uses it is capped, so a model may allow fewer. */
+unsigned __disprove_length(unsigned site, unsigned most);
+
+/* Ends the run quietly unless the condition holds. */
+void __disprove_assume(int condition);
+
+/* A failure: a call of reach_error(), or a broken contract. */
+void __disprove_fail(const char *what);
+
+/* A zeroed heap block of exactly this size. It is never NULL, even for no bytes. */
+void *__disprove_block(unsigned long size);
+
+/* The same, when the size is our guess: running off its end is a fault of the harness. */
+void *__disprove_guessed_block(unsigned long size);
+
+/* These three only tell the native runtime what is going on. */
+void __disprove_in_entry(int inside);
+void __disprove_stub_called(unsigned stub);
+void __disprove_standard_input(const char *bytes, unsigned long size);

@@ -1,0 +1,16 @@
+//! disprove verifies C on save. This crate is a program: its interface is the command line, the
+//! JSON report and the language server. `docs/architecture.md` maps the modules.
+
+mod branches;
+mod cli;
+mod harness;
+mod lsp;
+mod project;
+mod proof;
+mod race;
+mod replay;
+mod report;
+mod source;
+mod tools;
+
+pub use cli::run;

@@ -1,0 +1,55 @@
+//! The settings of one check, after flags, `disprove.toml` and the user's own file are merged.
+
+use std::time::Duration;
+
+use crate::tools::toolbox::ToolPaths;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum BranchName {
+    Bmc,
+    Scale,
+    Search,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Settings {
+    /// Wall clock for each unit.
+    pub timeout: Duration,
+    pub branches: Vec<BranchName>,
+    pub accept_scaled: bool,
+    pub malloc_may_fail: bool,
+    /// Check a function's opening asserts, instead of assuming them.
+    pub check_opening_asserts: bool,
+    pub use_cache: bool,
+    /// How many units race at once.
+    pub jobs: usize,
+    /// Run children at low priority.
+    pub background: bool,
+    /// Run checked code where there is no sandbox. Only the user can allow this.
+    pub allow_unsandboxed: bool,
+    pub tools: ToolPaths,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            timeout: Duration::from_secs(10),
+            branches: vec![BranchName::Bmc, BranchName::Scale, BranchName::Search],
+            accept_scaled: false,
+            malloc_may_fail: false,
+            check_opening_asserts: false,
+            use_cache: true,
+            jobs: std::thread::available_parallelism().map_or(1, usize::from),
+            background: false,
+            allow_unsandboxed: false,
+            tools: ToolPaths::default(),
+        }
+    }
+}
+
+impl Settings {
+    pub fn niceness(&self) -> i32 {
+        if self.background { 10 } else { 0 }
+    }
+}

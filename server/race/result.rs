@@ -1,0 +1,40 @@
+//! What is known about a unit.
+
+use crate::branches::{ModelUsage, Proposer};
+use crate::project::settings::BranchName;
+use crate::proof::Proof;
+use crate::replay::Finding;
+use crate::source::translation::Location;
+
+/// From the strongest to the weakest. A unit takes the first that any branch reached.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Violated,
+    Proved,
+    Scaled,
+    Bounded,
+    Unknown,
+    Skipped,
+}
+
+#[derive(Clone, Debug)]
+pub struct UnitResult {
+    pub function: String,
+    /// Where the function's name stands: in the checked file, or in its own header.
+    pub location: Location,
+    pub verdict: Verdict,
+    pub branch: Option<BranchName>,
+    pub proposer: Option<Proposer>,
+    /// Until the verdict was reached.
+    pub seconds: f64,
+    /// The bound, the shrunk sizes, or why there is no better verdict.
+    pub reason: Option<String>,
+    pub assumptions: Vec<String>,
+    /// One for each line and kind, errors first. Two units can share one.
+    pub findings: Vec<Finding>,
+    pub proof: Option<Proof>,
+    /// Of the dependence slices, for `scaled`.
+    pub similarity: Option<f64>,
+    pub model: Option<ModelUsage>,
+}

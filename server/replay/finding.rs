@@ -1,0 +1,78 @@
+//! A failure that was seen.
+
+use std::ops::Deref;
+
+use crate::harness::scenario::{Input, Scenario};
+use crate::harness::tape::Tape;
+use crate::source::translation::Location;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize)]
+#[serde(into = "&str")]
+pub enum FailureKind {
+    Assertion,
+    OutOfBounds,
+    NullDereference,
+    UseAfterFree,
+    InvalidFree,
+    DivisionByZero,
+    SignedOverflow,
+    InvalidShift,
+    ReadOnlyWrite,
+}
+
+impl From<FailureKind> for &'static str {
+    fn from(kind: FailureKind) -> Self {
+        match kind {
+            FailureKind::Assertion => "assertion",
+            FailureKind::OutOfBounds => "out-of-bounds",
+            FailureKind::NullDereference => "null-dereference",
+            FailureKind::UseAfterFree => "use-after-free",
+            FailureKind::InvalidFree => "invalid-free",
+            FailureKind::DivisionByZero => "division-by-zero",
+            FailureKind::SignedOverflow => "signed-overflow",
+            FailureKind::InvalidShift => "invalid-shift",
+            FailureKind::ReadOnlyWrite => "read-only-write",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Hint,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Frame {
+    pub function: String,
+    pub location: Location,
+}
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub kind: FailureKind,
+    pub severity: Severity,
+    pub location: Location,
+    pub message: String,
+    /// The user's functions that were running, innermost first.
+    pub stack: Vec<Frame>,
+    /// The variables that the failing line reads, as the run held them.
+    pub observed: Vec<Input>,
+    pub scenario: Scenario,
+    /// A C condition on the entry's parameters that rules this input out, when there is a natural one.
+    pub ruled_out_by: Option<String>,
+    pub tape: Tape,
+}
+
+/// A [`Failure`] that replay saw. Others can read it, and cannot make or change one.
+#[derive(Clone, Debug)]
+pub struct Finding(pub(super) Box<Failure>);
+
+impl Deref for Finding {
+    type Target = Failure;
+
+    fn deref(&self) -> &Failure {
+        &self.0
+    }
+}

@@ -1,0 +1,78 @@
+//! Reads the line markers of preprocessed text.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use super::c_text::unescape;
+use super::translation::Location;
+
+#[derive(Debug)]
+struct Line {
+    start: usize,
+    file: usize,
+    number: u32,
+    in_system_header: bool,
+}
+
+#[derive(Debug)]
+pub struct LineMap {
+    /// Every file that the text came from.
+    pub files: Vec<PathBuf>,
+    lines: Vec<Line>,
+}
+
+impl LineMap {
+    /// Also returns the text with each directive blanked, since tree-sitter cannot read one inside a statement.
+    pub fn read(text: &str, origin: &Path) -> (Self, String) {
+        let mut map = Self { files: vec![origin.to_owned()], lines: Vec::new() };
+        let mut code = String::with_capacity(text.len());
+        let (mut file, mut number, mut in_system_header) = (0, 1, false);
+        for line in text.split_inclusive('\n') {
+            map.lines.push(Line { start: code.len(), file, number, in_system_header });
+            number = number.saturating_add(1);
+            let Some(directive) = line.trim_start().strip_prefix('#') else {
+                code.push_str(line);
+                continue;
+            };
+            code.extend(line.bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }));
+            if let Some((next, path, flags)) = marker(directive) {
+                number = next;
+                in_system_header = flags.contains('3');
+                file = map.files.iter().position(|known| *known == path).unwrap_or_else(|| {
+                    map.files.push(path);
+                    map.files.len() - 1
+                });
+            }
+        }
+        (map, code)
+    }
+
+    fn line_of(&self, byte: usize) -> Option<&Line> {
+        self.lines.get(self.lines.partition_point(|line| line.start <= byte).saturating_sub(1))
+    }
+
+    pub fn locate(&self, byte: usize) -> Location {
+        let (file, line, start) =
+            self.line_of(byte).map_or((0, 1, 0), |line| (line.file, line.number, line.start));
+        Location { file: self.files[file].clone(), line, column: (byte - start) as u32 + 1 }
+    }
+
+    pub fn in_system_header(&self, byte: usize) -> bool {
+        self.line_of(byte).is_some_and(|line| line.in_system_header)
+    }
+
+    /// The bytes of the preprocessed lines that came from one line of the user's.
+    pub fn ranges_of(&self, file: &Path, number: u32) -> impl Iterator<Item = Range<usize>> {
+        let file = self.files.iter().position(|known| known == file);
+        let is_it = move |pair: &&[Line]| Some(pair[0].file) == file && pair[0].number == number;
+        self.lines.windows(2).filter(is_it).map(|pair| pair[0].start..pair[1].start)
+    }
+}
+
+/// Splits ` 12 "file.h" 1 3` into the line, the file and the flags.
+fn marker(directive: &str) -> Option<(u32, PathBuf, &str)> {
+    use std::os::unix::ffi::OsStringExt;
+    let (number, rest) = directive.trim_start().trim_start_matches("line").split_once('"')?;
+    let (name, flags) = rest.rsplit_once('"')?;
+    Some((number.trim().parse().ok()?, std::ffi::OsString::from_vec(unescape(name)).into(), flags))
+}

@@ -1,0 +1,54 @@
+//! The C compiler: gcc or clang.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use super::process::{self, Limits, RunError};
+
+#[derive(Clone, Debug)]
+pub struct Compiler {
+    pub path: PathBuf,
+    pub is_clang: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum CompileError {
+    /// The compiler's first error, such as `a.c:3:5: error: expected ';'`.
+    #[error("{0}")]
+    Rejected(String),
+    #[error(transparent)]
+    Run(#[from] RunError),
+}
+
+impl Compiler {
+    pub fn at(path: PathBuf) -> Self {
+        let names_clang =
+            |path: &Path| path.file_name().is_some_and(|n| n.to_string_lossy().contains("clang"));
+        let is_clang = names_clang(&path) || path.canonicalize().is_ok_and(|real| names_clang(&real));
+        Self { path, is_clang }
+    }
+
+    /// Runs the compiler in `scratch`, and returns its standard output.
+    pub async fn run<S: AsRef<OsStr>>(
+        &self,
+        arguments: impl IntoIterator<Item = S>,
+        scratch: &Path,
+        limits: Limits,
+    ) -> Result<Vec<u8>, CompileError> {
+        let mut command = process::command(&self.path, scratch);
+        command.args(["-w", "-pipe"]).args(arguments);
+        let output = process::run(command, limits).await?;
+        if output.status.success() {
+            return Ok(output.stdout);
+        }
+        let messages = String::from_utf8_lossy(&output.stderr);
+        tracing::debug!("the compiler said: {messages}");
+        let first = ["undefined reference", "multiple definition", "cannot find", "error"]
+            .iter()
+            .find_map(|sign| messages.lines().find(|line| line.contains(sign)))
+            .or(messages.lines().next());
+        Err(CompileError::Rejected(
+            first.map_or_else(|| format!("the compiler ended with {}", output.status), str::to_owned),
+        ))
+    }
+}

@@ -1,0 +1,9 @@
+//! The process runner, the sandbox, and an adapter for each outside program.
+
+pub mod cc;
+
+pub mod process;
+
+pub mod sandbox;
+
+pub mod toolbox;

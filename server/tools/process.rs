@@ -1,0 +1,203 @@
+//! The one way to start a child: in its own process group, with limits, killed on drop.
+//!
+//! Cancelling work means dropping its future.
+
+use std::ffi::OsStr;
+use std::io;
+use std::path::Path;
+use std::process::{ExitStatus, Stdio};
+use std::time::Instant;
+
+use tokio::io::{AsyncRead, AsyncReadExt};
+pub use tokio::process::Command;
+
+/// Children get these variables and no others, so no secret of ours can reach them.
+const INHERITED_VARIABLES: [&str; 6] =
+    ["PATH", "HOME", "LD_LIBRARY_PATH", "CPATH", "C_INCLUDE_PATH", "LIBRARY_PATH"];
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub deadline: Instant,
+    /// Address space. `None` is for sanitized programs, which reserve terabytes: their caller
+    /// watches [`Child::resident_mb`] instead.
+    pub memory_mb: Option<u64>,
+    /// For standard output and standard error, each.
+    pub output_bytes: u64,
+    /// Added to our own niceness.
+    pub niceness: i32,
+}
+
+impl Limits {
+    pub fn until(deadline: Instant) -> Self {
+        Self { deadline, memory_mb: Some(4096), output_bytes: 256 << 20, niceness: 0 }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum RunError {
+    #[error("{program} could not be started: {source}")]
+    Start { program: String, source: io::Error },
+    #[error("{program} ran out of time")]
+    Timeout { program: String },
+    #[error("{program} printed too much")]
+    TooMuchOutput { program: String },
+    #[error("lost contact with {program}: {source}")]
+    Io { program: String, source: io::Error },
+}
+
+#[derive(Debug)]
+pub struct Output {
+    pub status: ExitStatus,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+}
+
+/// A command with a clean environment, whose working and temporary files go to `scratch`.
+pub fn command(program: impl AsRef<OsStr>, scratch: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.env_clear().current_dir(scratch).env("TMPDIR", scratch).env("LC_ALL", "C");
+    for name in INHERITED_VARIABLES {
+        if let Some(value) = std::env::var_os(name) {
+            command.env(name, value);
+        }
+    }
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+}
+
+/// Runs a command to its end and collects what it printed.
+pub async fn run(command: Command, limits: Limits) -> Result<Output, RunError> {
+    let mut child = Child::spawn(command, limits)?;
+    let program = child.program.clone();
+    let lost = |source| RunError::Io { program: program.clone(), source };
+    let capped = async |stream: Option<Box<dyn AsyncRead + Send + Unpin>>| {
+        let mut bytes = Vec::new();
+        if let Some(stream) = stream {
+            stream.take(limits.output_bytes + 1).read_to_end(&mut bytes).await.map_err(lost)?;
+        }
+        if bytes.len() as u64 > limits.output_bytes {
+            return Err(RunError::TooMuchOutput { program: program.clone() });
+        }
+        Ok(bytes)
+    };
+    let stdout = capped(child.inner.stdout.take().map(|stream| Box::new(stream) as _));
+    let stderr = capped(child.inner.stderr.take().map(|stream| Box::new(stream) as _));
+    let finish = async {
+        let (stdout, stderr) = tokio::try_join!(stdout, stderr)?;
+        let status = child.inner.wait().await.map_err(lost)?;
+        Ok(Output { status, stdout, stderr })
+    };
+    tokio::time::timeout_at(limits.deadline.into(), finish)
+        .await
+        .unwrap_or_else(|_| Err(RunError::Timeout { program: program.clone() }))
+}
+
+/// A running child. Dropping it kills the child and all that it started.
+#[derive(Debug)]
+pub struct Child {
+    pub inner: tokio::process::Child,
+    program: String,
+    group: libc::pid_t,
+}
+
+impl Child {
+    /// Call this from async code, not a blocking thread: the child dies with the thread that starts it.
+    pub fn spawn(mut command: Command, limits: Limits) -> Result<Self, RunError> {
+        let path = Path::new(command.as_std().get_program());
+        let program = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        // If we are killed outright, this still ends grandchildren, which get no death signal.
+        let cpu_seconds = limits.deadline.saturating_duration_since(Instant::now()).as_secs() + 2;
+        command.process_group(0).kill_on_drop(true);
+        // SAFETY: the closure makes only async-signal-safe system calls.
+        unsafe {
+            command.pre_exec(move || {
+                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+                libc::nice(limits.niceness);
+                set_limit(libc::RLIMIT_CORE as _, 0);
+                set_limit(libc::RLIMIT_CPU as _, cpu_seconds);
+                if let Some(megabytes) = limits.memory_mb {
+                    set_limit(libc::RLIMIT_AS as _, megabytes << 20);
+                }
+                Ok(())
+            });
+        }
+        match command.spawn() {
+            Ok(inner) => {
+                let group = inner.id().map_or(0, |id| id as libc::pid_t);
+                Ok(Self { inner, program, group })
+            }
+            Err(source) => Err(RunError::Start { program, source }),
+        }
+    }
+
+    /// The memory that the child and its own children occupy.
+    pub fn resident_mb(&self) -> u64 {
+        let read = |path: String| std::fs::read_to_string(path).unwrap_or_default();
+        let leader = self.group.to_string();
+        let children = read(format!("/proc/{leader}/task/{leader}/children"));
+        let pages = |id: &str| read(format!("/proc/{id}/statm")).split(' ').nth(1)?.parse::<u64>().ok();
+        children.split_whitespace().chain([leader.as_str()]).filter_map(pages).sum::<u64>() / 256
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        if self.group > 0 {
+            // SAFETY: a plain system call, on the group that we made.
+            unsafe { libc::killpg(self.group, libc::SIGKILL) };
+        }
+    }
+}
+
+/// Lowers a resource limit. It stays as it is when the hard limit is lower already.
+pub(super) fn set_limit(resource: libc::c_int, value: u64) {
+    let limit = libc::rlimit { rlim_cur: value, rlim_max: value };
+    // SAFETY: `limit` outlives the call.
+    unsafe { libc::setrlimit(resource as _, &limit) };
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::time::Duration;
+
+    fn shell(script: &str, folder: &Path) -> Command {
+        let mut command = command("sh", folder);
+        command.args(["-c", script]);
+        command
+    }
+
+    fn limits(milliseconds: u64) -> Limits {
+        Limits::until(Instant::now() + Duration::from_millis(milliseconds))
+    }
+
+    #[tokio::test]
+    async fn a_deadline_kills_the_whole_tree() {
+        let folder = tempfile::tempdir().unwrap();
+        let result = run(shell("sleep 60 & echo $! > pid; wait", folder.path()), limits(1000)).await;
+        assert!(matches!(result, Err(RunError::Timeout { .. })));
+        let id = std::fs::read_to_string(folder.path().join("pid")).unwrap();
+        let alive =
+            || std::fs::read_to_string(format!("/proc/{}/stat", id.trim())).is_ok_and(|s| !s.contains(") Z"));
+        for _ in 0..100 {
+            if alive() {
+                tokio::time::sleep(Duration::from_millis(50)).await;
+            }
+        }
+        assert!(!alive());
+    }
+
+    #[tokio::test]
+    async fn endless_output_is_cut() {
+        let folder = tempfile::tempdir().unwrap();
+        let result = run(shell("yes", folder.path()), Limits { output_bytes: 1000, ..limits(30_000) }).await;
+        assert!(matches!(result, Err(RunError::TooMuchOutput { .. })));
+    }
+
+    #[tokio::test]
+    async fn children_do_not_inherit_our_environment() {
+        let folder = tempfile::tempdir().unwrap();
+        let output = run(shell("env", folder.path()), limits(30_000)).await.unwrap();
+        assert!(!String::from_utf8_lossy(&output.stdout).contains("CARGO"));
+    }
+}

@@ -1,0 +1,46 @@
+//! Finds the outside programs: from the user's settings, else `PATH`, else where the set-up put them.
+
+use std::path::PathBuf;
+
+use super::cc::Compiler;
+
+/// Programs that the user named. A project can never set these.
+#[derive(Clone, Debug, Default, PartialEq, serde::Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct ToolPaths {
+    pub cc: Option<PathBuf>,
+    pub cbmc: Option<PathBuf>,
+    pub frama_c: Option<PathBuf>,
+    pub z3: Option<PathBuf>,
+    pub cadical: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Toolbox {
+    pub cc: Option<Compiler>,
+    pub cbmc: Option<PathBuf>,
+    pub frama_c: Option<PathBuf>,
+    pub z3: Option<PathBuf>,
+    pub cadical: Option<PathBuf>,
+}
+
+impl Toolbox {
+    /// Starts no process, so it is cheap enough to call for each check.
+    pub fn find(named: &ToolPaths) -> Self {
+        Self {
+            cc: locate(&named.cc, &["cc", "gcc", "clang"]).map(Compiler::at),
+            cbmc: locate(&named.cbmc, &["cbmc"]),
+            frama_c: locate(&named.frama_c, &["frama-c"]),
+            z3: locate(&named.z3, &["z3"]),
+            cadical: locate(&named.cadical, &["cadical"]),
+        }
+    }
+}
+
+fn locate(named: &Option<PathBuf>, usual_names: &[&str]) -> Option<PathBuf> {
+    if let Some(path) = named {
+        return which::which(path).ok();
+    }
+    let installed = |name| which::which(dirs::data_dir()?.join("disprove/bin").join(name)).ok();
+    usual_names.iter().find_map(|name| which::which(name).ok().or_else(|| installed(name)))
+}

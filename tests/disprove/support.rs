@@ -1,0 +1,66 @@
+//! Runs the built program in a folder of its own.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use serde_json::Value;
+
+pub struct Project {
+    folder: tempfile::TempDir,
+}
+
+impl Project {
+    pub fn with(files: &[(&str, &str)]) -> Self {
+        let project = Self { folder: tempfile::tempdir().unwrap() };
+        std::fs::create_dir(project.root()).unwrap();
+        std::fs::create_dir(project.temporary_folder()).unwrap();
+        for (name, text) in files {
+            project.write(name, text);
+        }
+        project
+    }
+
+    pub fn root(&self) -> PathBuf {
+        self.folder.path().join("project")
+    }
+
+    /// The program's `TMPDIR`.
+    pub fn temporary_folder(&self) -> PathBuf {
+        self.folder.path().join("tmp")
+    }
+
+    pub fn write(&self, name: &str, text: impl AsRef<[u8]>) {
+        let path = self.root().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
+    }
+
+    /// `disprove`, with none of the developer's own settings.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_disprove"));
+        command.current_dir(self.root()).env("TMPDIR", self.temporary_folder());
+        command.env("XDG_CONFIG_HOME", self.folder.path().join("config"));
+        command.env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
+        for name in ["DISPROVE_BASE_URL", "DISPROVE_MODEL", "DISPROVE_API_KEY"] {
+            command.env_remove(name);
+        }
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Output {
+        self.command().args(arguments).output().unwrap()
+    }
+
+    /// The results of `disprove check` with these arguments.
+    pub fn check(&self, arguments: &[&str]) -> Vec<Value> {
+        let output = self.run(&[&["check", "--format", "json", "--no-cache"], arguments].concat());
+        assert!(matches!(output.status.code(), Some(0 | 1)), "{}", String::from_utf8_lossy(&output.stderr));
+        let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+        report["results"].as_array().unwrap().clone()
+    }
+}
+
+/// The results for one C source, saved as `code.c`.
+pub fn check(source: &str, arguments: &[&str]) -> Vec<Value> {
+    Project::with(&[("code.c", source)]).check(&[&["code.c"], arguments].concat())
+}
