@@ -1,5 +1,59 @@
 //! What to check and how: settings, compile databases and task files.
 
+mod load;
+
+pub mod overrides;
+
 pub mod settings;
 
 pub mod target;
+
+mod task;
+
+use std::path::{Component, Path, PathBuf};
+
+pub use load::load_target;
+pub use overrides::{Overrides, load_settings};
+
+/// A file that cannot be used, and why.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{}: {problem}", path.display())]
+pub struct LoadError {
+    pub path: PathBuf,
+    pub problem: String,
+}
+
+impl LoadError {
+    pub fn new(path: &Path, problem: impl Into<String>) -> Self {
+        Self { path: path.to_owned(), problem: problem.into() }
+    }
+
+    pub fn unreadable(path: &Path, error: &std::io::Error) -> Self {
+        Self::new(path, format!("cannot be read: {error}"))
+    }
+}
+
+/// The text of a settings file, without its byte order mark.
+pub fn read_text(path: &Path) -> Result<String, LoadError> {
+    let bytes = std::fs::read(path).map_err(|error| LoadError::unreadable(path, &error))?;
+    if bytes.contains(&0) {
+        return Err(LoadError::new(path, "the file is UTF-16 or binary. Save it as UTF-8"));
+    }
+    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+}
+
+/// Without `.` and `..`. Symbolic links are kept, since editors know a file by the path they opened.
+pub fn absolute(path: &Path) -> PathBuf {
+    let mut result = PathBuf::new();
+    for part in std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).components() {
+        if part != Component::ParentDir {
+            result.push(part);
+            continue;
+        }
+        if result.is_symlink() {
+            result = result.canonicalize().unwrap_or(result);
+        }
+        result.pop();
+    }
+    result
+}

@@ -1,0 +1,94 @@
+//! The commands and their flags.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::project::Overrides;
+use crate::project::overrides::Seconds;
+use crate::project::settings::BranchName;
+
+/// Verifies C: replayed failures and sound proofs, with no harness.
+#[derive(Debug, Parser)]
+#[command(name = "disprove", version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Check C files, folders or SV-COMP tasks
+    #[command(
+        after_help = "Exit status: 0 no error was found, 1 at least one was, 2 nothing could be checked."
+    )]
+    Check(Box<CheckArguments>),
+    /// Run the language server, on standard input and output
+    Lsp {
+        /// Some editors pass this. It changes nothing.
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+#[derive(Debug, Args)]
+pub struct CheckArguments {
+    /// A .c, .i or .h file, a folder, or an SV-COMP task (.yml)
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Check only this function (may repeat)
+    #[arg(long = "function", value_name = "NAME")]
+    pub functions: Vec<String>,
+    /// Wall clock for each function [default: 10]
+    #[arg(long, value_name = "SECONDS")]
+    timeout: Option<Seconds>,
+    /// The branches that race, with commas between them [default: all]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    branches: Option<Vec<BranchName>>,
+    /// Stop at the verdict `scaled`, without trying for a proof
+    #[arg(long)]
+    accept_scaled: bool,
+    /// Treat allocation failure as an input
+    #[arg(long)]
+    malloc_may_fail: bool,
+    /// The form of the report on standard output
+    #[arg(long, default_value = "text")]
+    pub format: Format,
+    /// Neither read nor write the cache
+    #[arg(long)]
+    no_cache: bool,
+    /// Add each failing input to a C test file beside its source
+    #[arg(long)]
+    pub write_tests: bool,
+    /// How many functions to check at once [default: one for each core]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Run the checked code even where there is no sandbox
+    #[arg(long)]
+    allow_unsandboxed: bool,
+    /// Flags for the compiler, such as -Iinclude -DBOARD=2
+    #[arg(last = true, value_name = "COMPILER FLAGS")]
+    pub flags: Vec<String>,
+}
+
+impl CheckArguments {
+    pub fn overrides(&self) -> Overrides {
+        Overrides {
+            timeout: self.timeout,
+            branches: self.branches.clone(),
+            accept_scaled: self.accept_scaled.then_some(true),
+            malloc_may_fail: self.malloc_may_fail.then_some(true),
+            cache: self.no_cache.then_some(false),
+            jobs: self.jobs,
+            allow_unsandboxed: self.allow_unsandboxed.then_some(true),
+            ..Overrides::default()
+        }
+    }
+}

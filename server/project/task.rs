@@ -1,0 +1,88 @@
+//! SV-COMP task files, format 2.0. The expected verdict is never read.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::{LoadError, absolute, read_text};
+
+#[derive(Deserialize)]
+struct TaskFile {
+    format_version: serde_norway::Value,
+    input_files: InputFiles,
+    #[serde(default)]
+    properties: Vec<TaskProperty>,
+    #[serde(default)]
+    options: Options,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "input_files to be a file name, or a list of them")]
+enum InputFiles {
+    One(PathBuf),
+    Many(Vec<PathBuf>),
+}
+
+#[derive(Deserialize)]
+struct TaskProperty {
+    property_file: PathBuf,
+}
+
+#[derive(Default, Deserialize)]
+struct Options {
+    language: Option<String>,
+    data_model: Option<String>,
+}
+
+#[derive(Debug)]
+pub struct Task {
+    pub source: PathBuf,
+    pub is_32_bit: bool,
+}
+
+pub fn is_task(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "yml" || extension == "yaml")
+}
+
+impl Task {
+    pub fn read(path: &Path) -> Result<Self, LoadError> {
+        let refuse = |problem: &str| LoadError::new(path, problem);
+        let folder = path.parent().unwrap_or(path);
+        let task: TaskFile = serde_norway::from_str(&read_text(path)?)
+            .map_err(|error| refuse(&format!("this is not an SV-COMP task: {error}")))?;
+        let version = &task.format_version;
+        if version.as_f64().or_else(|| version.as_str()?.parse().ok()).is_none_or(|v| v.floor() != 2.0) {
+            return Err(refuse("only tasks with `format_version: '2.0'` can be checked"));
+        }
+        if task.options.language.is_some_and(|language| language != "C") {
+            return Err(refuse("only tasks in C can be checked"));
+        }
+        if !task.properties.iter().any(|property| is_unreach_call(&folder.join(&property.property_file))) {
+            return Err(refuse(
+                "the task lacks the property unreach-call, the only one that disprove checks. \
+                 For memory faults and overflows, check its C file instead",
+            ));
+        }
+        let is_32_bit = match task.options.data_model.as_deref() {
+            Some("ILP32") => true,
+            Some("LP64") => false,
+            _ => return Err(refuse("set `options.data_model` to ILP32 or LP64")),
+        };
+        let source = match &task.input_files {
+            InputFiles::One(file) => file,
+            InputFiles::Many(files) if files.len() == 1 => &files[0],
+            InputFiles::Many(_) => return Err(refuse("`input_files` must name exactly one file")),
+        };
+        Ok(Self { source: absolute(&folder.join(source)), is_32_bit })
+    }
+}
+
+/// Tasks are often copied without their property files, and then the name has to do.
+fn is_unreach_call(property_file: &Path) -> bool {
+    match read_text(property_file) {
+        Ok(text) => {
+            text.split_whitespace().collect::<String>() == "CHECK(init(main()),LTL(G!call(reach_error())))"
+        }
+        Err(_) => property_file.ends_with("unreach-call.prp"),
+    }
+}

@@ -1,0 +1,57 @@
+//! The JSON report, version 1. Fields may be added, and never removed or changed.
+
+use serde_json::{Value, json};
+
+use super::{Report, shown};
+use crate::race::UnitResult;
+use crate::replay::{Finding, Frame};
+
+pub fn render(report: &Report) -> Value {
+    let results: Vec<_> = report.files.iter().flat_map(|file| &file.results).map(result).collect();
+    let message = |path, text: &String| json!({"file": shown(path), "message": text});
+    let notes: Vec<_> = report
+        .files
+        .iter()
+        .flat_map(|file| file.notes.iter().map(|note| message(&file.path, note)))
+        .collect();
+    let unchecked: Vec<_> =
+        report.problems.iter().map(|error| message(&error.path, &error.problem)).collect();
+    json!({"version": 1, "results": results, "notes": notes, "unchecked": unchecked})
+}
+
+fn result(result: &UnitResult) -> Value {
+    let proof = result.proof.as_ref().map(|proof| {
+        json!({"route": proof.route(), "invariants": proof.invariants(), "assumptions": proof.assumptions()})
+    });
+    json!({
+        "file": shown(&result.location.file),
+        "function": result.function,
+        "line": result.location.line,
+        "verdict": result.verdict,
+        "branch": result.branch,
+        "proposer": result.proposer,
+        "seconds": (result.seconds * 1000.0).round() / 1000.0,
+        "reason": result.reason,
+        "assumptions": result.assumptions,
+        "findings": result.findings.iter().map(finding).collect::<Vec<_>>(),
+        "proof": proof,
+        "similarity": result.similarity,
+        "model": result.model,
+    })
+}
+
+fn finding(finding: &Finding) -> Value {
+    let frame = |Frame { function, location }: &Frame| json!({"function": function, "file": shown(&location.file), "line": location.line, "column": location.column});
+    json!({
+        "kind": finding.kind,
+        "severity": finding.severity,
+        "file": shown(&finding.location.file),
+        "line": finding.location.line,
+        "column": finding.location.column,
+        "message": finding.message,
+        "inputs": finding.scenario.inputs,
+        "calls_before": finding.scenario.calls_before,
+        "observed": finding.observed,
+        "stack": finding.stack.iter().map(frame).collect::<Vec<_>>(),
+    })
+}
