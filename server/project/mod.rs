@@ -1,5 +1,7 @@
 //! What to check and how: settings, compile databases and task files.
 
+pub mod flags;
+
 mod load;
 
 pub mod overrides;
@@ -14,6 +16,14 @@ use std::path::{Component, Path, PathBuf};
 
 pub use load::load_target;
 pub use overrides::{Overrides, load_settings};
+
+/// The folder, beside a source, that holds its generated tests.
+pub const TESTS_FOLDER: &str = "disprove-tests";
+
+/// Such a file is neither checked nor linked.
+pub fn is_generated_test(path: &Path) -> bool {
+    path.parent().is_some_and(|folder| folder.ends_with(TESTS_FOLDER))
+}
 
 /// A file that cannot be used, and why.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -56,4 +66,15 @@ pub fn absolute(path: &Path) -> PathBuf {
         result.pop();
     }
     result
+}
+
+/// The way from `folder` to `path`. Both are absolute.
+pub fn relative(path: &Path, folder: &Path) -> PathBuf {
+    let shared = path.components().zip(folder.components()).take_while(|(a, b)| a == b).count();
+    folder
+        .components()
+        .skip(shared)
+        .map(|_| Component::ParentDir)
+        .chain(path.components().skip(shared))
+        .collect()
 }

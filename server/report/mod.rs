@@ -1,6 +1,7 @@
 //! Results as text, JSON and generated tests.
 
 pub mod json;
+pub mod test_file;
 
 use std::path::{Path, PathBuf};
 

@@ -1,0 +1,116 @@
+//! Builds a test file by the command in its top comment, and runs one of its tests.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use super::TestError;
+use crate::project::settings::Settings;
+use crate::project::{absolute, flags};
+use crate::source::c_text::string_literal;
+use crate::tools::process::{self, Limits};
+use crate::tools::sandbox;
+use crate::tools::toolbox::Toolbox;
+
+pub const SANITIZERS: [&str; 2] = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"];
+
+/// Long enough to build the SQLite amalgamation on a busy machine.
+const BUILD_TIME: Duration = Duration::from_secs(300);
+const RUN_TIME: Duration = Duration::from_secs(30);
+
+pub fn scratch() -> Result<tempfile::TempDir, TestError> {
+    tempfile::Builder::new()
+        .prefix("disprove-")
+        .tempdir()
+        .map_err(|error| TestError(format!("no scratch folder could be made for the test: {error}")))
+}
+
+/// Builds the test file at `path`, whose text is `text`, with `-g -O0`. The file need not exist: a copy
+/// goes beside `output`. The program takes the name of a test, or runs them all. It prints `PASS name`
+/// or `FAIL name` for each, and exits with 1 if any failed.
+pub async fn build(path: &Path, text: &str, output: &Path, settings: &Settings) -> Result<(), TestError> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let Some(compiler) = Toolbox::find(&settings.tools).cc else {
+        return Err(TestError("there is no C compiler to build the test with. Run `disprove doctor`".into()));
+    };
+    let folder = path.parent().unwrap_or(path);
+    let (copy, output) = (absolute(&output.with_extension("c")), absolute(output));
+    let mut source = with_absolute_includes(text.trim_start_matches('\u{feff}'), folder);
+    if std::fs::read(path).is_ok_and(|saved| saved == text.as_bytes()) {
+        source.insert_str(0, &format!("#line 1 {}\n", string_literal(path.as_os_str().as_bytes())));
+    }
+    std::fs::write(&copy, source)
+        .map_err(|error| TestError(format!("{} could not be written: {error}", copy.display())))?;
+
+    // The comment is part of the project, so it is trusted no more than a compile database is.
+    let words = commented_command(text).unwrap_or_else(|| SANITIZERS.map(String::from).to_vec());
+    let mut arguments = flags::allowed(&words, folder).flags;
+    arguments.extend(words.iter().filter(|word| SANITIZERS.contains(&word.as_str())).cloned());
+    let sources = words.iter().filter(|word| word.ends_with(".c") && !word.starts_with('-'));
+    let others = sources.map(|word| absolute(&folder.join(word))).filter(|source| source != path);
+    let paths = [copy].into_iter().chain(others).chain(["-o".into(), output]);
+    arguments.extend(paths.map(|path| path.to_string_lossy().into_owned()));
+    arguments.extend(["-g", "-O0", "-lm"].map(String::from));
+    let limits = Limits { niceness: settings.niceness(), ..Limits::until(Instant::now() + BUILD_TIME) };
+    match compiler.run(arguments, scratch()?.path(), limits).await {
+        Ok(_) => Ok(()),
+        Err(error) => Err(TestError(format!("{name} does not build: {error}"))),
+    }
+}
+
+/// The words after `cc` in the first comment that starts with it.
+pub fn commented_command(text: &str) -> Option<Vec<String>> {
+    let line = text.lines().find_map(|line| line.strip_prefix("//")?.trim().strip_prefix("cc "))?;
+    Some(shlex::split(line)?.into_iter().take_while(|word| word != "&&").collect())
+}
+
+fn with_absolute_includes(text: &str, folder: &Path) -> String {
+    let rewritten = |line: &str| {
+        let name = line.trim().strip_prefix("#include")?.split('"').nth(1)?;
+        let file = absolute(&folder.join(name));
+        let file = file.to_str().filter(|_| file.is_file())?;
+        Some(if file.contains('"') {
+            format!("#include <{file}>\n")
+        } else {
+            format!("#include \"{file}\"\n")
+        })
+    };
+    text.split_inclusive('\n').map(|line| rewritten(line).unwrap_or_else(|| line.to_owned())).collect()
+}
+
+pub async fn see_it_fail(
+    program: &Path,
+    name: &str,
+    scratch: &Path,
+    settings: &Settings,
+) -> Result<(), TestError> {
+    let not_run =
+        |why: String| TestError(format!("the test was not added, since it could not be run: {why}"));
+    let mut command = process::command(program, scratch);
+    // Names for the stack take most of a failing run's time.
+    command.arg(name).env("ASAN_OPTIONS", "symbolize=0:hard_rss_limit_mb=2048");
+    match sandbox::unavailable() {
+        None => {
+            sandbox::confine(&mut command, program, scratch).map_err(|error| not_run(error.to_string()))?
+        }
+        Some(_) if settings.allow_unsandboxed => {}
+        Some(why) => return Err(not_run(format!("{why}. Set allow-unsandboxed to run it with no sandbox"))),
+    }
+    let limits =
+        Limits { memory_mb: None, niceness: settings.niceness(), ..Limits::until(Instant::now() + RUN_TIME) };
+    let output = process::run(command, limits).await.map_err(|error| not_run(error.to_string()))?;
+    let said = |word| output.stdout.ends_with(format!("{word} {name}\n").as_bytes());
+    if said("FAIL") {
+        return Ok(());
+    }
+    tracing::debug!("the test said: {}", String::from_utf8_lossy(&output.stderr));
+    Err(if said("PASS") {
+        TestError(
+            "the test was not added, since it passes in a plain build. The failure may need what only \
+             disprove supplies, such as a `requires` comment or the value of an uninitialised variable"
+                .into(),
+        )
+    } else {
+        not_run(format!("it ended with {}", output.status))
+    })
+}
