@@ -2,6 +2,8 @@
 
 mod job;
 
+mod model;
+
 pub use job::{Answer, Branch, Job, ModelUsage, Outcome, Proposer, Seeds};
 
 use crate::project::settings::Settings;
@@ -10,6 +12,7 @@ use crate::project::settings::Settings;
 pub fn contenders(settings: &Settings) -> Vec<Box<dyn Branch>> {
     let mut all: Vec<Box<dyn Branch>> = Vec::new();
 
+    model::join(&mut all, settings);
     all.retain(|branch| settings.branches.contains(&branch.name()));
     all
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use super::model_flags::ModelFlags;
 use crate::project::Overrides;
 use crate::project::overrides::Seconds;
 use crate::project::settings::BranchName;
@@ -76,6 +77,8 @@ pub struct CheckArguments {
     /// Flags for the compiler, such as -Iinclude -DBOARD=2
     #[arg(last = true, value_name = "COMPILER FLAGS")]
     pub flags: Vec<String>,
+    #[command(flatten)]
+    model: ModelFlags,
 }
 
 impl CheckArguments {
@@ -88,6 +91,7 @@ impl CheckArguments {
             cache: self.no_cache.then_some(false),
             jobs: self.jobs,
             allow_unsandboxed: self.allow_unsandboxed.then_some(true),
+            model: self.model.options(self.timeout),
             ..Overrides::default()
         }
     }

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod check;
+mod model_flags;
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -41,7 +42,11 @@ pub fn run() -> ExitCode {
 
 async fn execute(command: Command) -> ExitCode {
     match command {
-        Command::Check(arguments) => check::run(&arguments).await,
+        Command::Check(arguments) => {
+            let status = check::run(&arguments).await;
+            model_flags::print_warnings();
+            status
+        }
         Command::Lsp { .. } => ExitCode::from(2),
     }
 }

@@ -4,6 +4,8 @@ pub mod flags;
 
 mod load;
 
+pub mod model_settings;
+
 pub mod overrides;
 
 pub mod settings;

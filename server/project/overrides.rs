@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
+use super::model_settings::ModelOptions;
 use super::settings::{BranchName, Settings};
 use super::{LoadError, read_text};
 use crate::tools::toolbox::ToolPaths;
@@ -29,6 +30,7 @@ pub struct Overrides {
     pub jobs: Option<NonZeroUsize>,
     pub allow_unsandboxed: Option<bool>,
     pub tools: ToolPaths,
+    pub model: ModelOptions,
 }
 
 impl Overrides {
@@ -125,10 +127,12 @@ pub fn user_file() -> Option<PathBuf> {
 /// `disprove.toml`, then `last`, which is from the editor or the command line.
 pub fn load_settings(path: Option<&Path>, last: &Overrides) -> Result<Settings, LoadError> {
     let mut settings = Settings::default();
+    let mut model = ModelOptions::from_environment();
     if let Some(file) = user_file().filter(|file| file.exists()) {
         let own: Overrides =
             naming_the_setting(read_table(&file)?).map_err(|problem| LoadError::new(&file, problem))?;
         own.apply_to(&mut settings);
+        model = model.over(own.model);
     }
     if let Some(path) = path
         && let Some(project) = ProjectFile::above(&super::absolute(path))?
@@ -136,13 +140,19 @@ pub fn load_settings(path: Option<&Path>, last: &Overrides) -> Result<Settings, 
         project.overrides.apply_to(&mut settings);
     }
     last.apply_to(&mut settings);
+    let invalid = |problem| LoadError::new(Path::new("settings"), problem);
+    settings.model = last.model.clone().over(model).resolve().map_err(invalid)?;
     Ok(settings)
 }
 
 fn read_table(file: &Path) -> Result<toml::Table, LoadError> {
-    read_text(file)?
-        .parse()
-        .map_err(|error: toml::de::Error| LoadError::new(file, error.to_string().trim_end()))
+    let text = read_text(file)?;
+    text.parse().map_err(|error: toml::de::Error| {
+        // The error's own text quotes the line, which may hold the model's key.
+        let before = text.bytes().take(error.span().map_or(0, |span| span.start));
+        let line = before.filter(|&byte| byte == b'\n').count() + 1;
+        LoadError::new(file, format!("line {line} is not valid TOML: {}", error.message()))
+    })
 }
 
 fn naming_the_setting<'de>(values: impl serde::Deserializer<'de>) -> Result<Overrides, String> {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::model_settings::ModelSettings;
 use crate::tools::toolbox::ToolPaths;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize, clap::ValueEnum)]
@@ -29,6 +30,7 @@ pub struct Settings {
     /// Run checked code where there is no sandbox. Only the user can allow this.
     pub allow_unsandboxed: bool,
     pub tools: ToolPaths,
+    pub model: Option<ModelSettings>,
 }
 
 impl Default for Settings {
@@ -44,11 +46,17 @@ impl Default for Settings {
             background: false,
             allow_unsandboxed: false,
             tools: ToolPaths::default(),
+            model: None,
         }
     }
 }
 
 impl Settings {
+    /// How long a model may work on a unit, from the unit's start.
+    pub fn model_timeout(&self) -> Option<Duration> {
+        self.model.as_ref().map(|model| model.timeout)
+    }
+
     pub fn niceness(&self) -> i32 {
         if self.background { 10 } else { 0 }
     }

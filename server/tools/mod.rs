@@ -2,6 +2,8 @@
 
 pub mod cc;
 
+pub mod chat;
+
 pub mod process;
 
 pub mod sandbox;
