@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use super::files::Shard;
 use super::model_flags::ModelFlags;
 use crate::project::Overrides;
 use crate::project::overrides::Seconds;
@@ -31,12 +32,17 @@ pub enum Command {
         #[arg(long, hide = true)]
         stdio: bool,
     },
+    /// Show which tools were found, which are missing, and how to install them
+    Doctor,
+    /// Print the completion script for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Format {
     Text,
     Json,
+    Sarif,
 }
 
 #[derive(Debug, Args)]
@@ -65,12 +71,24 @@ pub struct CheckArguments {
     /// Neither read nor write the cache
     #[arg(long)]
     no_cache: bool,
-    /// Add each failing input to a C test file beside its source
+    /// Add each failing input to a C test file, in disprove-tests beside its source
     #[arg(long)]
     pub write_tests: bool,
     /// How many functions to check at once [default: one for each core]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    /// Check only part K of N of the files
+    #[arg(long, value_name = "K/N")]
+    pub shard: Option<Shard>,
+    /// Findings in this file are known, and do not fail the run
+    #[arg(long, value_name = "FILE")]
+    pub baseline: Option<PathBuf>,
+    /// Write this run's findings to a baseline file
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["baseline", "shard"])]
+    pub write_baseline: Option<PathBuf>,
+    /// Write a task's failing input to this folder, as a Test-Comp test suite
+    #[arg(long, value_name = "FOLDER")]
+    pub test_suite: Option<PathBuf>,
     /// Run the checked code even where there is no sandbox
     #[arg(long)]
     allow_unsandboxed: bool,

@@ -1,44 +1,195 @@
 //! `disprove check`.
 
-use std::path::Path;
+use std::io::{IsTerminal, Write};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use super::arguments::CheckArguments;
-use crate::project::{LoadError, absolute, load_settings, load_target};
-use crate::race::{self, Selection};
-use crate::replay::Severity;
-use crate::report::{FileReport, Report, json};
+use futures_util::StreamExt;
+use tokio::sync::Semaphore;
 
-pub async fn run(arguments: &CheckArguments) -> ExitCode {
-    let mut report = Report::default();
-    for path in &arguments.paths {
-        match check_file(&absolute(path), arguments).await {
-            Ok(file) => report.files.push(file),
+use super::arguments::{CheckArguments, Format};
+use super::files;
+use super::progress::Progress;
+use crate::project::settings::Settings;
+use crate::project::target::{Property, Target};
+use crate::project::{LoadError, load_settings, load_target};
+use crate::race::{self, Checked, Selection};
+use crate::report::baseline::Baseline;
+use crate::report::test_file::{self, Change};
+use crate::report::text::{self, Text, printable};
+use crate::report::{FileReport, Report, distinct, json, sarif, save, shown, test_suite};
+
+/// What the files of one run share.
+struct Run {
+    arguments: CheckArguments,
+    is_one_file: bool,
+    /// One permit for each function that may race at once.
+    cores: Semaphore,
+    progress: Progress,
+}
+
+pub async fn run(arguments: CheckArguments) -> ExitCode {
+    match check_all(arguments).await {
+        Ok(report) if report.has_new_error() => ExitCode::from(1),
+        Ok(report) if report.files.is_empty() && !report.problems.is_empty() => ExitCode::from(2),
+        Ok(_) => ExitCode::SUCCESS,
+        Err(message) => {
+            eprintln!("error: {message}");
+            ExitCode::from(2)
+        }
+    }
+}
+
+async fn check_all(arguments: CheckArguments) -> Result<Report, String> {
+    let files = files::to_check(&arguments.paths, arguments.shard).map_err(described)?;
+    if arguments.test_suite.is_some() && files.len() != 1 {
+        return Err("--test-suite needs exactly one task".into());
+    }
+    let baseline = arguments.baseline.as_deref().map(Baseline::read).transpose().map_err(described)?;
+    let jobs = load_settings(None, &arguments.overrides()).map_err(described)?.jobs.min(4096);
+    let (cores, progress) = (Semaphore::new(jobs), Progress::over(files.len()));
+    let run = Arc::new(Run { arguments, is_one_file: files.len() == 1, cores, progress });
+    let arguments = &run.arguments;
+
+    let mut report = Report { baseline, ..Report::default() };
+    let is_coloured =
+        std::io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty());
+    let mut text = Text::new(is_coloured);
+    let mut outcomes =
+        futures_util::stream::iter(files).map(|path| run.clone().in_a_task(path)).buffered(jobs * 2);
+    while let Some(outcome) = outcomes.next().await {
+        match outcome {
+            Ok(file) => {
+                let is_shown = !file.results.is_empty() || arguments.functions.is_empty();
+                if arguments.format == Format::Text && is_shown {
+                    run.progress.aside(|| _ = print(&text.file(&file, &report)));
+                }
+                report.files.push(file);
+            }
             Err(error) => {
-                eprintln!("error: {error}");
+                // A broken project file stops many sources, and is told once.
+                if !report.problems.iter().any(|it| it.path == error.path && it.problem == error.problem) {
+                    run.progress.aside(|| eprintln!("error: {}", described(error.clone())));
+                }
                 report.problems.push(error);
             }
         }
     }
-    println!("{:#}", json::render(&report));
-    let results = || report.files.iter().flat_map(|file| &file.results);
-    if results().flat_map(|result| &result.findings).any(|finding| finding.severity == Severity::Error) {
-        return ExitCode::from(1);
+    run.progress.clear();
+
+    let is_defined = |name: &&String| report.results().any(|result| result.function == **name);
+    let unknown = arguments.functions.iter().find(|name| !is_defined(name));
+    if let Some(name) = unknown.filter(|_| arguments.shard.is_none() && !report.files.is_empty()) {
+        return Err(format!(
+            "no file that was checked defines a function `{name}`. Without --function, all are listed"
+        ));
     }
-    ExitCode::from(if report.files.is_empty() { 2 } else { 0 })
+    let has_checked = !report.files.is_empty() || report.problems.is_empty();
+    if let Some(path) = arguments.write_baseline.as_ref().filter(|_| has_checked) {
+        report.baseline = Some(Baseline::write(path, &distinct(report.results())).map_err(described)?);
+    }
+    match arguments.format {
+        Format::Text if has_checked => print(&text::summary(&report))?,
+        Format::Text => {}
+        Format::Json => print(&format!("{:#}\n", json::render(&report)))?,
+        Format::Sarif => print(&format!("{:#}\n", sarif::render(&report)))?,
+    }
+    Ok(report)
 }
 
-async fn check_file(path: &Path, arguments: &CheckArguments) -> Result<FileReport, LoadError> {
-    let settings = Arc::new(load_settings(Some(path), &arguments.overrides())?);
-    let target = load_target(path, None, &arguments.flags)?;
-    let selection = Selection { only: arguments.functions.clone(), ..Selection::default() };
-    let checked = race::check(target, &selection, settings, &|_| {})
-        .await
-        .map_err(|error| LoadError::new(path, error.to_string()))?;
-    Ok(FileReport {
-        path: path.to_owned(),
-        notes: checked.program.target.notes.clone(),
-        results: checked.results,
-    })
+impl Run {
+    /// In a task of its own, a panic ends only this file.
+    async fn in_a_task(self: Arc<Self>, path: PathBuf) -> Result<FileReport, LoadError> {
+        let (run, file) = (self.clone(), path.clone());
+        let outcome = tokio::spawn(async move { run.check_file(&file).await }).await;
+        self.progress.finish(&shown(&path));
+        outcome
+            .unwrap_or_else(|_| Err(LoadError::new(&path, "disprove crashed on this file. Please report it")))
+    }
+
+    async fn check_file(&self, path: &Path) -> Result<FileReport, LoadError> {
+        let arguments = &self.arguments;
+        let mut settings = load_settings(Some(path), &arguments.overrides())?;
+        let target = load_target(path, None, &arguments.flags)?;
+        if target.text.trim_ascii().is_empty() {
+            return Err(LoadError::new(&target.path, "the file is empty"));
+        }
+        if arguments.test_suite.is_some() && target.property != Property::UnreachCall {
+            return Err(LoadError::new(
+                path,
+                "--test-suite needs an SV-COMP task (.yml). For C, use --write-tests",
+            ));
+        }
+        settings.jobs =
+            settings.jobs.min(if self.is_one_file { 4096 } else { likely_units(&target).min(4096) });
+        let _cores = self.cores.acquire_many(settings.jobs as u32).await;
+        let (settings, name) = (Arc::new(settings), shown(path));
+        let selection = Selection { only: arguments.functions.clone(), ..Selection::default() };
+        let checked =
+            race::check(target, &selection, settings.clone(), &|event| self.progress.follow(&name, &event))
+                .await
+                .map_err(|error| LoadError::new(path, error.to_string()))?;
+        let mut notes = checked.program.target.notes.clone();
+        if checked.results.is_empty() && arguments.functions.is_empty() {
+            notes.push("the file defines no function to check".into());
+        }
+        if arguments.write_tests {
+            notes.extend(write_tests(&checked, &settings).await);
+        }
+        if let (Some(folder), Some(finding)) = (&arguments.test_suite, distinct(&checked.results).first()) {
+            notes.push(match test_suite::write(folder, &checked.program.target, finding) {
+                Ok(()) => format!("wrote the test suite {}", folder.display()),
+                Err(error) => described(error),
+            });
+        }
+        Ok(FileReport { path: path.to_owned(), notes, results: checked.results })
+    }
+}
+
+/// A rough count, so that small files can share the cores and a large one gets them all.
+fn likely_units(target: &Target) -> usize {
+    let closing_braces = || target.text.windows(2).filter(|pair| pair == b"\n}").count();
+    if target.property == Property::UnreachCall { 1 } else { closing_braces().max(1) }
+}
+
+/// Returns a note on each test.
+async fn write_tests(checked: &Checked, settings: &Settings) -> Vec<String> {
+    let path = test_file::path_for(&checked.program.target.path);
+    let mut notes = Vec::new();
+    for finding in distinct(&checked.results) {
+        let add = async || {
+            let existing = path.exists().then(|| std::fs::read_to_string(&path)).transpose();
+            let existing = existing.map_err(|error| described(LoadError::unreadable(&path, &error)))?;
+            let addition = test_file::add(&checked.program, finding, existing.as_deref(), settings).await;
+            let addition = addition.map_err(|error| error.to_string())?;
+            if addition.change == Change::AlreadyThere {
+                return Ok(format!("{} already has the test {}", shown(&path), addition.name));
+            }
+            save(&path, &addition.change.applied_to(existing.as_deref())).map_err(described)?;
+            Ok(format!("added the test {} to {}", addition.name, shown(&path)))
+        };
+        notes.push(
+            add()
+                .await
+                .unwrap_or_else(|why: String| format!("no test for line {}: {why}", finding.location.line)),
+        );
+    }
+    notes
+}
+
+fn described(error: LoadError) -> String {
+    let lines: Vec<String> = error.problem.lines().map(printable).collect();
+    format!("{}: {}", printable(&shown(&error.path)), lines.join("\n"))
+}
+
+/// A reader that has gone, as `head` does, is no error.
+pub fn print(text: &str) -> Result<(), String> {
+    let mut out = std::io::stdout().lock();
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(format!("the report could not be written: {error}"))
+        }
+        _ => Ok(()),
+    }
 }

@@ -2,12 +2,15 @@
 
 mod arguments;
 mod check;
+mod doctor;
+mod files;
 mod model_flags;
+mod progress;
 
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
@@ -42,8 +45,14 @@ pub fn run() -> ExitCode {
 
 async fn execute(command: Command) -> ExitCode {
     match command {
+        Command::Doctor => doctor::run().await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "disprove", &mut script);
+            check::print(&String::from_utf8_lossy(&script)).map_or(ExitCode::from(2), |()| ExitCode::SUCCESS)
+        }
         Command::Check(arguments) => {
-            let status = check::run(&arguments).await;
+            let status = check::run(*arguments).await;
             model_flags::print_warnings();
             status
         }

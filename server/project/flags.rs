@@ -53,6 +53,18 @@ pub fn split_path(flag: &str) -> Option<(&'static str, &str)> {
     Some((option, &flag[option.len()..])).filter(|(_, path)| !path.starts_with('-'))
 }
 
+/// One flag of a list. People write `-I include` as one, and mean two words.
+pub fn words_of(flag: &str) -> Vec<String> {
+    match flag.split_once(' ') {
+        Some((option, value)) if takes_value(option) => vec![option.to_owned(), value.trim().to_owned()],
+        _ => vec![flag.to_owned()],
+    }
+}
+
+fn takes_value(word: &str) -> bool {
+    PATH_OPTIONS.contains(&word) || word == "-D" || word == "-U"
+}
+
 /// The user's own flags, which are all passed on. Their paths are taken from `folder`.
 pub fn own(words: &[String], folder: &Path) -> Vec<String> {
     let mut flags = Vec::new();
@@ -102,8 +114,7 @@ pub fn allowed(words: &[String], folder: &Path) -> Flags {
 }
 
 fn joined_with_value<'a>(word: &str, rest: &mut impl Iterator<Item = &'a String>) -> String {
-    let takes_value = PATH_OPTIONS.contains(&word) || word == "-D" || word == "-U";
-    format!("{word}{}", if takes_value { rest.next().map_or("", String::as_str) } else { "" })
+    format!("{word}{}", if takes_value(word) { rest.next().map_or("", String::as_str) } else { "" })
 }
 
 fn with_absolute_path(flag: &str, folder: &Path) -> Option<String> {

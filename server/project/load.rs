@@ -3,12 +3,18 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::target::{Property, Target};
+use super::database::{self, Described};
+use super::flags::{self, Flags};
+use super::layout::{self, Layout};
+use super::overrides::ProjectFile;
+use super::target::{Neighbour, Property, Target};
 use super::task::{self, Task};
-use super::{LoadError, absolute};
+use super::{LoadError, absolute, distance, is_generated_test};
 
 /// Several times the SQLite amalgamation.
 const MOST_SOURCE_BYTES: u64 = 64 << 20;
+
+const MOST_NEIGHBOURS: usize = 2000;
 
 const CPP_EXTENSIONS: [&str; 10] = ["cpp", "cc", "cxx", "c++", "C", "hpp", "hh", "hxx", "H", "ii"];
 
@@ -19,24 +25,73 @@ pub fn load_target(
     extra_flags: &[String],
 ) -> Result<Target, LoadError> {
     let path = absolute(path);
+    let extra_flags = flags::own(extra_flags, Path::new("."));
     if task::is_task(&path) {
         let task = Task::read(&path)?;
-        let flags =
-            task.is_32_bit.then(|| "-m32".to_owned()).into_iter().chain(extra_flags.to_vec()).collect();
-        let text = source_text(&task.source, None)?;
-        let (neighbours, notes) = Default::default();
+        let flags = task.is_32_bit.then(|| "-m32".to_owned()).into_iter().chain(extra_flags).collect();
+        let (text, property) = (source_text(&task.source, None)?, Property::UnreachCall);
         return Ok(Target {
             path: task.source,
             text,
-            property: Property::UnreachCall,
+            property,
             flags,
-            neighbours,
-            notes,
+            neighbours: Vec::new(),
+            notes: Vec::new(),
         });
     }
+    if is_generated_test(&path) {
+        return Err(LoadError::new(&path, "this file holds generated tests, which are run and not checked"));
+    }
     let text = source_text(&path, text)?;
-    let (neighbours, notes) = Default::default();
-    Ok(Target { path, text, property: Property::Safety, flags: extra_flags.to_vec(), neighbours, notes })
+    let mut added = ProjectFile::above(&path)?.map_or_else(Flags::default, |project| {
+        let words: Vec<String> = project.flags.iter().flat_map(|flag| flags::words_of(flag)).collect();
+        flags::allowed(&words, &project.folder)
+    });
+    added.flags.extend(extra_flags);
+    let (flags, neighbours) = build_of(&path, &text, &added)?;
+    Ok(Target { path, text, property: Property::Safety, flags: flags.flags, neighbours, notes: flags.notes })
+}
+
+/// A file's flags and its neighbours. `added` comes after the flags that the build gives.
+fn build_of(path: &Path, text: &[u8], added: &Flags) -> Result<(Flags, Vec<Neighbour>), LoadError> {
+    let with_added = |flags: &Flags| Flags {
+        flags: [&flags.flags[..], &added.flags].concat(),
+        notes: [&flags.notes[..], &added.notes].concat(),
+    };
+    let (mut own, database) = match database::find(path)? {
+        Some(Described::Commands(database)) => {
+            let flags =
+                database.entry(path).map(|(_, flags)| flags).or_else(|| database.borrowed_flags(path));
+            (with_added(flags.unwrap_or(&Flags::default())), flags.is_some().then(|| database.clone()))
+        }
+        Some(Described::Flags(flags)) => (with_added(&flags), None),
+        None => (added.clone(), None),
+    };
+    let listed_as = database.as_ref().and_then(|database| database.entry(path)).map(|(listed, _)| listed);
+    let mut neighbours = Vec::new();
+    if listed_as.is_none()
+        && let Some(layout) = Layout::around(path)
+    {
+        let included = layout.complete_includes(text, &mut own.flags);
+        let mut flags = own.flags.clone();
+        flags.extend(layout.usual_includes().into_iter().filter(|flag| !own.flags.contains(flag)));
+        let unlisted = |source: &&Path| database.as_ref().is_none_or(|it| !it.sources.contains_key(*source));
+        let beside = |source: &&Path| database.is_none() || source.parent() == path.parent();
+        let sources =
+            layout.neighbours(&included).into_iter().filter(unlisted).filter(beside).take(MOST_NEIGHBOURS);
+        neighbours.extend(sources.map(|source| Neighbour { path: source.to_owned(), flags: flags.clone() }));
+    }
+    if let Some(database) = &database {
+        let here = listed_as.map_or(path, |listed| listed);
+        let mut others: Vec<_> = database.sources.iter().filter(|(source, _)| *source != here).collect();
+        others.sort_by_cached_key(|(source, _)| distance(source, here));
+        let usable =
+            others.into_iter().filter(|(source, _)| !layout::is_aside(source, here) && source.is_file());
+        let listed =
+            usable.map(|(path, flags)| Neighbour { path: path.clone(), flags: with_added(flags).flags });
+        neighbours.splice(..0, listed.take(MOST_NEIGHBOURS));
+    }
+    Ok((own, neighbours))
 }
 
 fn source_text(path: &Path, buffer: Option<Arc<[u8]>>) -> Result<Arc<[u8]>, LoadError> {

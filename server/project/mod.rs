@@ -1,6 +1,10 @@
 //! What to check and how: settings, compile databases and task files.
 
+mod database;
+
 pub mod flags;
+
+mod layout;
 
 mod load;
 
@@ -14,8 +18,12 @@ pub mod target;
 
 mod task;
 
+#[cfg(test)]
+mod tests;
+
 use std::path::{Component, Path, PathBuf};
 
+pub use layout::root_of;
 pub use load::load_target;
 pub use overrides::{Overrides, load_settings};
 
@@ -79,4 +87,9 @@ pub fn relative(path: &Path, folder: &Path) -> PathBuf {
         .map(|_| Component::ParentDir)
         .chain(path.components().skip(shared))
         .collect()
+}
+
+/// How many steps through folders lie between two files.
+fn distance(one: &Path, other: &Path) -> usize {
+    relative(one, other).components().count()
 }

@@ -2,12 +2,13 @@
 
 use serde_json::{Value, json};
 
+use super::baseline::fingerprint;
 use super::{Report, shown};
 use crate::race::UnitResult;
 use crate::replay::{Finding, Frame};
 
 pub fn render(report: &Report) -> Value {
-    let results: Vec<_> = report.files.iter().flat_map(|file| &file.results).map(result).collect();
+    let results: Vec<_> = report.results().map(|it| result(it, report)).collect();
     let message = |path, text: &String| json!({"file": shown(path), "message": text});
     let notes: Vec<_> = report
         .files
@@ -19,7 +20,7 @@ pub fn render(report: &Report) -> Value {
     json!({"version": 1, "results": results, "notes": notes, "unchecked": unchecked})
 }
 
-fn result(result: &UnitResult) -> Value {
+fn result(result: &UnitResult, report: &Report) -> Value {
     let proof = result.proof.as_ref().map(|proof| {
         json!({"route": proof.route(), "invariants": proof.invariants(), "assumptions": proof.assumptions()})
     });
@@ -33,14 +34,14 @@ fn result(result: &UnitResult) -> Value {
         "seconds": (result.seconds * 1000.0).round() / 1000.0,
         "reason": result.reason,
         "assumptions": result.assumptions,
-        "findings": result.findings.iter().map(finding).collect::<Vec<_>>(),
+        "findings": result.findings.iter().map(|it| finding(it, report)).collect::<Vec<_>>(),
         "proof": proof,
         "similarity": result.similarity,
         "model": result.model,
     })
 }
 
-fn finding(finding: &Finding) -> Value {
+fn finding(finding: &Finding, report: &Report) -> Value {
     let frame = |Frame { function, location }: &Frame| json!({"function": function, "file": shown(&location.file), "line": location.line, "column": location.column});
     json!({
         "kind": finding.kind,
@@ -51,6 +52,8 @@ fn finding(finding: &Finding) -> Value {
         "message": finding.message,
         "inputs": finding.scenario.inputs,
         "calls_before": finding.scenario.calls_before,
+        "fingerprint": fingerprint(finding),
+        "in_baseline": report.is_known(finding),
         "observed": finding.observed,
         "stack": finding.stack.iter().map(frame).collect::<Vec<_>>(),
     })

@@ -1,0 +1,74 @@
+//! Fingerprints of findings, and the file that lists those which a project already has.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::source_line::SourceLine;
+use crate::project::{LoadError, read_text, root_of};
+use crate::replay::Finding;
+
+/// Names a finding by its file, function, kind and code. It outlasts moving the line, reformatting it and
+/// moving the project. Baselines and SARIF readers store these, so the recipe must never change.
+pub fn fingerprint(finding: &Finding) -> String {
+    let (code, repeats) =
+        SourceLine::at(&finding.location).map(|line| (line.text, line.repeats)).unwrap_or_default();
+    let code: String = code.chars().filter(char::is_ascii_graphic).collect();
+    let kind: &str = finding.kind.into();
+    let parts = format!("{}\0{}\0{kind}\0{code}\0{repeats}", file_in_project(finding), function(finding));
+    blake3::hash(parts.as_bytes()).to_hex()[..32].to_owned()
+}
+
+fn file_in_project(finding: &Finding) -> String {
+    let file = &finding.location.file;
+    let inside = root_of(file).or(file.parent()).and_then(|root| file.strip_prefix(root).ok());
+    inside.unwrap_or(file).to_string_lossy().into_owned()
+}
+
+fn function(finding: &Finding) -> &str {
+    finding.stack.first().map_or("", |frame| &frame.function)
+}
+
+#[derive(Debug, Default)]
+pub struct Baseline {
+    fingerprints: BTreeSet<String>,
+}
+
+impl Baseline {
+    pub fn read(path: &Path) -> Result<Self, LoadError> {
+        #[derive(Deserialize)]
+        struct Entry {
+            fingerprint: String,
+        }
+        let refuse =
+            |why: String| LoadError::new(path, format!("{why}. Write a baseline with --write-baseline"));
+        let file: Value =
+            serde_json::from_str(&read_text(path)?).map_err(|error| refuse(error.to_string()))?;
+        if file["version"].as_u64().is_some_and(|version| version > 1) {
+            return Err(LoadError::new(path, "a newer disprove wrote this baseline. Update disprove"));
+        }
+        let entries = Vec::<Entry>::deserialize(&file["findings"])
+            .map_err(|_| refuse("it has no list of findings with fingerprints".into()))?;
+        Ok(Self { fingerprints: entries.into_iter().map(|entry| entry.fingerprint).collect() })
+    }
+
+    pub fn write(path: &Path, findings: &[&Finding]) -> Result<Self, LoadError> {
+        let entry = |finding: &&Finding| {
+            json!({
+                "file": file_in_project(finding),
+                "function": function(finding),
+                "kind": finding.kind,
+                "fingerprint": fingerprint(finding),
+            })
+        };
+        let file = json!({"version": 1, "findings": findings.iter().map(entry).collect::<Vec<_>>()});
+        super::save(path, &format!("{file:#}\n"))?;
+        Self::read(path)
+    }
+
+    pub fn has(&self, finding: &Finding) -> bool {
+        self.fingerprints.contains(&fingerprint(finding))
+    }
+}

@@ -1,0 +1,191 @@
+//! The report that people read. It is written a file at a time, as the results come.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use annotate_snippets::renderer::{AnsiColor, Style};
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+
+use super::source_line::SourceLine;
+use super::{FileReport, Report, assignments, distinct, identity, shown};
+use crate::race::{UnitResult, Verdict};
+use crate::replay::{FailureKind, Finding, Severity};
+
+/// Of a list of inputs or calls. JSON and a generated test have them all.
+const MOST_LINES: usize = 30;
+
+pub struct Text {
+    is_coloured: bool,
+    already_shown: HashMap<(PathBuf, u32, FailureKind), Severity>,
+}
+
+impl Text {
+    pub fn new(is_coloured: bool) -> Self {
+        Self { is_coloured, already_shown: HashMap::new() }
+    }
+
+    /// The findings that are neither shown already nor in the baseline, then each function's verdict.
+    pub fn file(&mut self, file: &FileReport, report: &Report) -> String {
+        let mut text = String::new();
+        for finding in distinct(&file.results).into_iter().filter(|finding| !report.is_known(finding)) {
+            let (path, line, kind) = identity(finding);
+            let key = (path.to_owned(), line, kind);
+            if self.already_shown.get(&key).is_none_or(|earlier| finding.severity < *earlier) {
+                self.already_shown.insert(key, finding.severity);
+                _ = writeln!(text, "{}\n", self.diagnostic(finding));
+            }
+        }
+        _ = writeln!(text, "{}", self.paint(Style::new().bold(), &printable(&shown(&file.path))));
+        let width = file.results.iter().map(|result| result.function.len()).max().unwrap_or(0).min(32);
+        // Most functions of a file share their assumptions, so each is spelled out once.
+        let mut assumptions: Vec<&str> = Vec::new();
+        for result in &file.results {
+            let relied_on = result
+                .assumptions
+                .iter()
+                .filter(|_| (Verdict::Proved..=Verdict::Bounded).contains(&result.verdict));
+            let mut numbers = Vec::new();
+            for assumption in relied_on {
+                let known = assumptions.iter().position(|known| known == assumption);
+                numbers.push((known.unwrap_or(assumptions.len()) + 1).to_string());
+                assumptions.extend(known.is_none().then_some(assumption.as_str()));
+            }
+            let marks = if numbers.is_empty() { String::new() } else { format!(" [{}]", numbers.join(",")) };
+            let (word, style) = verdict_word(result);
+            let word = self.paint(style, &format!("{word:8}"));
+            let how = self.paint(Style::new().dimmed(), &format!("{}{marks}", how(result)));
+            _ = writeln!(
+                text,
+                "  {word}  {:width$}  {}{how}",
+                result.function,
+                printable(&detail(result, report))
+            );
+        }
+        let footnotes =
+            assumptions.iter().enumerate().map(|(index, it)| format!("[{}] assumed: {it}", index + 1));
+        for line in footnotes.chain(file.notes.iter().map(|note| format!("note: {note}"))) {
+            _ = writeln!(text, "  {}", self.paint(Style::new().dimmed(), &printable(&line)));
+        }
+        text + "\n"
+    }
+
+    fn diagnostic(&self, finding: &Finding) -> String {
+        let level = match finding.severity {
+            Severity::Error => Level::ERROR,
+            Severity::Hint => Level::HELP.with_name("hint"),
+        };
+        let kind: &str = finding.kind.into();
+        let group = Group::with_title(level.primary_title(&finding.message).id(kind));
+        let (path, number) = (printable(&shown(&finding.location.file)), finding.location.line as usize);
+        let observed: Vec<_> =
+            finding.observed.iter().filter(|it| !finding.scenario.inputs.contains(it)).cloned().collect();
+        let mut group = match SourceLine::at(&finding.location) {
+            Some(line) => {
+                let label =
+                    Some(printable(&assignments(&observed).join(", "))).filter(|label| !label.is_empty());
+                let caret = AnnotationKind::Primary.span(line.word).label(label);
+                group.element(Snippet::source(line.text).path(path).line_start(number).annotation(caret))
+            }
+            None => group.element(Origin::path(path).line(number)),
+        };
+        let callers = finding.stack.iter().skip(1).map(|frame| {
+            format!("{} at {}:{}", frame.function, shown(&frame.location.file), frame.location.line)
+        });
+        let lists = [
+            ("after", finding.scenario.calls_before.clone()),
+            ("input", assignments(&finding.scenario.inputs)),
+            ("called from", callers.collect()),
+        ];
+        for (name, all) in lists.into_iter().filter(|(_, all)| !all.is_empty()) {
+            let mut lines: Vec<String> = all.iter().take(MOST_LINES).map(|line| printable(line)).collect();
+            lines.extend((all.len() > MOST_LINES).then(|| format!("and {} more", all.len() - MOST_LINES)));
+            group = group.element(Level::NOTE.with_name(name).message(lines.join("\n")));
+        }
+        if self.is_coloured { Renderer::styled() } else { Renderer::plain() }.render(&[group])
+    }
+
+    fn paint(&self, style: Style, text: &str) -> String {
+        if self.is_coloured { format!("{style}{text}{style:#}") } else { text.to_owned() }
+    }
+}
+
+/// The last line, such as `1 error. 3 functions: 1 violated, 2 proved.`
+pub fn summary(report: &Report) -> String {
+    let (known, new): (Vec<_>, Vec<_>) =
+        distinct(report.results()).into_iter().partition(|it| report.is_known(it));
+    let errors = new.iter().filter(|finding| finding.severity == Severity::Error).count();
+    let mut text = if errors == 0 { "No errors".to_owned() } else { counted(errors, "error") };
+    if new.len() > errors {
+        _ = write!(text, ", {}", counted(new.len() - errors, "hint"));
+    }
+    if !known.is_empty() {
+        _ = write!(text, ", besides {} in the baseline", counted(known.len(), "finding"));
+    }
+    let mut verdicts: BTreeMap<(Verdict, &str), usize> = BTreeMap::new();
+    for result in report.results() {
+        *verdicts.entry((result.verdict, verdict_word(result).0)).or_default() += 1;
+    }
+    let counts: Vec<String> = verdicts.iter().map(|((_, word), count)| format!("{count} {word}")).collect();
+    if !counts.is_empty() {
+        _ = write!(text, ". {}: {}", counted(report.results().count(), "function"), counts.join(", "));
+    }
+    if !report.problems.is_empty() {
+        _ = write!(text, ". {} could not be checked", counted(report.problems.len(), "file"));
+    }
+    text + ".\n"
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+fn verdict_word(result: &UnitResult) -> (&'static str, Style) {
+    let has_error = result.findings.iter().any(|finding| finding.severity == Severity::Error);
+    match result.verdict {
+        Verdict::Violated if has_error => ("violated", AnsiColor::BrightRed.on_default().bold()),
+        Verdict::Violated => ("hint", AnsiColor::Cyan.on_default()),
+        Verdict::Proved => ("proved", AnsiColor::Green.on_default().bold()),
+        Verdict::Scaled => ("scaled", AnsiColor::Green.on_default()),
+        Verdict::Bounded => ("bounded", Style::new()),
+        Verdict::Unknown => ("unknown", AnsiColor::Yellow.on_default()),
+        Verdict::Skipped => ("skipped", Style::new().dimmed()),
+    }
+}
+
+fn detail(result: &UnitResult, report: &Report) -> String {
+    let failure = |finding: &Finding| {
+        let (kind, place): (&str, _) = (finding.kind.into(), &finding.location);
+        let file = place.file.file_name().unwrap_or_default().to_string_lossy();
+        let known = if report.is_known(finding) { " (baseline)" } else { "" };
+        format!("{kind} at {file}:{}{known}", place.line)
+    };
+    match (&result.proof, &result.reason) {
+        _ if !result.findings.is_empty() => {
+            result.findings.iter().map(failure).collect::<Vec<_>>().join(", ")
+        }
+        (Some(proof), _) => proof.route().to_owned(),
+        (None, reason) => reason.clone().unwrap_or_default(),
+    }
+}
+
+fn how(result: &UnitResult) -> String {
+    let Some(branch) = result.branch else { return String::new() };
+    let model = result.model.map(|used| {
+        format!(
+            "; model: {}, {} tokens, {:.0} s",
+            counted(used.rounds as usize, "round"),
+            used.tokens,
+            used.seconds
+        )
+    });
+    let by_model =
+        if result.proposer == Some(crate::branches::Proposer::Model) { " by the model" } else { "" };
+    let branch = format!("{branch:?}").to_lowercase();
+    format!(" ({branch}{by_model}, {:.2} s{})", result.seconds, model.unwrap_or_default())
+}
+
+/// Text from the checked code must not steer the terminal.
+pub fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
