@@ -10,6 +10,7 @@ use crate::harness::tape::Tape;
 use crate::harness::unit::Unit;
 use crate::project::settings::{BranchName, Settings};
 use crate::proof::Proof;
+use crate::proof::checker::Subject;
 use crate::replay::{Finding, Replayer};
 use crate::tools::process::Limits;
 use crate::tools::toolbox::Toolbox;
@@ -100,6 +101,16 @@ impl Job {
     pub fn tell(&self, outcome: Outcome) {
         // Nobody listens once the race is over.
         _ = self.answers.send(Answer { contender: self.contender, outcome });
+    }
+
+    pub fn subject(&self) -> Subject<'_> {
+        Subject {
+            program: &self.program,
+            unit: self.unit(),
+            settings: &self.settings,
+            tools: &self.tools,
+            limits: self.limits(),
+        }
     }
 
     /// The limits for a child that may use all the time that is left.

@@ -1,5 +1,7 @@
 //! The branches that race on a unit. They share one trait, and know nothing of each other.
 
+mod bmc;
+
 mod job;
 
 mod model;
@@ -10,7 +12,7 @@ use crate::project::settings::Settings;
 
 /// Every proposer that these settings turn on.
 pub fn contenders(settings: &Settings) -> Vec<Box<dyn Branch>> {
-    let mut all: Vec<Box<dyn Branch>> = Vec::new();
+    let mut all: Vec<Box<dyn Branch>> = vec![Box::new(bmc::Bmc)];
 
     model::join(&mut all, settings);
     all.retain(|branch| settings.branches.contains(&branch.name()));

@@ -1,5 +1,18 @@
 //! What a proof needs. Only this module can construct a [`Proof`].
 
+pub mod checker;
+
+pub mod conditions;
+
+mod model;
+
+pub mod unrolling;
+
+use checker::{Subject, Verdicts};
+use conditions::{Cleared, Obstacle};
+
+use crate::replay::{Finding, Replayed, Replayer};
+
 #[derive(Clone, Debug)]
 pub struct Proof {
     route: String,
@@ -7,7 +20,50 @@ pub struct Proof {
     assumptions: Vec<String>,
 }
 
+/// Why a route's last step gave no proof.
+#[derive(Debug)]
+pub enum Refused {
+    Obstacle(Obstacle),
+    /// A native run failed, whatever CBMC said.
+    Failed(Vec<Finding>),
+}
+
 impl Proof {
+    /// The last step of every route. `verdicts` are those of the program, or of a sound rewrite of it.
+    async fn conclude(
+        subject: &Subject<'_>,
+        cleared: Cleared,
+        verdicts: &Verdicts,
+        replayer: &Replayer,
+        route: String,
+        invariants: Vec<String>,
+    ) -> Result<Self, Refused> {
+        verdicts.all_hold(cleared).map_err(Refused::Obstacle)?;
+        Self::after_native_runs(subject, replayer, route, invariants).await
+    }
+
+    async fn after_native_runs(
+        subject: &Subject<'_>,
+        replayer: &Replayer,
+        route: String,
+        invariants: Vec<String>,
+    ) -> Result<Self, Refused> {
+        match replayer.spot_check(subject.unit, subject.limits.deadline).await {
+            Ok(Replayed::Missed(_)) => {}
+            Ok(Replayed::Failed(findings)) => return Err(Refused::Failed(findings)),
+            Err(error) => {
+                return Err(Refused::Obstacle(Obstacle::new(format!(
+                    "no native run could confirm the proof: {error}"
+                ))));
+            }
+        }
+        let mut assumptions = vec!["there is enough stack", "no access runs from one field into the next"];
+        assumptions.extend(
+            subject.is_task().then_some("there is no memory fault, invalid shift or division by zero"),
+        );
+        Ok(Self { route, invariants, assumptions: assumptions.into_iter().map(str::to_owned).collect() })
+    }
+
     /// How it was proved, in a few words.
     pub fn route(&self) -> &str {
         &self.route

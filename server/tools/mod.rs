@@ -1,5 +1,7 @@
 //! The process runner, the sandbox, and an adapter for each outside program.
 
+pub mod cbmc;
+
 pub mod cc;
 
 pub mod chat;

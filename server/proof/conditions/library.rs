@@ -1,0 +1,106 @@
+//! The functions without a body that a proof may rest on. `model.c` or CBMC models each faithfully.
+
+use super::Obstacle;
+use super::names::{Names, Role};
+use super::tree::Id;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Behaviour {
+    /// Touches no memory of the program's.
+    Pure,
+    /// Reads through its arguments.
+    Reads,
+    /// Reads through its arguments, and returns a pointer into the first.
+    Finds,
+    /// Writes through its first argument, and may return it.
+    Writes,
+    Frees,
+    /// May end the run quietly.
+    Stops,
+    Fails,
+}
+
+const PURE: &str = "malloc calloc abs labs llabs fabs fabsf putchar fflush tolower toupper isalnum isalpha \
+    isblank iscntrl isdigit isgraph islower isprint ispunct isspace isupper isxdigit __builtin_expect \
+    __builtin_bswap16 __builtin_bswap32 __builtin_bswap64 __builtin_popcount __builtin_popcountl \
+    __builtin_popcountll __builtin_inf __builtin_inff __builtin_huge_val __builtin_huge_valf __builtin_isnan \
+    __builtin_fabs __builtin_fabsf __builtin_offsetof";
+
+pub fn behaviour(name: &str) -> Option<Behaviour> {
+    Some(match name {
+        "strlen" | "strnlen" | "strcmp" | "strncmp" | "memcmp" | "strdup" | "strndup" => Behaviour::Reads,
+        "puts" | "printf" | "fprintf" => Behaviour::Reads,
+        "strchr" | "strrchr" | "memchr" => Behaviour::Finds,
+        "memcpy" | "memmove" | "memset" | "strcpy" | "strncpy" | "strcat" => Behaviour::Writes,
+        "free" | "realloc" => Behaviour::Frees,
+        "abort" | "exit" | "_exit" | "_Exit" | "__disprove_assume" | "__CPROVER_assume" => Behaviour::Stops,
+        "__assert_fail" | "__disprove_fail" => Behaviour::Fails,
+        _ if name.starts_with("__disprove_") || PURE.split_whitespace().any(|pure| pure == name) => {
+            Behaviour::Pure
+        }
+        _ => return None,
+    })
+}
+
+/// Every reachable name has a definition or a faithful model.
+pub fn check(names: &Names<'_>, checks_memory: bool) -> Result<(), Obstacle> {
+    let tree = &names.tree;
+    for id in names.reachable().filter(|&id| tree[id].kind == "identifier" && names.is_use(id)) {
+        let (name, meanings, (user, role)) = (tree[id].text, names.resolve(id), tree.user(id));
+        let in_attribute = || tree.ancestors(id).any(|above| tree[above].kind.starts_with("attribute"));
+        let is_function = match meanings.first() {
+            Some(one) => one.role == Role::Function,
+            None => role == "function" || name.starts_with("__CPROVER"),
+        };
+        if !is_function || names.functions.contains_key(name) || in_attribute() {
+            continue;
+        }
+        let is_modelled = match name {
+            "printf" => role == "function" && prints_harmlessly(names, &names.arguments(user), checks_memory),
+            "fprintf" | "fflush" if role == "function" => match names.arguments(user).split_first() {
+                Some((&stream, rest)) if matches!(tree[stream].text, "stdout" | "stderr") => {
+                    name == "fflush" || prints_harmlessly(names, rest, checks_memory)
+                }
+                _ => false,
+            },
+            _ => role == "function" && behaviour(name).is_some(),
+        };
+        if !is_modelled {
+            return Err(Obstacle::unseen(
+                format!("CBMC has no faithful model of `{name}`"),
+                &tree.locate(id),
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// The format is a literal with an argument for each conversion. It writes nothing, and reads only literals.
+fn prints_harmlessly(names: &Names<'_>, arguments: &[Id], checks_memory: bool) -> bool {
+    let tree = &names.tree;
+    let is_literal = |mut id: Id| {
+        while let Some(value) = tree.child(tree.inner(id), "value") {
+            id = value;
+        }
+        Some(tree.inner(id)).filter(|&id| matches!(tree[id].kind, "string_literal" | "concatenated_string"))
+    };
+    let Some(format) = arguments.first().and_then(|&id| is_literal(id)) else { return false };
+    let pieces = tree.within(format).filter(|&id| tree[id].kind == "string_literal");
+    let inside = |id: Id| {
+        crate::source::c_text::unescape(tree[id].text.get(1..tree[id].text.len() - 1).unwrap_or("%"))
+    };
+    let mut bytes = pieces.flat_map(inside);
+    let mut values = arguments[1..].iter();
+    while bytes.any(|byte| byte == b'%') {
+        let is_harmless = match bytes.find(|byte| !b"0123456789.-+ #hljzt".contains(byte)) {
+            Some(b'%') => true,
+            Some(b's') => values.next().is_some_and(|&value| !checks_memory || is_literal(value).is_some()),
+            Some(letter) => b"diuoxXcpfFeEgGaA".contains(&letter) && values.next().is_some(),
+            None => false,
+        };
+        if !is_harmless {
+            return false;
+        }
+    }
+    true
+}

@@ -1,0 +1,116 @@
+//! What a proof needs that can be read off the code. Every route starts here.
+
+mod constructs;
+mod flags;
+mod flow;
+mod library;
+mod names;
+mod order;
+mod tree;
+mod types;
+
+use std::path::Path;
+
+pub use flags::dialect;
+use names::{Names, Role};
+use tree::Tree;
+
+use crate::harness::program::Program;
+use crate::harness::unit::Unit;
+use crate::project::target::Property;
+use crate::source::translation::Location;
+
+/// Why there is no proof.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{reason}")]
+pub struct Obstacle {
+    pub reason: String,
+    /// CBMC sees each run that it tries as it really is, but it tries too few.
+    pub only_narrows: bool,
+}
+
+impl Obstacle {
+    pub fn new(reason: impl Into<String>) -> Self {
+        Self { reason: reason.into(), only_narrows: false }
+    }
+
+    fn unseen(what: String, place: &Location) -> Self {
+        Self::new(format!("{what} ({})", short_place(&place.file, place.line)))
+    }
+
+    fn narrowed(what: String, place: &Location) -> Self {
+        Self { only_narrows: true, ..Self::unseen(what, place) }
+    }
+}
+
+pub fn short_place(file: &Path, line: u32) -> String {
+    format!("{}:{line}", file.file_name().unwrap_or_default().display())
+}
+
+/// What a route does with loops.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Loops {
+    /// It shows that each one ends.
+    Unrolled,
+    /// It does not.
+    Cut,
+}
+
+/// Evidence that a unit meets the conditions.
+#[derive(Clone, Copy, Debug)]
+pub struct Cleared {
+    pub(super) uses_floats: bool,
+}
+
+/// All the conditions. A stub is left to CBMC, which must show that it is never called.
+pub fn check(program: &Program, unit: &Unit, loops: Loops) -> Result<Cleared, Obstacle> {
+    let cleared = check_apart_from_caps(program, unit, loops)?;
+    match unit.caps.first() {
+        Some(cap) => Err(Obstacle { reason: cap.clone(), only_narrows: true }),
+        None => Ok(cleared),
+    }
+}
+
+/// For a route that lifts the harness's caps itself.
+pub(super) fn check_apart_from_caps(
+    program: &Program,
+    unit: &Unit,
+    loops: Loops,
+) -> Result<Cleared, Obstacle> {
+    let own = &program.target.flags;
+    for flags in program.linked.iter().map(|linked| &linked.flags).chain([own]) {
+        if let Some(flag) = flags::unmirrored(flags) {
+            return Err(Obstacle::new(format!("CBMC cannot follow the compiler flag {flag}")));
+        }
+        if dialect(flags) != dialect(own) {
+            return Err(Obstacle::new(
+                "the linked files differ in their data model or in the sign of `char`",
+            ));
+        }
+    }
+    let linked = program.linked.iter().map(|linked| &linked.translation);
+    let names =
+        Names::of(Tree::of([program.harnessed()].into_iter().chain(linked).collect()), &unit.harness_name());
+    if !names.functions.contains_key(unit.function.as_str()) || names.reached.is_empty() {
+        return Err(Obstacle::unseen("a proof cannot cover this function's syntax".into(), &unit.location));
+    }
+    let is_task = program.target.property == Property::UnreachCall;
+    constructs::check(&names, dialect(own).is_32_bit)?;
+    library::check(&names, !is_task)?;
+    order::check(&names, is_task, loops)?;
+    // A task's proof may assume that there is no memory fault.
+    if !is_task {
+        flow::check_read_only(&names)?;
+    }
+    if let Some(name) =
+        unit.stubs.iter().find(|name| names.named(name).iter().any(|one| one.role == Role::Static))
+    {
+        return Err(Obstacle::new(format!(
+            "the variable `{name}` is not defined in any file that was found"
+        )));
+    }
+    if unit.function != "main" {
+        flow::check_no_state(&names)?;
+    }
+    Ok(Cleared { uses_floats: constructs::uses_floats(&names) })
+}

@@ -1,0 +1,129 @@
+//! CBMC: load some C once, then ask about it at any bound.
+
+mod command;
+mod output;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+pub use command::{Check, Dialect, Query, Solver};
+pub use output::{Class, Input, Property, Report, Status, Trace};
+
+use super::process::{self, Limits, Output, RunError};
+
+/// Why CBMC gave no answer.
+#[derive(Debug, thiserror::Error)]
+pub enum NoAnswer {
+    #[error("CBMC is not installed; `disprove doctor` shows how to get it")]
+    Missing,
+    #[error("CBMC {0} is too old, as 6 or later is needed; `disprove doctor` shows how to get it")]
+    TooOld(String),
+    #[error("CBMC cannot read this code: {0}")]
+    Rejected(String),
+    #[error("CBMC ran out of time")]
+    Timeout,
+    #[error("CBMC ran out of memory")]
+    OutOfMemory,
+    #[error("CBMC gave up: {0}")]
+    GaveUp(String),
+    #[error("CBMC's files could not be written: {0}")]
+    Scratch(#[from] std::io::Error),
+    #[error(transparent)]
+    Run(RunError),
+}
+
+impl From<RunError> for NoAnswer {
+    fn from(error: RunError) -> Self {
+        match error {
+            RunError::Timeout { .. } => Self::Timeout,
+            other => Self::Run(other),
+        }
+    }
+}
+
+/// Some C with its entry function and its checks, ready for queries.
+#[derive(Debug)]
+pub struct Model {
+    cbmc: PathBuf,
+    dialect: Dialect,
+    folder: tempfile::TempDir,
+    /// The arguments that name the program.
+    input: Vec<OsString>,
+    /// The checks that `input` does not hold yet.
+    checks: Vec<Check>,
+    warnings: Vec<String>,
+    passes: u32,
+}
+
+impl Model {
+    /// Each text is one preprocessed translation unit. This starts no process.
+    pub fn new(
+        cbmc: &Path,
+        texts: &[&str],
+        entry: &str,
+        dialect: Dialect,
+        checks: Vec<Check>,
+        scratch: &Path,
+    ) -> Result<Self, NoAnswer> {
+        let folder = tempfile::tempdir_in(scratch)?;
+        let mut input = command::front_end(entry, dialect);
+        for (index, text) in texts.iter().enumerate() {
+            let name = format!("part{index}.i");
+            std::fs::write(folder.path().join(&name), text)?;
+            input.push(name.into());
+        }
+        Ok(Self { cbmc: cbmc.to_owned(), dialect, folder, input, checks, warnings: Vec::new(), passes: 0 })
+    }
+
+    /// Parses the C once and for all. It pays from the second query on.
+    pub async fn compiled(mut self, limits: Limits) -> Result<Self, NoAnswer> {
+        let checks = std::mem::take(&mut self.checks);
+        self.export(command::asserted(&checks), limits).await
+    }
+
+    /// Leaves out every run that fails one of these checks. Call it before [`Self::compiled`].
+    pub async fn assuming(mut self, checks: &[Check], limits: Limits) -> Result<Self, NoAnswer> {
+        self.checks.retain(|check| !checks.contains(check));
+        self.export(command::assumed(checks), limits).await
+    }
+
+    pub async fn check(&self, query: &Query, limits: Limits) -> Result<Report, NoAnswer> {
+        let output = self.run([command::asserted(&self.checks), query.arguments()].concat(), limits).await?;
+        let (stdout, stderr) =
+            (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+        let mut report = output::report(&stdout, output.status.code())
+            .ok_or_else(|| output::why_no_answer(&stdout, &stderr, output.status))?;
+        report.warnings = [self.warnings.clone(), output::warnings(&stderr)].concat();
+        Ok(report)
+    }
+
+    async fn export(mut self, flags: Vec<OsString>, limits: Limits) -> Result<Self, NoAnswer> {
+        self.passes += 1;
+        let binary = OsString::from(format!("pass{}.goto", self.passes));
+        let output = self.run([flags, command::export(&binary)].concat(), limits).await?;
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        if !output.status.success() {
+            return Err(output::why_no_answer(
+                &String::from_utf8_lossy(&output.stdout),
+                &stderr,
+                output.status,
+            ));
+        }
+        self.warnings.extend(output::warnings(&stderr));
+        self.input = vec![binary];
+        Ok(self)
+    }
+
+    async fn run(&self, flags: Vec<OsString>, limits: Limits) -> Result<Output, NoAnswer> {
+        let mut command = process::command(&self.cbmc, self.folder.path());
+        command.args(&self.input).args(command::always(self.dialect)).args(flags);
+        let started = std::time::Instant::now();
+        let arguments: Vec<_> = command.as_std().get_args().map(ToOwned::to_owned).collect();
+        let output = process::run(command, limits).await?;
+        tracing::debug!("cbmc took {:.2?} for {}", started.elapsed(), arguments.join(" ".as_ref()).display());
+        match output::old_version(&output.stdout) {
+            Some(version) => Err(NoAnswer::TooOld(version)),
+            None => Ok(output),
+        }
+    }
+}
