@@ -56,7 +56,10 @@ async fn execute(command: Command) -> ExitCode {
             model_flags::print_warnings();
             status
         }
-        Command::Lsp { .. } => ExitCode::from(2),
+        Command::Lsp { .. } => {
+            crate::lsp::serve().await;
+            ExitCode::SUCCESS
+        }
     }
 }
 

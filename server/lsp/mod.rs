@@ -1,1 +1,36 @@
 //! The language server. Only this module knows the protocol.
+//!
+//! Handlers and runs change the one `State`; `publish` and the requests read it.
+
+mod actions;
+mod anchor;
+mod annotations;
+mod commands;
+mod diagnostics;
+mod handlers;
+mod hover;
+mod publish;
+mod run;
+mod schedule;
+mod session;
+mod standing;
+mod state;
+mod test_commands;
+mod text;
+mod transport;
+
+use tokio_util::sync::CancellationToken;
+use tower_lsp::LspService;
+
+use handlers::Handlers;
+use session::Session;
+
+/// Serves one client on standard input and output, until it exits or vanishes.
+pub async fn serve() {
+    let ended = CancellationToken::new();
+    let (service, socket) =
+        LspService::new(|client| Handlers { session: Session::new(client), ended: ended.clone() });
+    let session = service.inner().session.clone();
+    transport::run(service, socket, ended).await;
+    session.stop().await;
+}

@@ -78,6 +78,27 @@ fn with_absolute_includes(text: &str, folder: &Path) -> String {
     text.split_inclusive('\n').map(|line| rewritten(line).unwrap_or_else(|| line.to_owned())).collect()
 }
 
+/// Runs one test of a built test file, in the sandbox. The error says why it could not be run.
+pub async fn run(
+    program: &Path,
+    name: &str,
+    scratch: &Path,
+    symbolize: bool,
+    settings: &Settings,
+) -> Result<process::Output, String> {
+    let mut command = process::command(program, scratch);
+    let options = format!("symbolize={}:hard_rss_limit_mb=2048", u8::from(symbolize));
+    command.arg(name).env("ASAN_OPTIONS", options);
+    match sandbox::unavailable() {
+        None => sandbox::confine(&mut command, program, scratch).map_err(|error| error.to_string())?,
+        Some(_) if settings.allow_unsandboxed => {}
+        Some(why) => return Err(format!("{why}. Set allow-unsandboxed to run it with no sandbox")),
+    }
+    let limits =
+        Limits { memory_mb: None, niceness: settings.niceness(), ..Limits::until(Instant::now() + RUN_TIME) };
+    process::run(command, limits).await.map_err(|error| error.to_string())
+}
+
 pub async fn see_it_fail(
     program: &Path,
     name: &str,
@@ -86,19 +107,8 @@ pub async fn see_it_fail(
 ) -> Result<(), TestError> {
     let not_run =
         |why: String| TestError(format!("the test was not added, since it could not be run: {why}"));
-    let mut command = process::command(program, scratch);
     // Names for the stack take most of a failing run's time.
-    command.arg(name).env("ASAN_OPTIONS", "symbolize=0:hard_rss_limit_mb=2048");
-    match sandbox::unavailable() {
-        None => {
-            sandbox::confine(&mut command, program, scratch).map_err(|error| not_run(error.to_string()))?
-        }
-        Some(_) if settings.allow_unsandboxed => {}
-        Some(why) => return Err(not_run(format!("{why}. Set allow-unsandboxed to run it with no sandbox"))),
-    }
-    let limits =
-        Limits { memory_mb: None, niceness: settings.niceness(), ..Limits::until(Instant::now() + RUN_TIME) };
-    let output = process::run(command, limits).await.map_err(|error| not_run(error.to_string()))?;
+    let output = run(program, name, scratch, false, settings).await.map_err(not_run)?;
     let said = |word| output.stdout.ends_with(format!("{word} {name}\n").as_bytes());
     if said("FAIL") {
         return Ok(());

@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-pub use command::build;
+pub use command::{build, run, scratch};
 use compose::{Case, Linking, Subject};
 
 use crate::harness::program::Program;

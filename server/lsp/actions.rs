@@ -1,0 +1,135 @@
+//! Code actions on a failure: make a test of it, debug it, rule its input out, or silence it.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use tower_lsp::lsp_types::{CodeAction, CodeActionKind, CodeActionOrCommand, Range, TextEdit, WorkspaceEdit};
+
+use super::anchor::Anchor;
+use super::commands::{self, Subject};
+use super::diagnostics;
+use super::state::{Failure, State};
+use super::text::Text;
+
+/// Block comments are C in every standard.
+const IGNORE: &str = "/* disprove: ignore */";
+
+pub fn in_range(state: &State, path: &Path, range: Range, can_debug: bool) -> Vec<CodeActionOrCommand> {
+    let mut actions = Vec::new();
+    for (place, failure) in state.shown_failures() {
+        if failure.place.path == path && (range.start.line..=range.end.line).contains(&place.range.start.line)
+        {
+            let diagnostic = diagnostics::of_failure(state, failure, place.range);
+            actions.extend(of_failure(state, failure, can_debug).into_iter().map(|action| {
+                let (kind, diagnostics) = (Some(CodeActionKind::QUICKFIX), Some(vec![diagnostic.clone()]));
+                CodeActionOrCommand::CodeAction(CodeAction { kind, diagnostics, ..action })
+            }));
+        }
+    }
+    actions
+}
+
+fn of_failure(state: &State, failure: &Failure, can_debug: bool) -> Vec<CodeAction> {
+    let command = |title: &str, name| {
+        let command = Some(Subject::failure(state, failure)?.command(title, name));
+        Some(CodeAction { title: title.into(), command, ..CodeAction::default() })
+    };
+    let comment = |title: String, anchor: &Anchor, edit: &dyn Fn(&Text, usize) -> Option<TextEdit>| {
+        let saved;
+        let text = match state.documents.get(&anchor.path) {
+            Some(document) => &document.text,
+            None => {
+                saved = Text::new(&crate::project::read_text(&anchor.path).ok()?);
+                &saved
+            }
+        };
+        let edits = vec![edit(text, anchor.find_in(text)?.start)?];
+        let edit = Some(WorkspaceEdit::new(HashMap::from([(state.uri_of(&anchor.path), edits)])));
+        Some(CodeAction { title, edit, ..CodeAction::default() })
+    };
+    let entry = &failure.entry_name;
+    let requires = failure.finding.ruled_out_by.as_ref().and_then(|condition| {
+        let contract = format!("//@ requires {condition};");
+        let title = format!("Rule this input out: {entry} requires {condition}");
+        comment(title, &failure.entry, &|text, byte| above_function(text, byte, &contract))
+    });
+    let function = failure.finding.stack.first().map_or(entry, |frame| &frame.function);
+    let actions = [
+        command("Add failing input to a test", commands::ADD_TEST),
+        command("Debug this failure", commands::DEBUG).filter(|_| can_debug),
+        requires,
+        comment("Silence disprove on this line".into(), &failure.place, &silence_line),
+        comment(format!("Silence disprove in {function}"), &failure.place, &|text, byte| {
+            above_function(text, byte, IGNORE)
+        }),
+    ];
+    actions.into_iter().flatten().collect()
+}
+
+fn above_function(text: &Text, byte: usize, comment: &str) -> Option<TextEdit> {
+    let head = text.definition_at(byte)?.head;
+    let line = text.line_of(head);
+    if text.trimmed_line(line).start == head {
+        return Some(above_line(text, line, comment));
+    }
+    let ending = text.line_ending();
+    Some(TextEdit::new(text.range(&(head..head)), format!("{ending}{comment}{ending}")))
+}
+
+/// On the line itself where one above would silence the whole function, or cut a macro or a comment.
+fn silence_line(text: &Text, byte: usize) -> Option<TextEdit> {
+    let line = text.line_of(byte);
+    let start = text.trimmed_line(line).start;
+    let starts_function = text.definition_at(byte).is_none_or(|function| text.line_of(function.head) == line);
+    let continues = line > 0 && text.slice(text.line(line - 1)).ends_with('\\');
+    let in_comment = text.nodes_at(start).any(|node| node.kind() == "comment" && node.start_byte() < start);
+    Some(if starts_function || continues || in_comment {
+        TextEdit::new(text.range(&(byte..byte)), format!("{IGNORE} "))
+    } else {
+        above_line(text, line, IGNORE)
+    })
+}
+
+fn above_line(text: &Text, line: usize, comment: &str) -> TextEdit {
+    let start = text.line(line).start;
+    let indent = text.slice(start..text.trimmed_line(line).start);
+    TextEdit::new(text.range(&(start..start)), format!("{indent}{comment}{}", text.line_ending()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn edited(source: &str, edit: impl Fn(&Text, usize) -> Option<TextEdit>) -> String {
+        let text = Text::new(source);
+        let edit = edit(&text, source.find("t[").unwrap()).unwrap();
+        let at = text.byte(edit.range.start);
+        format!("{}{}{}", &source[..at], edit.new_text, &source[at..])
+    }
+
+    #[test]
+    fn a_comment_keeps_the_indentation_and_the_line_endings() {
+        assert_eq!(
+            edited("int f(int i) {\r\n\treturn t[i];\r\n}\r\n", silence_line),
+            "int f(int i) {\r\n\t/* disprove: ignore */\r\n\treturn t[i];\r\n}\r\n"
+        );
+    }
+
+    #[test]
+    fn silencing_a_line_never_silences_its_function() {
+        assert_eq!(
+            edited("int f(int i) { return t[i]; }", silence_line),
+            "int f(int i) { return /* disprove: ignore */ t[i]; }"
+        );
+    }
+
+    #[test]
+    fn a_contract_goes_between_the_documentation_and_the_return_type() {
+        assert_eq!(
+            edited("/* Doc. */\nint\nf(int i) { return t[i]; }", |text, at| above_function(
+                text, at, "//@ x"
+            )),
+            "/* Doc. */\n//@ x\nint\nf(int i) { return t[i]; }"
+        );
+    }
+}

@@ -1,0 +1,157 @@
+//! The tasks that show the state to the client. They alone publish, always from the state as it is now,
+//! so an old result cannot overtake a new one.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tower_lsp::lsp_types::notification::{Notification, Progress};
+use tower_lsp::lsp_types::request::WorkDoneProgressCreate;
+use tower_lsp::lsp_types::*;
+
+use super::diagnostics;
+use super::session::Session;
+use super::standing::standings;
+use super::state::State;
+
+/// Changes that come faster than this are shown together.
+const PAUSE: Duration = Duration::from_millis(25);
+
+pub fn start(session: &Arc<Session>) {
+    tokio::spawn(results(session.clone()));
+    if session.client_can("/window/workDoneProgress") {
+        tokio::spawn(progress(session.clone()));
+    }
+}
+
+/// How the functions of one open file stand. It has none once the file is closed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Status {
+    uri: Url,
+    checking: bool,
+    functions: Vec<Value>,
+}
+
+impl Notification for Status {
+    type Params = Self;
+    const METHOD: &'static str = "disprove/status";
+}
+
+fn statuses(state: &State) -> BTreeMap<Url, Status> {
+    let checked = state.documents.iter().filter_map(|(path, document)| {
+        let checking = !state.checks.get(path)?.runs.is_empty();
+        let functions = standings(state, path).into_iter().map(|standing| {
+            let line = document.text.line_of(standing.name_bytes.start);
+            json!({"name": standing.function, "line": line, "mark": standing.mark, "summary": standing.summary})
+        });
+        let uri = document.uri.clone();
+        Some((uri.clone(), Status { uri, checking, functions: functions.collect() }))
+    });
+    checked.collect()
+}
+
+/// What differs from `sent`, with `None` for what has gone. `sent` becomes `now`.
+fn news<T: Clone + PartialEq>(sent: &mut BTreeMap<Url, T>, now: BTreeMap<Url, T>) -> Vec<(Url, Option<T>)> {
+    let gone = sent.keys().filter(|uri| !now.contains_key(uri)).map(|uri| (uri.clone(), None));
+    let changed = now.iter().filter(|(uri, value)| sent.get(uri) != Some(value));
+    let news = gone.chain(changed.map(|(uri, value)| (uri.clone(), Some(value.clone())))).collect();
+    *sent = now;
+    news
+}
+
+async fn results(session: Arc<Session>) {
+    let mut changes = session.changes();
+    let (mut sent_diagnostics, mut sent_statuses) = Default::default();
+    loop {
+        let (diagnostics, statuses, versions) = {
+            let state = session.state();
+            let versions: BTreeMap<_, _> =
+                state.documents.values().map(|d| (d.uri.clone(), d.version)).collect();
+            // A client may have dropped those for an older version, so each version gets its own.
+            let stamp = |(uri, list): (Url, _)| (uri.clone(), (versions.get(&uri).copied(), list));
+            let diagnostics = diagnostics::by_file(&state).into_iter().map(stamp).collect();
+            (news(&mut sent_diagnostics, diagnostics), news(&mut sent_statuses, statuses(&state)), versions)
+        };
+        let has_news = !diagnostics.is_empty() || !statuses.is_empty();
+        for (uri, stamped) in diagnostics {
+            let version = versions.get(&uri).copied();
+            session
+                .client
+                .publish_diagnostics(uri, stamped.map_or(Vec::new(), |(_, list)| list), version)
+                .await;
+        }
+        for (uri, status) in statuses.into_iter().filter(|_| session.client_is_ours()) {
+            let none = Status { uri, checking: false, functions: Vec::new() };
+            session.client.send_notification::<Status>(status.unwrap_or(none)).await;
+        }
+        if has_news {
+            refresh(&session);
+        }
+        tokio::time::sleep(PAUSE).await;
+        _ = changes.changed().await;
+    }
+}
+
+/// In tasks of their own, since these are requests and the client may be slow to answer.
+fn refresh(session: &Session) {
+    if session.client_can("/workspace/codeLens/refreshSupport") {
+        let client = session.client.clone();
+        tokio::spawn(async move { client.code_lens_refresh().await });
+    }
+    if session.client_can("/workspace/inlayHint/refreshSupport") {
+        let client = session.client.clone();
+        tokio::spawn(async move { client.inlay_hint_refresh().await });
+    }
+}
+
+/// What is being checked, and how far along it is.
+fn activity(state: &State) -> Option<String> {
+    let running: Vec<_> = state.checks.iter().filter(|(_, check)| !check.runs.is_empty()).collect();
+    match running[..] {
+        [] => None,
+        [(path, check)] => {
+            let name = path.file_name().unwrap_or_default().display();
+            let done = check.units.iter().filter(|unit| unit.run.is_none()).count();
+            Some(match check.units.len() {
+                0 => name.to_string(),
+                all => format!("{name}: {done} of {all} functions"),
+            })
+        }
+        _ => Some(format!("{} files to go", running.len())),
+    }
+}
+
+/// One progress bar lasts for as long as anything runs.
+async fn progress(session: Arc<Session>) {
+    let mut changes = session.changes();
+    let (mut shown, mut bars) = (None, 0);
+    loop {
+        let now = activity(&session.state());
+        bars += u64::from(shown.is_none() && now.is_some());
+        let token = NumberOrString::String(format!("disprove/{bars}"));
+        let step = match (&shown, now.clone()) {
+            _ if shown == now => None,
+            (None, message) => {
+                let create = WorkDoneProgressCreateParams { token: token.clone() };
+                if session.client.send_request::<WorkDoneProgressCreate>(create).await.is_err() {
+                    return;
+                }
+                let title = "Checking".into();
+                Some(WorkDoneProgress::Begin(WorkDoneProgressBegin { title, message, ..Default::default() }))
+            }
+            (_, None) => Some(WorkDoneProgress::End(Default::default())),
+            (_, message) => {
+                Some(WorkDoneProgress::Report(WorkDoneProgressReport { message, ..Default::default() }))
+            }
+        };
+        if let Some(step) = step {
+            let value = ProgressParamsValue::WorkDone(step);
+            session.client.send_notification::<Progress>(ProgressParams { token, value }).await;
+        }
+        shown = now;
+        tokio::time::sleep(PAUSE).await;
+        _ = changes.changed().await;
+    }
+}

@@ -1,0 +1,268 @@
+//! One background check of one file. A run writes to the state only while its check still lists it.
+
+use std::collections::HashMap;
+use std::panic::AssertUnwindSafe;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use tower_lsp::lsp_types::MessageType;
+
+use super::anchor::{Snapshot, real_path};
+use super::session::Session;
+use super::state::{Check, Failure, RunId, State, Unit, file_path};
+use crate::harness::program::Program;
+use crate::project::settings::{BranchName, Settings};
+use crate::project::{LoadError, is_generated_test, load_target};
+use crate::race::{self, CheckError, Event, Selection, UnitResult};
+use crate::replay::Finding;
+use crate::source::translation::Location;
+use crate::tools::chat;
+use crate::tools::toolbox::Toolbox;
+
+/// "Save all" and format-on-save write several times in a row.
+const DEBOUNCE: Duration = Duration::from_millis(30);
+
+/// How many times the usual budget "check for longer" takes.
+const LONGER: u32 = 6;
+
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    /// Without one, the whole file.
+    pub function: Option<String>,
+    pub is_longer: bool,
+    pub ignores_cache: bool,
+    /// It waits its turn among the files that nobody is looking at.
+    pub is_queued: bool,
+}
+
+impl Request {
+    pub fn queued() -> Self {
+        Self { is_queued: true, ..Self::default() }
+    }
+}
+
+/// A run of the whole file cancels all earlier ones. A run of one function only takes over that function.
+pub fn start(session: &Arc<Session>, state: &mut State, path: &Path, request: Request) {
+    if is_generated_test(path) {
+        return;
+    }
+    state.last_run += 1;
+    let id = state.last_run;
+    let spelled = state.documents.get(path).and_then(|document| file_path(&document.uri));
+    let check = state.checks.entry(path.to_owned()).or_default();
+    if request.function.is_none() {
+        check.cancel();
+    }
+    for unit in &mut check.units {
+        match &request.function {
+            None => (unit.run, unit.result) = (Some(id), None),
+            Some(function) if *function == unit.function => unit.run = Some(id),
+            Some(_) => {}
+        }
+    }
+    let run = Run {
+        session: session.clone(),
+        id,
+        path: path.to_owned(),
+        spelled: spelled.unwrap_or_else(|| path.to_owned()),
+        request,
+        snapshots: Mutex::default(),
+        program: OnceLock::new(),
+    };
+    check.runs.insert(id, session.runs.spawn(run.complete()).abort_handle());
+}
+
+struct Run {
+    session: Arc<Session>,
+    id: RunId,
+    path: PathBuf,
+    /// The path that the editor opened, which decides what project the file is in.
+    spelled: PathBuf,
+    request: Request,
+    snapshots: Mutex<HashMap<PathBuf, Arc<Snapshot>>>,
+    program: OnceLock<Arc<Program>>,
+}
+
+impl Run {
+    async fn complete(self) {
+        tokio::time::sleep(DEBOUNCE).await;
+        let _turn = if self.request.is_queued { self.session.queue.acquire().await.ok() } else { None };
+        let problem = match AssertUnwindSafe(self.check()).catch_unwind().await {
+            Ok(outcome) => outcome.err(),
+            Err(_) => Some("disprove met a fault of its own. Please report it, with the server's log".into()),
+        };
+        // A file that was deleted or renamed meanwhile has nowhere to show anything.
+        let exists = self.path.exists();
+        self.update(|check| {
+            check.runs.remove(&self.id);
+            check.units.iter_mut().filter(|unit| unit.run == Some(self.id)).for_each(|unit| unit.run = None);
+            if problem.is_some() || !exists {
+                check.cancel();
+                check.units.clear();
+                check.text_hash = None;
+                check.problem = problem.filter(|_| exists);
+            }
+        });
+    }
+
+    async fn check(&self) -> Result<(), String> {
+        let explain =
+            |error: LoadError| if error.path == self.spelled { error.problem } else { error.to_string() };
+        let settings = self.settings().map_err(explain)?;
+        let path = self.spelled.clone();
+        let target = tokio::task::spawn_blocking(move || load_target(&path, None, &[])).await;
+        let target = target.map_err(|error| error.to_string())?.map_err(explain)?;
+        for note in &target.notes {
+            self.session.tell_once(MessageType::INFO, note);
+        }
+        self.mention_missing_tools(&settings);
+        let snapshot = self.snapshot_from(&target.path, || target.text.clone());
+        let selection = self.selection(&snapshot);
+        let on_event = |event| match event {
+            Event::Planned(program) => self.plan(program, &snapshot),
+            Event::Result { result, is_final } => self.answer(result, is_final),
+        };
+        match race::check(target, &selection, Arc::new(settings), &on_event).await {
+            Ok(_) if self.request.function.is_some() => {}
+            Ok(_) => self.update(|check| {
+                check.finished_functions = snapshot.text.definitions.iter().map(|f| f.hash).collect();
+            }),
+            // The compiler's own server has the details.
+            Err(CheckError::DoesNotCompile(first_error)) => {
+                let folder = self.spelled.parent().map(|folder| format!("{}/", folder.display()));
+                let first_error = folder.and_then(|f| first_error.strip_prefix(&f)).unwrap_or(&first_error);
+                return Err(format!("the code does not compile yet ({first_error})"));
+            }
+            Err(error) => return Err(error.to_string()),
+        }
+        Ok(())
+    }
+
+    fn settings(&self) -> Result<Settings, LoadError> {
+        let mut settings = self.session.settings_for(&self.spelled)?;
+        settings.background = true;
+        settings.use_cache &= !self.request.ignores_cache;
+        if self.request.is_longer {
+            settings.timeout *= LONGER;
+        }
+        Ok(settings)
+    }
+
+    fn mention_missing_tools(&self, settings: &Settings) {
+        let tools = Toolbox::find(&settings.tools);
+        let lack = if tools.cc.is_none() {
+            "no C compiler was found, so nothing can be checked. Install gcc or clang"
+        } else if tools.cbmc.is_none() && settings.branches.contains(&BranchName::Bmc) {
+            "CBMC was not found, so failures are found but nothing is proved. Install CBMC 6"
+        } else {
+            return;
+        };
+        let message = format!("{lack}: `disprove doctor` prints the command for this system.");
+        self.session.tell_once(MessageType::WARNING, &message);
+    }
+
+    fn selection(&self, snapshot: &Snapshot) -> Selection {
+        let state = self.session.state();
+        let mut first = Vec::new();
+        if let Some(check) = state.checks.get(&self.path).filter(|check| !check.finished_functions.is_empty())
+        {
+            let changed =
+                snapshot.text.definitions.iter().filter(|f| !check.finished_functions.contains(&f.hash));
+            first.extend(changed.map(|function| function.name.clone()));
+        }
+        first.extend(state.documents.get(&self.path).and_then(|document| document.visited_function.clone()));
+        // Their diagnostics are still on show, and the edit may have mended them.
+        let units = state.checks.get(&self.path).into_iter().flat_map(|check| &check.units);
+        first.extend(units.filter(|unit| !unit.failures.is_empty()).map(|unit| unit.function.clone()));
+        Selection { only: self.request.function.iter().cloned().collect(), first }
+    }
+
+    fn plan(&self, program: Arc<Program>, snapshot: &Snapshot) {
+        let translations = program.linked.iter().map(|linked| &linked.translation).chain([&program.source]);
+        let files = translations.flat_map(|translation| &translation.lines.files);
+        let uses: Vec<_> = files.filter(|file| file.is_absolute()).map(|file| real_path(file)).collect();
+        let planned = program.units.iter().map(|unit| Unit {
+            function: unit.function.clone(),
+            name: self.snapshot(&unit.location.file).function_name(&unit.location, &unit.function),
+            run: Some(self.id),
+            result: None,
+            failures: Vec::new(),
+        });
+        let is_asked = |unit: &Unit| self.request.function.as_ref().is_none_or(|name| *name == unit.function);
+        let planned: Vec<Unit> = planned.filter(is_asked).collect();
+        _ = self.program.set(program);
+        self.update(|check| {
+            let mut earlier: HashMap<_, _> =
+                check.units.drain(..).map(|unit| (unit.function.clone(), unit)).collect();
+            for mut unit in planned {
+                if let Some(old) = earlier.remove(&unit.function) {
+                    (unit.result, unit.failures) = (old.result, old.failures);
+                    unit.run = unit.run.max(old.run);
+                }
+                check.units.push(unit);
+            }
+            if self.request.function.is_some() {
+                check.units.extend(earlier.into_values());
+            } else {
+                check.units.extend(earlier.into_values().filter(|unit| unit.run > Some(self.id)));
+                check.uses.clear();
+            }
+            check.units.sort_by_key(|unit| unit.name.saved_range.start);
+            check.uses.extend(uses);
+            check.text_hash = Some(snapshot.text.hash);
+            check.problem = None;
+        });
+    }
+
+    fn answer(&self, result: UnitResult, is_final: bool) {
+        for warning in chat::take_warnings() {
+            self.session.tell(MessageType::WARNING, warning);
+        }
+        let Some(program) = self.program.get() else { return };
+        let entry = self.snapshot(&result.location.file).function_name(&result.location, &result.function);
+        let expression =
+            |location: &Location, kind| self.snapshot(&location.file).failing_expression(location, kind);
+        let failure = |finding: &Finding| {
+            Arc::new(Failure {
+                finding: finding.clone(),
+                entry_name: result.function.clone(),
+                place: expression(&finding.location, Some(finding.kind)),
+                entry: entry.clone(),
+                frames: finding.stack.iter().map(|frame| expression(&frame.location, None)).collect(),
+                program: program.clone(),
+            })
+        };
+        let failures = result.findings.iter().map(failure).collect();
+        self.update(|check| {
+            let is_it = |unit: &&mut Unit| unit.function == result.function && unit.run == Some(self.id);
+            if let Some(unit) = check.units.iter_mut().find(is_it) {
+                (unit.result, unit.failures) = (Some(result), failures);
+                unit.run = unit.run.filter(|_| !is_final);
+            }
+        });
+    }
+
+    fn snapshot(&self, path: &Path) -> Arc<Snapshot> {
+        // A `#line` directive can name anything, or nothing that exists.
+        let path = self.spelled.with_file_name("").join(path);
+        let read = || path.is_file().then(|| std::fs::read(&path).ok()).flatten().unwrap_or_default().into();
+        self.snapshot_from(&path, read)
+    }
+
+    fn snapshot_from(&self, path: &Path, read: impl FnOnce() -> Arc<[u8]>) -> Arc<Snapshot> {
+        let mut snapshots = self.snapshots.lock().unwrap_or_else(PoisonError::into_inner);
+        let take = |path: &PathBuf| {
+            let buffer = self.session.state().documents.get(path).map(|document| document.text.clone());
+            Arc::new(Snapshot::new(path.clone(), read(), buffer))
+        };
+        snapshots.entry(real_path(path)).or_insert_with_key(take).clone()
+    }
+
+    fn update(&self, change: impl FnOnce(&mut Check)) {
+        self.session.update(|state| {
+            state.checks.get_mut(&self.path).filter(|check| check.runs.contains_key(&self.id)).map(change);
+        });
+    }
+}

@@ -1,0 +1,119 @@
+//! Decides what to check when files and settings change.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::Value;
+use tower_lsp::lsp_types::MessageType;
+
+use super::anchor::real_path;
+use super::run::{self, Request};
+use super::session::Session;
+use super::state::{State, file_path};
+use crate::project::Overrides;
+
+/// Files that say how the others are compiled and checked.
+pub const PROJECT_FILES: [&str; 3] = ["disprove.toml", "compile_commands.json", "compile_flags.txt"];
+
+/// A library's header that the user only jumped into is not checked until they save it or ask.
+pub fn opened(session: &Arc<Session>, path: &Path) {
+    session.update(|state| {
+        let spelled = state.documents.get(path).and_then(|document| file_path(&document.uri));
+        let holds =
+            |folder| path.starts_with(real_path(folder)) || spelled.iter().any(|p| p.starts_with(folder));
+        if state.folders.is_empty() || state.folders.iter().any(|folder| holds(folder)) {
+            note_disk_contents(state, path);
+            run::start(session, state, path, Request::default());
+        }
+    });
+}
+
+pub fn closed(session: &Arc<Session>, path: &Path) {
+    session.update(|state| {
+        state.documents.remove(path);
+        if state.checks.get(path).is_some_and(|check| !check.is_kept) {
+            state.checks.remove(path);
+        }
+    });
+}
+
+pub fn saved(session: &Arc<Session>, path: &Path) {
+    session.update(|state| {
+        let is_new = note_disk_contents(state, path);
+        state.forget_failures_changed_in(path);
+        run::start(session, state, path, Request::default());
+        if is_new {
+            check_users_of(session, state, path);
+        }
+    });
+}
+
+/// Another program wrote, made or removed a file or a folder.
+pub fn changed_on_disk(session: &Arc<Session>, path: &Path) {
+    session.update(|state| {
+        if PROJECT_FILES.iter().any(|name| path.ends_with(name)) {
+            return check_all_again(session, state);
+        }
+        if !path.exists() {
+            state.checks.retain(|checked, _| !checked.starts_with(path));
+        }
+        if !note_disk_contents(state, path) {
+            return;
+        }
+        state.forget_failures_changed_in(path);
+        if path.is_file() && (state.checks.contains_key(path) || state.documents.contains_key(path)) {
+            run::start(session, state, path, Request::queued());
+        }
+        check_users_of(session, state, path);
+    });
+}
+
+/// Wrong settings are named, and the last right ones stay.
+pub fn configure(session: &Arc<Session>, settings: Value) {
+    // Lua cannot tell an empty table from an empty list.
+    let is_empty = settings.is_null() || settings.as_array().is_some_and(Vec::is_empty);
+    match if is_empty { Ok(Overrides::default()) } else { Overrides::from_json(settings) } {
+        Ok(overrides) => session.update(|state| {
+            if std::mem::replace(&mut state.overrides, overrides) != state.overrides {
+                check_all_again(session, state);
+            }
+        }),
+        Err(problem) => {
+            session.tell(MessageType::WARNING, format!("{problem}. The earlier settings still apply."));
+        }
+    }
+}
+
+pub fn cancel_all(session: &Session) {
+    session.update(|state| state.checks.values_mut().for_each(|check| check.cancel()));
+}
+
+fn check_all_again(session: &Arc<Session>, state: &mut State) {
+    let mut paths: Vec<PathBuf> = state.checks.keys().cloned().collect();
+    paths.sort_by_key(|path| !state.documents.contains_key(path));
+    for path in paths {
+        run::start(session, state, &path, Request::queued());
+    }
+}
+
+/// A file that did not compile may have lacked just this header.
+fn check_users_of(session: &Arc<Session>, state: &mut State, changed: &Path) {
+    let is_header = changed.extension().is_some_and(|extension| extension == "h");
+    let users = state.checks.iter().filter(|(path, check)| {
+        let uses_are_unknown = check.problem.is_some() || check.text_hash.is_none();
+        *path != changed && (check.uses.contains(changed) || is_header && uses_are_unknown)
+    });
+    for path in users.map(|(path, _)| path.clone()).collect::<Vec<_>>() {
+        run::start(session, state, &path, Request::queued());
+    }
+}
+
+/// Whether the file differs from when this was last asked.
+fn note_disk_contents(state: &mut State, path: &Path) -> bool {
+    let mut hasher = blake3::Hasher::new();
+    if !path.is_file() || std::fs::File::open(path).and_then(|file| hasher.update_reader(file)).is_err() {
+        state.disk_hashes.remove(path);
+        return true;
+    }
+    state.disk_hashes.insert(path.to_owned(), hasher.finalize()) != Some(hasher.finalize())
+}
