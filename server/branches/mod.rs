@@ -6,13 +6,15 @@ mod job;
 
 mod model;
 
+mod scale;
+
 pub use job::{Answer, Branch, Job, ModelUsage, Outcome, Proposer, Seeds};
 
 use crate::project::settings::Settings;
 
 /// Every proposer that these settings turn on.
 pub fn contenders(settings: &Settings) -> Vec<Box<dyn Branch>> {
-    let mut all: Vec<Box<dyn Branch>> = vec![Box::new(bmc::Bmc)];
+    let mut all: Vec<Box<dyn Branch>> = vec![Box::new(bmc::Bmc), Box::new(scale::Shrinker)];
 
     model::join(&mut all, settings);
     all.retain(|branch| settings.branches.contains(&branch.name()));

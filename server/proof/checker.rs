@@ -3,7 +3,7 @@
 use super::conditions::{Cleared, Obstacle, dialect, short_place};
 use super::model;
 use crate::harness::program::Program;
-use crate::harness::tape::{Draw, Kind, Value};
+use crate::harness::tape::{Kind, Value};
 use crate::harness::unit::Unit;
 use crate::project::settings::Settings;
 use crate::project::target;
@@ -107,6 +107,15 @@ pub enum Meaning {
     Harmless,
 }
 
+/// A value that a trace draws.
+#[derive(Clone, Copy, Debug)]
+pub struct Drawn {
+    pub site: u32,
+    /// The user's line that takes it. One nondeterministic function has one site for all its calls.
+    pub line: u32,
+    pub value: Value,
+}
+
 /// The answer to one query.
 #[derive(Clone, Debug)]
 pub struct Verdicts {
@@ -159,11 +168,11 @@ impl Verdicts {
     }
 
     /// The id of each property that has a trace, with what that trace draws.
-    pub fn traces(&self) -> impl Iterator<Item = (&str, Vec<Draw>)> {
+    pub fn traces(&self) -> impl Iterator<Item = (&str, Vec<Drawn>)> {
         let draw = |input: &Input| {
             let kind = Kind::ALL.into_iter().find(|kind| kind.name() == input.name)?;
             let &[site, bits] = input.values.as_slice() else { return None };
-            Some(Draw { site: site as u32, value: Value::from_bits(kind, bits) })
+            Some(Drawn { site: site as u32, line: input.calling_line, value: Value::from_bits(kind, bits) })
         };
         self.report
             .traces
@@ -194,7 +203,7 @@ impl Verdicts {
     }
 
     /// The conditions of a proof that CBMC's answer decides.
-    pub(super) fn all_hold(&self, cleared: Cleared) -> Result<(), Obstacle> {
+    pub fn all_hold(&self, cleared: Cleared) -> Result<(), Obstacle> {
         if !self.coverage.is_whole || (cleared.uses_floats && !self.coverage.checks_conversions) {
             return Err(Obstacle::new("CBMC did not check every property on every run"));
         }

@@ -6,6 +6,8 @@ pub mod cc;
 
 pub mod chat;
 
+pub mod frama_c;
+
 pub mod process;
 
 pub mod sandbox;

@@ -62,7 +62,7 @@ impl<'a> Hunt<'a> {
         let mut is_hindered = false;
         for (id, draws) in traced.traces() {
             let Some(property) = failed.iter().find(|property| property.id == id) else { continue };
-            is_hindered |= self.replay(Tape::of(&draws), property).await;
+            is_hindered |= self.replay(Tape(draws.iter().map(|draw| draw.value).collect()), property).await;
         }
         if is_hindered && self.narrowed.is_none() && !self.is_over {
             let is_clang = self.job.tools.cc.as_ref().is_some_and(|compiler| compiler.is_clang);

@@ -9,6 +9,7 @@ mod order;
 mod tree;
 mod types;
 
+use std::ops::Range;
 use std::path::Path;
 
 pub use flags::dialect;
@@ -18,7 +19,7 @@ use tree::Tree;
 use crate::harness::program::Program;
 use crate::harness::unit::Unit;
 use crate::project::target::Property;
-use crate::source::translation::Location;
+use crate::source::translation::{Location, Translation};
 
 /// Why there is no proof.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -113,4 +114,15 @@ pub(super) fn check_apart_from_caps(
         flow::check_no_state(&names)?;
     }
     Ok(Cleared { uses_floats: constructs::uses_floats(&names) })
+}
+
+/// The bytes of each top-level item that `entry` has no use for, in order.
+pub fn unreached_items(translation: &Translation, entry: &str) -> Vec<Range<usize>> {
+    let names = Names::of(Tree::of(vec![translation]), entry);
+    names
+        .tree
+        .items()
+        .filter(|item| !names.reached.contains(item))
+        .map(|item| names.tree.bytes(item))
+        .collect()
 }

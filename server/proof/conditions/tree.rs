@@ -151,6 +151,10 @@ impl<'a> Tree<'a> {
         matches!((self[user].kind, role), ("assignment_expression", "left") | ("update_expression", _))
     }
 
+    pub fn bytes(&self, id: Id) -> Range<usize> {
+        self[id].byte..self[id].byte + self[id].text.len()
+    }
+
     pub fn locate(&self, id: Id) -> Location {
         self.translations[self[id].translation].locate(self[id].byte)
     }

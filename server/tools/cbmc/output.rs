@@ -46,6 +46,8 @@ pub struct Property {
 pub struct Input {
     pub name: String,
     pub values: Vec<u64>,
+    /// The next line to run in a file whose name is not in angle brackets, or 0.
+    pub calling_line: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -81,6 +83,10 @@ pub(super) fn report(stdout: &str, exit_code: Option<i32>) -> Option<Report> {
                 .and_then(|found| Some((found[1].parse().ok()?, found[2].parse().ok()?)));
         } else if let Some(trace) = report.traces.last_mut() {
             trace.inputs.extend(line.strip_prefix("  INPUT ").and_then(input));
+            if let Some(number) = real_line(line) {
+                let unplaced = trace.inputs.iter_mut().rev().take_while(|input| input.calling_line == 0);
+                unplaced.for_each(|input| input.calling_line = number);
+            }
         } else if let Some(property) = property(line, file) {
             report.properties.push(property);
         } else if let Some((name, _)) = line.rsplit_once(" function ") {
@@ -127,6 +133,12 @@ fn property(line: &str, file: &str) -> Option<Property> {
     })
 }
 
+/// Reads `State 13 file a.c function u line 6 thread 0`.
+fn real_line(heading: &str) -> Option<u32> {
+    let (place, rest) = heading.strip_prefix("State ")?.rsplit_once(" line ")?;
+    rest.split(' ').next()?.parse().ok().filter(|_| !place.contains(" file <"))
+}
+
 /// Reads `i32: 9u (00001001); -1 (11111111 11111111)`.
 fn input(text: &str) -> Option<Input> {
     let (name, values) = text.split_once(": ")?;
@@ -137,6 +149,7 @@ fn input(text: &str) -> Option<Input> {
     // A value that the formula does not mention has no bits, and any will do.
     Some(Input {
         name: name.to_owned(),
+        calling_line: 0,
         values: values.split("; ").map(|value| bits(value).unwrap_or(0)).collect(),
     })
 }

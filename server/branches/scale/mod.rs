@@ -1,0 +1,172 @@
+//! The `scale` branch: checks a copy of the program whose size constants are small.
+
+mod constants;
+mod slices;
+mod stretch;
+
+use std::time::Instant;
+
+pub use constants::{Choice, Constant};
+
+use super::{Branch, Job, Outcome};
+use crate::project::settings::BranchName;
+use crate::proof::checker::{Checker, Meaning, Verdicts};
+use crate::proof::conditions::{self, Loops};
+use crate::replay::Replayed;
+use crate::tools::cbmc::{NoAnswer, Query};
+use crate::tools::process::Limits;
+
+/// Frama-C inlines every call, and CBMC is slow on a long program at any size.
+const LONGEST_TEXT: usize = 200_000;
+
+/// With more constants than this, they are data more than sizes.
+const MOST_CONSTANTS: usize = 6;
+
+/// How an attempt ended. [`try_sizes`] has told the race already.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Attempt {
+    /// The unit is `scaled` or violated, or no other size can do better.
+    Settled,
+    /// CBMC did not finish, so a smaller size may help.
+    TooSlow(String),
+    /// The small program behaves otherwise than the real one, so a larger size may help.
+    Unlike(String),
+}
+
+pub struct Shrinker;
+
+#[async_trait::async_trait]
+impl Branch for Shrinker {
+    fn name(&self) -> BranchName {
+        BranchName::Scale
+    }
+
+    async fn run(&self, job: &Job) {
+        let constants = candidates(job);
+        if constants.is_empty() || constants.len() > MOST_CONSTANTS {
+            return;
+        }
+        for size in [8, 4, 16] {
+            match try_sizes(job, &constants::shrink_all(&constants, size)).await {
+                Attempt::Settled => return,
+                Attempt::TooSlow(_) if size != 8 => return,
+                Attempt::TooSlow(_) | Attempt::Unlike(_) => {}
+            }
+        }
+    }
+}
+
+/// The constants that are worth shrinking, smallest first. A capped unit has none: it cannot be proved at any size.
+pub fn candidates(job: &Job) -> Vec<Constant> {
+    if !job.unit().caps.is_empty() || job.program.text.len() > LONGEST_TEXT {
+        return Vec::new();
+    }
+    constants::find(job.program.harnessed(), &job.unit().harness_name())
+}
+
+/// Shrinks the program, checks it with CBMC, compares the slices, and tells the race the outcome.
+pub async fn try_sizes(job: &Job, choices: &[Choice]) -> Attempt {
+    let sizes: Vec<String> =
+        choices.iter().map(|(one, small)| format!("{} shrunk to {small}", one.value)).collect();
+    let trial = Trial { job, choices, sizes: sizes.join(" and ") };
+    let attempt = trial.run().await.unwrap_or_else(|reason| Attempt::TooSlow(reason.to_string()));
+    if let Attempt::TooSlow(reason) | Attempt::Unlike(reason) = &attempt {
+        job.tell(Outcome::Unknown(format!("with {}, {reason}", trial.sizes)));
+    }
+    attempt
+}
+
+struct Trial<'a> {
+    job: &'a Job,
+    choices: &'a [Choice],
+    /// The choices in words.
+    sizes: String,
+}
+
+impl Trial<'_> {
+    async fn run(&self) -> Result<Attempt, NoAnswer> {
+        let job = self.job;
+        // The other branches can decide the real program, so they get most of the time.
+        let now = Instant::now();
+        let limits =
+            Limits { deadline: now + job.deadline.saturating_duration_since(now) / 3, ..job.limits() };
+        let conditions = conditions::check(&job.program, job.unit(), Loops::Unrolled);
+        let text = constants::shrunk(&job.program.text, self.choices);
+        let checker = Checker::new(&job.subject(), &text, conditions.as_ref().ok().copied())?;
+        let largest = self.choices.iter().map(|&(_, small)| small).max().unwrap_or(0);
+        let first_bound = u32::try_from(largest).unwrap_or(u32::MAX).saturating_add(2);
+        for bound in [first_bound, first_bound.saturating_mul(3)] {
+            let verdicts = checker.check(&Query::at(bound), limits).await?;
+            if verdicts.any_failed(Meaning::Failure) {
+                return self.stretch(&checker, &verdicts, bound, limits).await;
+            }
+            if verdicts.any_failed(Meaning::PastBound) {
+                continue;
+            }
+            return Ok(match conditions.map(|cleared| verdicts.all_hold(cleared)) {
+                Ok(Ok(())) => self.compare().await,
+                Ok(Err(obstacle)) => Attempt::Unlike(obstacle.reason),
+                Err(obstacle) => self.settle(Outcome::Unknown(obstacle.reason)),
+            });
+        }
+        Ok(Attempt::TooSlow("a loop is still too long to unroll".to_owned()))
+    }
+
+    fn settle(&self, outcome: Outcome) -> Attempt {
+        self.job.tell(outcome);
+        Attempt::Settled
+    }
+
+    async fn compare(&self) -> Attempt {
+        let (job, passed) = (self.job, format!("nothing fails with {}", self.sizes));
+        let Some(frama_c) = &job.tools.frama_c else {
+            return self.settle(Outcome::Bounded(format!(
+                "{passed}; install Frama-C to compare that with the real program"
+            )));
+        };
+        match slices::similarity(job, frama_c, self.choices, job.limits()).await {
+            Ok(Some(similarity @ 1.0..)) => self.settle(Outcome::Scaled {
+                reason: format!("{passed}, and the dependence slices are equal"),
+                similarity,
+            }),
+            Ok(Some(similarity)) => {
+                let rounded_down = (similarity * 100.0).floor() / 100.0;
+                Attempt::Unlike(format!(
+                    "nothing fails, but the dependence slices differ (similarity {rounded_down})"
+                ))
+            }
+            Ok(None) => {
+                self.settle(Outcome::Bounded(format!("{passed}; Frama-C found no property to slice from")))
+            }
+            Err(reason) => self.settle(Outcome::Bounded(format!("{passed}; {reason}"))),
+        }
+    }
+
+    /// A failure of the small program only proposes inputs for the real one.
+    async fn stretch(
+        &self,
+        checker: &Checker,
+        verdicts: &Verdicts,
+        bound: u32,
+        limits: Limits,
+    ) -> Result<Attempt, NoAnswer> {
+        let job = self.job;
+        let only = verdicts.failed(Meaning::Failure).take(2).map(|property| property.id.clone()).collect();
+        let traced = checker.check(&Query { only, traces: true, ..Query::at(bound) }, limits).await?;
+        let sizes: Vec<(u64, u64)> =
+            self.choices.iter().map(|(constant, small)| (*small, constant.value)).collect();
+        for (_, draws) in traced.traces() {
+            for tape in stretch::tapes(&draws, &sizes) {
+                match job.replayer.replay(job.unit(), &tape, job.deadline).await {
+                    Ok(Replayed::Failed(findings)) => {
+                        findings.into_iter().for_each(|finding| job.tell(Outcome::Violated(finding)));
+                        return Ok(Attempt::Settled);
+                    }
+                    Ok(Replayed::Missed(_)) => job.seeds.offer(tape),
+                    Err(error) => return Ok(self.settle(Outcome::Unknown(error.to_string()))),
+                }
+            }
+        }
+        Ok(Attempt::Unlike("the program fails, but that failure did not replay at the real size".to_owned()))
+    }
+}

@@ -1,0 +1,85 @@
+//! Compares what the property depends on in the real program and in a shrunk one.
+
+use std::path::Path;
+
+use tree_sitter::Node;
+
+use super::constants::{self, Choice};
+use crate::branches::Job;
+use crate::proof::conditions::unreached_items;
+use crate::source::syntax::{Edit, apply_edits, children, descendants, without_parentheses};
+use crate::source::translation::Translation;
+use crate::tools::frama_c::{self, NoGraph};
+use crate::tools::process::Limits;
+
+/// It has no body, so Frama-C cannot tell how a test comes out and drop the code behind it.
+const WATCH: &str = "__disprove_watch";
+
+const ENDINGS: [&str; 5] = ["reach_error", "__disprove_fail", "__assert_fail", "abort", "__disprove_assume"];
+
+/// From 0 to 1, or nothing if the property depends on nothing that Frama-C sees.
+pub async fn similarity(
+    job: &Job,
+    frama_c: &Path,
+    choices: &[Choice],
+    limits: Limits,
+) -> Result<Option<f64>, NoGraph> {
+    let (program, entry) = (&job.program, job.unit().harness_name());
+    let common = watched(program.harnessed(), &entry);
+    let graph = async |choices: &[Choice]| {
+        let mut edits = constants::edits(&program.text, choices);
+        edits.retain(|edit| !common.iter().any(|other| other.range.contains(&edit.range.start)));
+        let text = format!(
+            "int {WATCH}(int);\n{}",
+            apply_edits(&program.harnessed().code, [common.clone(), edits].concat())
+        );
+        frama_c::dependences(frama_c, &text, &entry, program.target.is_32_bit(), program.scratch(), limits)
+            .await
+    };
+    let (real, small) = (graph(&[]).await?, graph(choices).await?);
+    // In ordinary C any statement can fail.
+    let is_task = job.subject().is_task();
+    let is_watched = |label: &str| ENDINGS.iter().chain([&WATCH]).any(|name| label.contains(name));
+    let is_property = |label: &str| !is_task || (label.starts_with("Call-In") && is_watched(label));
+    Ok(real.slice(is_property).similarity(&small.slice(is_property)))
+}
+
+/// Drops what the unit cannot reach, as Frama-C rejects much of glibc's headers, and watches each assertion's test.
+fn watched(translation: &Translation, entry: &str) -> Vec<Edit> {
+    let unreached = unreached_items(translation, entry);
+    let is_kept = |start: usize| unreached.binary_search_by_key(&start, |range| range.start).is_err();
+    let functions = translation.functions.iter().filter(|function| is_kept(function.range.start));
+    let ends = |node: &Node<'_>| {
+        let branches = ["consequence", "alternative"].map(|field| node.child_by_field_name(field));
+        branches.into_iter().flatten().any(|branch| ends_run(translation, branch))
+    };
+    let tests = functions
+        .flat_map(|function| descendants(translation.body(function)))
+        .filter(|node| matches!(node.kind(), "if_statement" | "conditional_expression") && ends(node))
+        .filter_map(|node| node.child_by_field_name("condition").map(without_parentheses));
+    let watches = tests.flat_map(|test| {
+        [Edit::insert(test.start_byte(), format!("{WATCH}(!!(")), Edit::insert(test.end_byte(), "))")]
+    });
+    watches.chain(unreached.iter().map(|range| Edit { range: range.clone(), text: String::new() })).collect()
+}
+
+/// Whether the first thing that a branch does is to fail or end the run.
+fn ends_run(translation: &Translation, branch: Node<'_>) -> bool {
+    let wraps = |node: &Node<'_>| {
+        matches!(
+            node.kind(),
+            "compound_statement"
+                | "labeled_statement"
+                | "expression_statement"
+                | "else_clause"
+                | "parenthesized_expression"
+        )
+    };
+    let mut first = branch;
+    while wraps(&first)
+        && let Some(next) = children(first).into_iter().find(|child| child.kind() != "statement_identifier")
+    {
+        first = next;
+    }
+    first.child_by_field_name("function").is_some_and(|callee| ENDINGS.contains(&translation.code_of(callee)))
+}
