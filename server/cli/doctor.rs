@@ -8,6 +8,7 @@ use super::check::print;
 use crate::project::overrides::user_file;
 use crate::project::settings::Settings;
 use crate::project::{Overrides, load_settings};
+use crate::tools::advice::{install, install_cbmc};
 use crate::tools::cc::Compiler;
 use crate::tools::process::{self, Limits};
 use crate::tools::toolbox::Toolbox;
@@ -136,21 +137,4 @@ async fn model_status(settings: &Settings) -> Found {
     };
     chat::Client::shared(&model.endpoint).test(Instant::now() + Duration::from_secs(60)).await?;
     Ok(format!("{} answers at {}", model.endpoint.model, model.endpoint.address()))
-}
-
-fn install(packages: &str) -> String {
-    match which::which("apt-get") {
-        Ok(_) => format!("Install it: sudo apt-get install {packages}"),
-        Err(_) => format!("Install it with your package manager. Debian calls it {packages}."),
-    }
-}
-
-/// Debian 12 has no package, and older Ubuntus have version 5. The set-up script knows what to do.
-fn install_cbmc() -> String {
-    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("scripts/setup");
-    let script =
-        if script.exists() { script.to_string_lossy() } else { "scripts/setup in disprove's source".into() };
-    format!(
-        "Install it: run {script}\nOr take version 6 from your package manager, or https://github.com/diffblue/cbmc/releases"
-    )
 }

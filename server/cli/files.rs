@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use crate::project::{LoadError, absolute, is_generated_test};
+use crate::project::{LoadError, absolute, sources_under};
 
 /// Part `number` of `count`, from 1.
 #[derive(Clone, Copy, Debug)]
@@ -44,18 +44,8 @@ pub fn to_check(paths: &[PathBuf], shard: Option<Shard>) -> Result<Vec<PathBuf>,
 }
 
 fn sources_in(folder: &Path) -> Result<Vec<PathBuf>, LoadError> {
-    let mut walk = ignore::WalkBuilder::new(folder);
-    // A user's global ignore file would make their run differ from CI's.
-    walk.require_git(false).git_global(false).add_custom_ignore_filename(".disproveignore");
-    let mut sources = Vec::new();
-    for entry in walk.sort_by_file_name(Ord::cmp).build() {
-        match entry.map(ignore::DirEntry::into_path) {
-            Ok(path) if path.extension().is_some_and(|it| it == "c") && path.is_file() => sources.push(path),
-            Ok(_) => {}
-            Err(error) => eprintln!("warning: {error}"),
-        }
-    }
-    sources.retain(|source| !is_generated_test(source));
+    let found = sources_under(folder).map(|entry| entry.inspect_err(|error| eprintln!("warning: {error}")));
+    let sources: Vec<_> = found.flatten().collect();
     if sources.is_empty() {
         let problem = "the folder has no .c file that is not ignored. To check headers or tasks, name them";
         return Err(LoadError::new(folder, problem));

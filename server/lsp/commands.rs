@@ -12,6 +12,7 @@ use super::run::{self, Request};
 use super::session::Session;
 use super::state::{Failure, State};
 use super::{schedule, test_commands};
+use crate::project::sources_under;
 
 pub const CHECK_FUNCTION: &str = "disprove.checkFunction";
 pub const CHECK_FILE: &str = "disprove.checkFile";
@@ -126,8 +127,13 @@ async fn check_workspace(session: &Arc<Session>) -> Result<(), String> {
     if folders.is_empty() {
         return Err("Open a folder first.".into());
     }
-    let walk =
-        move || folders.iter().flat_map(|folder| sources_in(folder)).map(|path| real_path(&path)).collect();
+    let walk = move || {
+        folders
+            .iter()
+            .flat_map(|folder| sources_under(folder).flatten())
+            .map(|path| real_path(&path))
+            .collect()
+    };
     let sources: Vec<PathBuf> = tokio::task::spawn_blocking(walk).await.map_err(|error| error.to_string())?;
     if sources.is_empty() {
         session.tell(MessageType::INFO, "the workspace has no C files.");
@@ -139,10 +145,4 @@ async fn check_workspace(session: &Arc<Session>) -> Result<(), String> {
         }
     });
     Ok(())
-}
-
-fn sources_in(folder: &std::path::Path) -> Vec<PathBuf> {
-    let files =
-        ignore::WalkBuilder::new(folder).require_git(false).build().flatten().map(|entry| entry.into_path());
-    files.filter(|path| path.extension().is_some_and(|extension| extension == "c")).collect()
 }

@@ -11,15 +11,15 @@ use tower_lsp::lsp_types::MessageType;
 
 use super::anchor::{Snapshot, real_path};
 use super::session::Session;
-use super::state::{Check, Failure, RunId, State, Unit, file_path};
+use super::state::{Check, Failure, RunId, Running, State, Unit, file_path};
 use crate::harness::program::Program;
 use crate::project::settings::{BranchName, Settings};
 use crate::project::{LoadError, is_generated_test, load_target};
 use crate::race::{self, CheckError, Event, Selection, UnitResult};
 use crate::replay::Finding;
 use crate::source::translation::Location;
-use crate::tools::chat;
 use crate::tools::toolbox::Toolbox;
+use crate::tools::{advice, chat};
 
 /// "Save all" and format-on-save write several times in a row.
 const DEBOUNCE: Duration = Duration::from_millis(30);
@@ -52,9 +52,8 @@ pub fn start(session: &Arc<Session>, state: &mut State, path: &Path, request: Re
     let id = state.last_run;
     let spelled = state.documents.get(path).and_then(|document| file_path(&document.uri));
     let check = state.checks.entry(path.to_owned()).or_default();
-    if request.function.is_none() {
-        check.cancel();
-    }
+    let function = request.function.clone();
+    check.runs.retain(|_, earlier| function.is_some() && earlier.function != function);
     for unit in &mut check.units {
         match &request.function {
             None => (unit.run, unit.result) = (Some(id), None),
@@ -71,7 +70,7 @@ pub fn start(session: &Arc<Session>, state: &mut State, path: &Path, request: Re
         snapshots: Mutex::default(),
         program: OnceLock::new(),
     };
-    check.runs.insert(id, session.runs.spawn(run.complete()).abort_handle());
+    check.runs.insert(id, Running { task: session.runs.spawn(run.complete()).abort_handle(), function });
 }
 
 struct Run {
@@ -97,7 +96,7 @@ impl Run {
         let exists = self.path.exists();
         self.update(|check| {
             check.runs.remove(&self.id);
-            check.units.iter_mut().filter(|unit| unit.run == Some(self.id)).for_each(|unit| unit.run = None);
+            check.release_units();
             if problem.is_some() || !exists {
                 check.cancel();
                 check.units.clear();
@@ -152,14 +151,14 @@ impl Run {
 
     fn mention_missing_tools(&self, settings: &Settings) {
         let tools = Toolbox::find(&settings.tools);
-        let lack = if tools.cc.is_none() {
-            "no C compiler was found, so nothing can be checked. Install gcc or clang"
+        let message = if tools.cc.is_none() {
+            format!("no C compiler was found, so nothing is checked. {}", advice::install("gcc libc6-dev"))
         } else if tools.cbmc.is_none() && settings.branches.contains(&BranchName::Bmc) {
-            "CBMC was not found, so failures are found but nothing is proved. Install CBMC 6"
+            let advice = advice::install_cbmc().replace('\n', ". ");
+            format!("CBMC was not found, so failures are found but nothing is proved. {advice}")
         } else {
             return;
         };
-        let message = format!("{lack}: `disprove doctor` prints the command for this system.");
         self.session.tell_once(MessageType::WARNING, &message);
     }
 
@@ -204,7 +203,9 @@ impl Run {
                 check.units.push(unit);
             }
             if self.request.function.is_some() {
-                check.units.extend(earlier.into_values());
+                // The others' answers are about other code if the file changed behind the editor's back.
+                let is_same_text = check.text_hash == Some(snapshot.text.hash);
+                check.units.extend(earlier.into_values().filter(|unit| is_same_text || unit.run.is_some()));
             } else {
                 check.units.extend(earlier.into_values().filter(|unit| unit.run > Some(self.id)));
                 check.uses.clear();

@@ -65,11 +65,25 @@ pub struct Unit {
     pub failures: Vec<Arc<Failure>>,
 }
 
+/// Dropping this cancels the run.
+#[derive(Debug)]
+pub struct Running {
+    pub task: AbortHandle,
+    /// The one function that it checks, unless it checks them all.
+    pub function: Option<String>,
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
 /// The checks of one file.
 #[derive(Debug, Default)]
 pub struct Check {
     pub units: Vec<Unit>,
-    pub runs: HashMap<RunId, AbortHandle>,
+    pub runs: HashMap<RunId, Running>,
     /// Why nothing could be checked.
     pub problem: Option<String>,
     /// The hash of the text that the units come from.
@@ -84,14 +98,17 @@ pub struct Check {
 
 impl Check {
     pub fn cancel(&mut self) {
-        self.runs.drain().for_each(|(_, run)| run.abort());
-        self.units.iter_mut().for_each(|unit| unit.run = None);
+        self.runs.clear();
+        self.release_units();
     }
-}
 
-impl Drop for Check {
-    fn drop(&mut self) {
-        self.cancel();
+    /// Frees the units whose run has gone. Failures from before that run go too, if it never answered.
+    pub fn release_units(&mut self) {
+        for unit in &mut self.units {
+            if unit.run.take_if(|run| !self.runs.contains_key(run)).is_some() && unit.result.is_none() {
+                unit.failures.clear();
+            }
+        }
     }
 }
 

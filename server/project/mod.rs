@@ -21,11 +21,14 @@ mod task;
 #[cfg(test)]
 mod tests;
 
+mod walk;
+
 use std::path::{Component, Path, PathBuf};
 
 pub use layout::root_of;
 pub use load::load_target;
 pub use overrides::{Overrides, load_settings};
+pub use walk::sources_under;
 
 /// The folder, beside a source, that holds its generated tests.
 pub const TESTS_FOLDER: &str = "disprove-tests";

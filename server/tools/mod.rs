@@ -2,6 +2,8 @@
 
 pub mod cbmc;
 
+pub mod advice;
+
 pub mod cc;
 
 pub mod chat;

@@ -37,7 +37,7 @@ function cursor(): Subject {
 }
 
 /** Checks run on saved files, so the example goes where the user says. */
-export async function openExample(extension: vscode.Uri): Promise<void> {
+export async function openExample(server: Server, extension: vscode.Uri): Promise<void> {
   const folder = vscode.workspace.workspaceFolders?.[0]?.uri;
   const defaultUri = folder && vscode.Uri.joinPath(folder, "calendar.c");
   const uri = await vscode.window.showSaveDialog({ defaultUri, title: "Save the example as" });
@@ -45,6 +45,6 @@ export async function openExample(extension: vscode.Uri): Promise<void> {
     const example = await vscode.workspace.fs.readFile(vscode.Uri.joinPath(extension, "media", "example.c"));
     await vscode.workspace.fs.writeFile(uri, example);
     await vscode.window.showTextDocument(uri);
-    await vscode.commands.executeCommand("disprove.checkFile");
+    await runCommand(server, "disprove.checkFile", undefined);
   }
 }

@@ -19,7 +19,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   context.subscriptions.push(
     vscode.commands.registerCommand("disprove.restart", () => server.restart()),
     vscode.commands.registerCommand("disprove.setModelKey", () => askForKey(context.secrets)),
-    vscode.commands.registerCommand("disprove.openExample", () => openExample(context.extensionUri)),
+    vscode.commands.registerCommand("disprove.openExample", () => openExample(server, context.extensionUri)),
     vscode.workspace.onDidGrantWorkspaceTrust(() => server.restart()),
     context.secrets.onDidChange(({ key }) => key === keySecret && server.restart()),
     vscode.workspace.onDidChangeConfiguration(async (event) => {

@@ -37,12 +37,12 @@ function lookFor(statuses: Statuses, document: vscode.TextDocument | undefined):
       return { text: "$(warning) disprove: not running", tooltip: "Start the server", command: "disprove.restart" };
     case "running": {
       const status = statuses.of(document.uri);
-      return status && ofFile(status);
+      return status && ofFile(status, document.isDirty);
     }
   }
 }
 
-function ofFile({ checking, functions }: FileStatus): Look {
+function ofFile({ checking, functions }: FileStatus, isEdited: boolean): Look {
   const count = (mark: Mark): number => functions.filter((status) => status.mark === mark).length;
   const counts: [number, string][] = [
     [count("violated"), "failing"],
@@ -57,6 +57,6 @@ function ofFile({ checking, functions }: FileStatus): Look {
   }
   const isAllProved = count("proved") > 0 && count("open") === 0;
   const icon = count("violated") > 0 ? "error" : isAllProved ? "pass" : "circle-large-outline";
-  const text = `$(${icon}) disprove: ${words.join(", ") || "no verdicts"}`;
+  const text = `$(${icon}) disprove: ${words.join(", ") || (isEdited ? "save to check" : "no verdicts")}`;
   return { text, tooltip: "Check this file again", command: "disprove.checkFile" };
 }
