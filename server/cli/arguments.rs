@@ -10,6 +10,7 @@ use super::model_flags::ModelFlags;
 use crate::project::Overrides;
 use crate::project::overrides::Seconds;
 use crate::project::settings::BranchName;
+use crate::project::task::DataModel;
 
 /// Verifies C: replayed failures and sound proofs, with no harness.
 #[derive(Debug, Parser)]
@@ -86,6 +87,9 @@ pub struct CheckArguments {
     /// Write this run's findings to a baseline file
     #[arg(long, value_name = "FILE", conflicts_with_all = ["baseline", "shard"])]
     pub write_baseline: Option<PathBuf>,
+    /// Check C files as SV-COMP tasks with this data model
+    #[arg(long, value_name = "DATA MODEL")]
+    pub unreach_call: Option<DataModel>,
     /// Write a task's failing input to this folder, as a Test-Comp test suite
     #[arg(long, value_name = "FOLDER")]
     pub test_suite: Option<PathBuf>,

@@ -13,7 +13,8 @@ use super::files;
 use super::progress::Progress;
 use crate::project::settings::Settings;
 use crate::project::target::{Property, Target};
-use crate::project::{LoadError, load_settings, load_target};
+use crate::project::task::{self, Task};
+use crate::project::{LoadError, load_settings, load_target, load_task};
 use crate::race::{self, Checked, Selection};
 use crate::report::baseline::Baseline;
 use crate::report::test_file::{self, Change};
@@ -111,7 +112,10 @@ impl Run {
     async fn check_file(&self, path: &Path) -> Result<FileReport, LoadError> {
         let arguments = &self.arguments;
         let mut settings = load_settings(Some(path), &arguments.overrides())?;
-        let target = load_target(path, None, &arguments.flags)?;
+        let target = match arguments.unreach_call.filter(|_| !task::is_task(path)) {
+            Some(data_model) => load_task(Task { source: path.to_owned(), data_model }, &arguments.flags)?,
+            None => load_target(path, None, &arguments.flags)?,
+        };
         if target.text.trim_ascii().is_empty() {
             return Err(LoadError::new(&target.path, "the file is empty"));
         }

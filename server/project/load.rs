@@ -8,7 +8,7 @@ use super::flags::{self, Flags};
 use super::layout::{self, Layout};
 use super::overrides::ProjectFile;
 use super::target::{Neighbour, Property, Target};
-use super::task::{self, Task};
+use super::task::{self, DataModel, Task};
 use super::{LoadError, absolute, distance, is_generated_test};
 
 /// Several times the SQLite amalgamation.
@@ -25,19 +25,8 @@ pub fn load_target(
     extra_flags: &[String],
 ) -> Result<Target, LoadError> {
     let path = absolute(path);
-    let extra_flags = flags::own(extra_flags, Path::new("."));
     if task::is_task(&path) {
-        let task = Task::read(&path)?;
-        let flags = task.is_32_bit.then(|| "-m32".to_owned()).into_iter().chain(extra_flags).collect();
-        let (text, property) = (source_text(&task.source, None)?, Property::UnreachCall);
-        return Ok(Target {
-            path: task.source,
-            text,
-            property,
-            flags,
-            neighbours: Vec::new(),
-            notes: Vec::new(),
-        });
+        return load_task(Task::read(&path)?, extra_flags);
     }
     if is_generated_test(&path) {
         return Err(LoadError::new(&path, "this file holds generated tests, which are run and not checked"));
@@ -47,9 +36,17 @@ pub fn load_target(
         let words: Vec<String> = project.flags.iter().flat_map(|flag| flags::words_of(flag)).collect();
         flags::allowed(&words, &project.folder)
     });
-    added.flags.extend(extra_flags);
+    added.flags.extend(flags::own(extra_flags, Path::new(".")));
     let (flags, neighbours) = build_of(&path, &text, &added)?;
     Ok(Target { path, text, property: Property::Safety, flags: flags.flags, neighbours, notes: flags.notes })
+}
+
+/// A task stands alone: no project gives it flags or neighbours.
+pub fn load_task(task: Task, extra_flags: &[String]) -> Result<Target, LoadError> {
+    let mut flags = flags::own(extra_flags, Path::new("."));
+    flags.extend((task.data_model == DataModel::Ilp32).then(|| "-m32".to_owned()));
+    let (text, property) = (source_text(&task.source, None)?, Property::UnreachCall);
+    Ok(Target { path: task.source, text, property, flags, neighbours: Vec::new(), notes: Vec::new() })
 }
 
 /// A file's flags and its neighbours. `added` comes after the flags that the build gives.

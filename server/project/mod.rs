@@ -16,7 +16,7 @@ pub mod settings;
 
 pub mod target;
 
-mod task;
+pub mod task;
 
 #[cfg(test)]
 mod tests;
@@ -26,7 +26,7 @@ mod walk;
 use std::path::{Component, Path, PathBuf};
 
 pub use layout::root_of;
-pub use load::load_target;
+pub use load::{load_target, load_task};
 pub use overrides::{Overrides, load_settings};
 pub use walk::sources_under;
 

@@ -34,10 +34,17 @@ struct Options {
     data_model: Option<String>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[value(rename_all = "UPPER")]
+pub enum DataModel {
+    Ilp32,
+    Lp64,
+}
+
 #[derive(Debug)]
 pub struct Task {
     pub source: PathBuf,
-    pub is_32_bit: bool,
+    pub data_model: DataModel,
 }
 
 pub fn is_task(path: &Path) -> bool {
@@ -63,9 +70,9 @@ impl Task {
                  For memory faults and overflows, check its C file instead",
             ));
         }
-        let is_32_bit = match task.options.data_model.as_deref() {
-            Some("ILP32") => true,
-            Some("LP64") => false,
+        let data_model = match task.options.data_model.as_deref() {
+            Some("ILP32") => DataModel::Ilp32,
+            Some("LP64") => DataModel::Lp64,
             _ => return Err(refuse("set `options.data_model` to ILP32 or LP64")),
         };
         let source = match &task.input_files {
@@ -73,7 +80,7 @@ impl Task {
             InputFiles::Many(files) if files.len() == 1 => &files[0],
             InputFiles::Many(_) => return Err(refuse("`input_files` must name exactly one file")),
         };
-        Ok(Self { source: absolute(&folder.join(source)), is_32_bit })
+        Ok(Self { source: absolute(&folder.join(source)), data_model })
     }
 }
 
