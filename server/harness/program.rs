@@ -1,12 +1,17 @@
 //! One file made ready to check: preprocessed, with its units and their harnesses.
 
+use std::borrow::Cow;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use super::contracts::{Contract, ENSURES};
 use super::scenario::Supplied;
+use super::sites::Sites;
 use super::unit::Unit;
 use crate::project::target::Target;
-use crate::source::translation::Translation;
+use crate::source::translation::{Function, Location, Translation};
+use crate::source::{columns, comments};
 
 /// Another source of the project that defines something which the file needs.
 #[derive(Debug)]
@@ -25,14 +30,37 @@ pub struct Program {
     /// `primitives.h`, then `source` with its contracts checked, then the harnesses, the
     /// nondeterministic functions and the stubs. It is preprocessed C, and every checker reads it.
     pub text: String,
+    /// C for the native build alone: stubs for the undefined names whose types are unknown.
+    pub untyped: String,
     pub units: Vec<Unit>,
+    pub sites: Sites,
+    /// Every undefined function and variable, by the number that its stub tells the runtime.
+    pub stubs: Vec<String>,
     /// What a test has to define for the file to link.
     pub supplied: Vec<Supplied>,
+    pub(super) contracts: HashMap<String, Contract>,
     harnessed: OnceLock<Translation>,
     scratch: tempfile::TempDir,
 }
 
 impl Program {
+    pub(super) fn unharnessed(target: Target, source: Translation, linked: Vec<Linked>, scratch: tempfile::TempDir) -> Self {
+        Self {
+            target,
+            source,
+            linked,
+            text: String::new(),
+            untyped: String::new(),
+            units: Vec::new(),
+            sites: Sites::default(),
+            stubs: Vec::new(),
+            supplied: Vec::new(),
+            contracts: HashMap::new(),
+            harnessed: OnceLock::new(),
+            scratch,
+        }
+    }
+
     /// `text`, parsed.
     pub fn harnessed(&self) -> &Translation {
         self.harnessed.get_or_init(|| Translation::parse(self.text.clone(), &self.target.path))
@@ -42,4 +70,44 @@ impl Program {
     pub fn scratch(&self) -> &Path {
         self.scratch.path()
     }
+
+    /// The file's own translation, then those of the linked sources.
+    pub fn translations(&self) -> Vec<&Translation> {
+        std::iter::once(&self.source).chain(self.linked.iter().map(|linked| &linked.translation)).collect()
+    }
+
+    pub fn definition(&self, name: &str) -> Option<(&Translation, &Function)> {
+        self.translations().into_iter().find_map(|source| Some((source, source.function(name)?)))
+    }
+
+    /// The checked file as it was read, or another as it is now.
+    pub fn file_text(&self, file: &Path) -> Cow<'_, [u8]> {
+        if file == self.target.path { Cow::Borrowed(&self.target.text) } else { std::fs::read(file).unwrap_or_default().into() }
+    }
+
+    /// Turns a column of the preprocessed line into one of the line that the user wrote.
+    pub fn in_original(&self, location: Location) -> Location {
+        let lines = self.translations().into_iter().find_map(|source| source.lines.ranges_of(&location.file, location.line).map(|range| &source.code[range]).find(|line| !line.trim().is_empty()));
+        let text = self.file_text(&location.file);
+        let original = text.split(|&byte| byte == b'\n').nth((location.line as usize).saturating_sub(1)).unwrap_or_default();
+        Location { column: columns::in_original(lines.unwrap_or_default().as_bytes(), location.column, original), ..location }
+    }
+
+    pub fn is_silenced(&self, function: &Function) -> bool {
+        let home = self.definition(&function.name).map_or(&self.source, |(home, _)| home);
+        let start = home.locate(function.range.start);
+        let text = self.file_text(&start.file);
+        comments::is_silenced(&text, start.line)
+    }
+
+    /// Whether the line is in an opening assert of this function, which makes it the caller's fault.
+    pub fn is_precondition(&self, function: &str, line: u32) -> bool {
+        let mut opening = self.contracts.get(function).into_iter().flat_map(|contract| &contract.opening);
+        opening.any(|assertion| (self.source.locate(assertion.statement.start).line..=self.source.locate(assertion.statement.end).line).contains(&line))
+    }
+}
+
+/// The user's function that a function of the native build stands for, if any.
+pub fn user_function(symbol: &str) -> Option<&str> {
+    symbol.strip_prefix(ENSURES).or((!symbol.starts_with("__disprove_")).then_some(symbol))
 }

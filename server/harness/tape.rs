@@ -125,6 +125,8 @@ pub struct Tape(pub Vec<Value>);
 pub struct Draw {
     /// An index into the program's sites.
     pub site: u32,
+    /// For a nondeterministic function, the address to which it returned.
+    pub caller: u32,
     pub value: Value,
 }
 

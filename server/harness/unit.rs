@@ -1,6 +1,10 @@
 //! A unit: one entry function with its harness.
 
+use std::collections::BTreeSet;
+
+use super::plan::Plan;
 use crate::source::translation::Location;
+use crate::source::types::Type;
 
 #[derive(Debug)]
 pub struct Unit {
@@ -19,9 +23,49 @@ pub struct Unit {
     pub stubs: Vec<String>,
     /// What the harness draws before the call, in order and in words, for a proposer that reads.
     pub tape_layout: Vec<String>,
+    /// The entry's parameters, when the lengths of its buffers are its only caps.
+    pub any_length: Option<Vec<Parameter>>,
+    /// Every name that it may use, the calls before the entry included.
+    pub reaches: BTreeSet<String>,
+    /// Its input has a made-up struct whose fields probably have to agree, so a failure is only a hint.
+    pub invents_state: bool,
+    /// The C of its harness, which is also in the program's text.
+    pub harness: String,
+    pub(super) plan: Option<Plan>,
+    /// The conditions of its `ensures` clauses.
+    pub(super) promises: Vec<String>,
+    pub(super) result_type: Type,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Parameter {
+    Scalar,
+    /// `length` is the index of the parameter that holds its number of elements.
+    Buffer { length: usize },
+    Array { count: u64 },
 }
 
 impl Unit {
+    pub(super) fn named(function: String, location: Location, index: usize) -> Self {
+        Self {
+            function,
+            location,
+            index,
+            skipped: None,
+            assumptions: Vec::new(),
+            caps: Vec::new(),
+            stubs: Vec::new(),
+            tape_layout: Vec::new(),
+            any_length: None,
+            reaches: BTreeSet::new(),
+            invents_state: false,
+            harness: String::new(),
+            plan: None,
+            promises: Vec::new(),
+            result_type: Type::Void,
+        }
+    }
+
     pub fn harness_name(&self) -> String {
         format!("__disprove_unit_{}", self.index)
     }

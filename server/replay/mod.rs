@@ -1,19 +1,55 @@
 //! Runs a tape on the real code and shrinks it. Only this module can construct a [`Finding`].
 
+mod account;
+mod build;
+mod diagnose;
+mod exchange;
 mod finding;
+mod memory_fault;
+mod observe;
+mod session;
+mod shrink;
 
-use std::time::Instant;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, Shared};
+
+pub use account::Account;
+pub use exchange::{Batch, Compare, Ending, MOST_WORDS, Mode, Reply, Request};
 pub use finding::{FailureKind, Finding, Frame, Severity};
+pub use session::Session;
 
-use crate::harness::scenario::Input;
-use crate::harness::tape::Tape;
+use crate::harness::program::Program;
+use crate::harness::sites::Role;
+use crate::harness::tape::{Tape, Value};
 use crate::harness::unit::Unit;
+use crate::project::settings::Settings;
+use crate::project::target::Property;
 use crate::source::translation::Location;
+use crate::tools::cc::{CompileError, Compiler};
+use crate::tools::process::Limits;
+use build::{Executable, Flavour};
+use diagnose::Diagnosis;
+
+/// The race's deadline ends a build sooner, by dropping it.
+const LONGEST_BUILD: Duration = Duration::from_secs(600);
+/// How often a hint is taken out of an input, to see what fails after it.
+const MOST_UNMASKINGS: usize = 3;
+
+/// A build that starts when it is first awaited, and goes on for the others if that caller gives up.
+type Build = Shared<BoxFuture<'static, Result<Arc<Executable>, ReplayError>>>;
 
 /// The native builds of one program, shared by all its units.
 #[derive(Debug)]
-pub struct Replayer {}
+pub struct Replayer {
+    program: Arc<Program>,
+    settings: Arc<Settings>,
+    sanitized: Build,
+    /// With coverage. For ordinary C it is the sanitized build.
+    for_search: Build,
+}
 
 #[derive(Debug)]
 pub enum Replayed {
@@ -23,46 +59,144 @@ pub enum Replayed {
     Missed(String),
 }
 
-/// What one run did, for a proposer that learns from its misses.
-#[derive(Debug)]
-pub struct Account {
-    /// How it ended, such as "the assumption at a.c:12 refused the input".
-    pub ending: String,
-    pub values_drawn: usize,
-    /// The user's lines that ran, in the order in which each first did.
-    pub lines: Vec<Location>,
-    /// The variables that the watched line reads, when it was last reached.
-    pub watched: Vec<Input>,
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum ReplayError {
+    /// The compiler's first error.
+    #[error("{0}")]
+    DoesNotCompile(String),
+    #[error("checked code is not run, because {0}. To run it unconfined, set `allow-unsandboxed = true` in your own config file")]
+    NoSandbox(String),
+    #[error("the checked program stopped before it could be run")]
+    Stopped,
+    #[error("{0}")]
+    Other(String),
 }
 
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct ReplayError(String);
+impl From<std::io::Error> for ReplayError {
+    fn from(error: std::io::Error) -> Self {
+        Self::Other(format!("cannot use the temporary folder: {error}"))
+    }
+}
+
+impl From<CompileError> for ReplayError {
+    fn from(error: CompileError) -> Self {
+        match error {
+            CompileError::Rejected(message) => Self::DoesNotCompile(message),
+            CompileError::Run(error) => Self::Other(error.to_string()),
+        }
+    }
+}
 
 impl Replayer {
+    pub fn new(program: Arc<Program>, compiler: &Compiler, settings: Arc<Settings>) -> Self {
+        let lazily = |flavour| {
+            let (program, compiler, niceness) = (program.clone(), compiler.clone(), settings.niceness());
+            let build = async move {
+                let limits = Limits { niceness, ..Limits::until(Instant::now() + LONGEST_BUILD) };
+                build::build(&program, &compiler, flavour, limits).await.map(Arc::new)
+            };
+            build.boxed().shared()
+        };
+        let sanitized = lazily(Flavour::Sanitized);
+        let for_search = if program.target.property == Property::UnreachCall { lazily(Flavour::Fast) } else { sanitized.clone() };
+        Self { program, settings, sanitized, for_search }
+    }
+
+    /// Waits until the code can be searched.
+    pub async fn build(&self) -> Result<(), ReplayError> {
+        self.for_search.clone().await.map(drop)
+    }
+
+    /// A fork server for a search. What fails in it is only a proposal, until it is replayed.
+    pub async fn search_session(&self, unit: &Unit, deadline: Instant) -> Result<Session, ReplayError> {
+        Session::new(self.for_search.clone().await?, self.settings.clone(), unit.index, deadline)
+    }
+
+    async fn sanitized_session(&self, unit: &Unit, deadline: Instant) -> Result<Session, ReplayError> {
+        Session::new(self.sanitized.clone().await?, self.settings.clone(), unit.index, deadline)
+    }
+
     /// Runs the tape on the sanitized build, in a fresh process.
-    pub async fn replay(
-        &self,
-        _unit: &Unit,
-        _tape: &Tape,
-        _deadline: Instant,
-    ) -> Result<Replayed, ReplayError> {
-        Err(ReplayError("not built yet".into()))
+    pub async fn replay(&self, unit: &Unit, tape: &Tape, deadline: Instant) -> Result<Replayed, ReplayError> {
+        let mut session = self.sanitized_session(unit, deadline).await?;
+        let (mut tape, mut findings) = (tape.0.clone(), Vec::<Finding>::new());
+        for _ in 0..=MOST_UNMASKINGS {
+            let reply = inspect(&mut session, &tape, u64::MAX, (0, 0)).await?;
+            let drawn = session.exchange.draws(reply.map_or(0, |reply| reply.drawn))?;
+            let whole = match self.judge(unit, &session, reply)? {
+                Diagnosis::Found(finding) => finding,
+                Diagnosis::Dismissed(reason) if findings.is_empty() => return Ok(Replayed::Missed(reason)),
+                Diagnosis::Dismissed(_) => break,
+            };
+            let (finding, needed) = self.smallest(unit, &mut session, whole, deadline).await;
+            let is_hint = finding.severity == Severity::Hint;
+            if findings.iter().any(|known| (known.kind, known.location.line) == (finding.kind, finding.location.line)) {
+                break;
+            }
+            findings.push(finding);
+            if !is_hint || needed.is_empty() {
+                break;
+            }
+            // The numbers that the hint needs may hide an error later in the same run.
+            tape.iter_mut().zip(&drawn).filter(|(_, draw)| needed.contains(&draw.site)).for_each(|(value, _)| value.bits = 0);
+        }
+        Ok(Replayed::Failed(findings))
+    }
+
+    fn judge(&self, unit: &Unit, session: &Session, reply: Option<Reply>) -> Result<Diagnosis, ReplayError> {
+        match reply {
+            Some(reply) if reply.ending.is_failure() => diagnose::diagnose(&self.program, unit, session, &reply),
+            _ => account::ending(session, reply.as_ref()).map(Diagnosis::Dismissed),
+        }
+    }
+
+    /// The same failure on the smallest input that can be found, and the sites of the raw numbers that it needs.
+    async fn smallest(&self, unit: &Unit, session: &mut Session, whole: Finding, deadline: Instant) -> (Finding, Vec<u32>) {
+        let most = Duration::from_millis(if self.program.target.property == Property::UnreachCall { 20 } else { 1000 });
+        let budget = most.min(deadline.saturating_duration_since(Instant::now()) / 4);
+        let shrunk = async {
+            let draws = shrink::shrink(session, &self.program.sites, &whole.tape.0, budget).await?;
+            let is_raw = |site| matches!(self.program.sites.role(site), Role::Raw | Role::Supplied);
+            let needed = draws.iter().filter(|draw| is_raw(draw.site) && draw.value.bits != 0).map(|draw| draw.site).collect();
+            let reply = inspect(session, &Tape::of(&draws).0, u64::MAX, (0, 0)).await.ok()?;
+            match self.judge(unit, session, reply).ok()? {
+                Diagnosis::Found(finding) => Some((finding, needed)),
+                Diagnosis::Dismissed(_) => None,
+            }
+        };
+        if whole.tape.0.iter().all(|value| value.bits == 0) {
+            return (whole, Vec::new());
+        }
+        // Slow runs must not cost us the finding that we have.
+        let shrunk = tokio::time::timeout(budget * 2 + Duration::from_millis(100), shrunk).await;
+        shrunk.ok().flatten().unwrap_or((whole, Vec::new()))
     }
 
     /// Runs the tape and tells how it went. `watch` is a line whose variables to read.
-    pub async fn account(
-        &self,
-        _unit: &Unit,
-        _tape: &Tape,
-        _watch: Option<&Location>,
-        _deadline: Instant,
-    ) -> Result<Account, ReplayError> {
-        Err(ReplayError("not built yet".into()))
+    pub async fn account(&self, unit: &Unit, tape: &Tape, watch: Option<&Location>, deadline: Instant) -> Result<Account, ReplayError> {
+        account::account(&self.program, &mut self.search_session(unit, deadline).await?, tape, watch).await
     }
 
     /// Runs a few varied tapes, and returns a failure that one of them met.
-    pub async fn spot_check(&self, _unit: &Unit, _deadline: Instant) -> Result<Replayed, ReplayError> {
-        Err(ReplayError("not built yet".into()))
+    pub async fn spot_check(&self, unit: &Unit, deadline: Instant) -> Result<Replayed, ReplayError> {
+        const RUNS: u64 = 32;
+        let mut session = self.search_session(unit, deadline).await?;
+        let request = Request { mode: Mode::Search, step_limit: 1_000_000, watch: (0, 0) };
+        for seed in 0..RUNS {
+            let Some(reply) = session.run(request, &Batch::of([], seed), Duration::from_secs(2)).await? else { break };
+            if reply.ending.is_failure() {
+                match self.replay(unit, &Tape::of(&session.exchange.draws(reply.drawn)?), deadline).await? {
+                    Replayed::Missed(reason) if self.program.target.property == Property::Safety => return Err(ReplayError::Other(format!("a native run disagrees: {reason}"))),
+                    Replayed::Missed(_) => break,
+                    failed => return Ok(failed),
+                }
+            }
+        }
+        Ok(Replayed::Missed("no native run failed".into()))
     }
+}
+
+/// Runs a tape in a fresh process, which then waits where it ended.
+async fn inspect(session: &mut Session, tape: &[Value], step_limit: u64, watch: (u64, u64)) -> Result<Option<Reply>, ReplayError> {
+    session.run(Request { mode: Mode::Inspect, step_limit, watch }, &Batch::of(tape.iter().copied(), 0), LONGEST_BUILD).await
 }

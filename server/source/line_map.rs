@@ -61,6 +61,12 @@ impl LineMap {
         self.line_of(byte).is_some_and(|line| line.in_system_header)
     }
 
+    /// The files that are not the system's.
+    pub fn user_files(&self) -> impl Iterator<Item = &Path> {
+        let own: std::collections::BTreeSet<usize> = self.lines.iter().filter(|line| !line.in_system_header).map(|line| line.file).collect();
+        own.into_iter().map(|index| self.files[index].as_path()).filter(|file| file.is_absolute())
+    }
+
     /// The bytes of the preprocessed lines that came from one line of the user's.
     pub fn ranges_of(&self, file: &Path, number: u32) -> impl Iterator<Item = Range<usize>> {
         let file = self.files.iter().position(|known| known == file);

@@ -1,9 +1,15 @@
 //! What the C says: its syntax, contracts and types.
 
+pub mod asserts;
 pub mod c_text;
-
+pub mod columns;
+pub mod comments;
+pub mod debug_info;
 pub mod line_map;
-
+pub mod literals;
+pub mod preprocess;
 pub mod syntax;
-
 pub mod translation;
+pub mod types;
+pub mod unassigned;
+pub mod usage;

@@ -57,6 +57,7 @@ pub struct Translation {
     pub globals: HashMap<String, Global>,
     /// Functions that are declared, with the range of the declaration.
     pub prototypes: HashMap<String, Range<usize>>,
+    pub typedefs: BTreeSet<String>,
     by_name: HashMap<String, usize>,
 }
 
@@ -73,6 +74,7 @@ impl Translation {
             functions: Vec::new(),
             globals: HashMap::new(),
             prototypes: HashMap::new(),
+            typedefs: BTreeSet::new(),
             by_name: HashMap::new(),
         };
         let mut pending = vec![tree.root_node()];
@@ -80,6 +82,7 @@ impl Translation {
             match node.kind() {
                 "function_definition" => translation.add_function(node),
                 "declaration" => translation.add_declaration(node),
+                "type_definition" => translation.add_typedef(node),
                 "translation_unit" | "ERROR" => pending.extend(syntax::children(node).into_iter().rev()),
                 _ => {}
             }
@@ -89,6 +92,11 @@ impl Translation {
 
     pub fn function(&self, name: &str) -> Option<&Function> {
         self.by_name.get(name).map(|&index| &self.functions[index])
+    }
+
+    /// Whether the name means anything at file scope.
+    pub fn declares(&self, name: &str) -> bool {
+        self.by_name.contains_key(name) || self.prototypes.contains_key(name) || self.globals.contains_key(name) || self.typedefs.contains(name)
     }
 
     /// The `compound_statement` of a function.
@@ -169,6 +177,12 @@ impl Translation {
         };
         self.by_name.insert(function.name.clone(), self.functions.len());
         self.functions.push(function);
+    }
+
+    fn add_typedef(&mut self, node: Node<'_>) {
+        for declarator in node.children_by_field_name("declarator", &mut node.walk()) {
+            self.typedefs.extend(declarator_chain(declarator).last().map(|name| self.code[name.byte_range()].to_owned()));
+        }
     }
 
     fn add_declaration(&mut self, node: Node<'_>) {

@@ -1,0 +1,114 @@
+//! A function's contract: assumed when it is the entry, and checked when it is called.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+
+use crate::source::asserts::{Assertion, opening_asserts};
+use crate::source::c_text::string_literal;
+use crate::source::comments::{Clause, RESULT};
+use crate::source::preprocess::line_marker;
+use crate::source::syntax::Edit;
+use crate::source::translation::{Function, Translation};
+use crate::source::types::Signature;
+
+/// How the functions that hold a contract are named: this, and then the function's own name.
+pub const ACCEPTS: &str = "__disprove_accepts_";
+pub const ENSURES: &str = "__disprove_ensures_";
+
+#[derive(Debug, Default)]
+pub struct Contract {
+    pub opening: Vec<Assertion>,
+    pub clauses: Vec<Clause>,
+}
+
+/// The contracts of the functions that have one.
+pub fn contracts(source: &Translation, clauses: Vec<Clause>, assume_opening_asserts: bool) -> HashMap<String, Contract> {
+    let mut found: HashMap<String, Contract> = HashMap::new();
+    for function in source.functions.iter().filter(|function| assume_opening_asserts && function.name != "main" && !function.parameters.is_empty()) {
+        let opening = opening_asserts(source, function);
+        if !opening.is_empty() {
+            found.entry(function.name.clone()).or_default().opening = opening;
+        }
+    }
+    for clause in clauses {
+        let definitions = source.functions.iter().map(|function| (&function.name, function.range.start));
+        let prototypes = source.prototypes.iter().map(|(name, range)| (name, range.start));
+        let is_inside = source.functions.iter().any(|function| {
+            let (start, end) = (source.locate(function.body.start), source.locate(function.body.end - 1));
+            start.file == clause.file && (start.line..end.line).contains(&clause.line)
+        });
+        let below = definitions.chain(prototypes).map(|(name, start)| (source.locate(start), name));
+        let next = below.filter(|(place, _)| place.file == clause.file && place.line >= clause.line).min();
+        if let Some((_, name)) = next.filter(|(_, name)| !is_inside && source.function(name).is_some()) {
+            found.entry(name.clone()).or_default().clauses.push(clause);
+        }
+    }
+    found
+}
+
+impl Contract {
+    fn checkable(&self, is_requires: bool) -> impl Iterator<Item = (&Clause, &str)> {
+        self.clauses.iter().filter(move |clause| clause.is_requires == is_requires).filter_map(|clause| Some((clause, clause.code.as_deref()?)))
+    }
+
+    pub fn narrows_inputs(&self) -> bool {
+        !self.opening.is_empty() || self.checkable(true).next().is_some()
+    }
+
+    pub fn checks_result(&self) -> bool {
+        self.checkable(false).next().is_some()
+    }
+
+    pub fn calls_functions(&self, source: &Translation) -> bool {
+        let conditions = self.opening.iter().map(|assertion| assertion.condition.as_str());
+        let conditions = conditions.chain(self.checkable(true).map(|(_, code)| code));
+        let mut words = conditions.flat_map(|code| code.split(|letter: char| !letter.is_alphanumeric() && letter != '_'));
+        words.any(|word| source.function(word).is_some() || source.prototypes.contains_key(word))
+    }
+
+    pub fn assumptions(&self) -> impl Iterator<Item = String> {
+        let opening = self.opening.iter().map(|assertion| format!("{} (an opening assert)", assertion.written));
+        opening.chain(self.clauses.iter().filter_map(|clause| match (&clause.code, clause.is_requires) {
+            (Some(_), true) => Some(format!("requires {}", clause.written)),
+            (Some(_), false) => None,
+            (None, _) => Some(format!("the clause `{}` is left out, since it is not a C expression", clause.written)),
+        }))
+    }
+
+    /// The conditions of its `ensures` clauses, as the user wrote them, over a variable `result`.
+    pub fn promises(&self) -> Vec<String> {
+        self.checkable(false).map(|(_, code)| code.replace(RESULT, "result").trim().to_owned()).collect()
+    }
+
+    /// Checks the `requires` clauses at the top of the function, for its callers.
+    pub fn edit(&self, function: &Function) -> Edit {
+        Edit::insert(function.body.start + 1, self.checkable(true).map(|(clause, code)| check(clause, code)).collect::<String>())
+    }
+
+    /// The functions that the harness calls before and after the function.
+    pub fn definitions(&self, source: &Translation, function: &Function, signature: &Signature) -> String {
+        let parameters: Vec<&str> = source.parameter_nodes(function).into_iter().map(|node| source.code_of(node)).filter(|text| *text != "void").collect();
+        let list = |parameters: &[&str]| if parameters.is_empty() { "void".to_owned() } else { parameters.join(", ") };
+        let at = |clause: &Clause| line_marker(&clause.file, clause.line);
+        let (name, mut text) = (&function.name, String::new());
+        if self.narrows_inputs() {
+            _ = write!(text, "\nint {ACCEPTS}{name}({}) {{ return 1", list(&parameters));
+            self.checkable(true).for_each(|(clause, code)| _ = write!(text, "{} && ({code})", at(clause)));
+            self.opening.iter().for_each(|assertion| _ = write!(text, " && {}", assertion.condition));
+            text.push_str("; }\n");
+        }
+        if self.checks_result() {
+            let result = signature.result.declare(RESULT);
+            let with_result = [&parameters[..], &[result.as_str()][..usize::from(!signature.result.is_void())]].concat();
+            _ = write!(text, "\nvoid {ENSURES}{name}({}) {{", list(&with_result));
+            self.checkable(false).for_each(|(clause, code)| _ = write!(text, "{}{}", at(clause), check(clause, code)));
+            text.push_str(" }\n");
+        }
+        text
+    }
+}
+
+fn check(clause: &Clause, code: &str) -> String {
+    let keyword = if clause.is_requires { "requires" } else { "ensures" };
+    format!(" if (!({code})) __disprove_fail({});", string_literal(format!("{keyword} {}", clause.written).as_bytes()))
+}

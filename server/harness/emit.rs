@@ -1,0 +1,185 @@
+//! Writes a plan as a C function that draws an input and calls the entry with it.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+
+use super::contracts::{ACCEPTS, Contract, ENSURES};
+use super::plan::{Block, Call, Count, GUESSED_BYTES, MOST_CALLS, Object, Plan, Shape, Slot, Text, drawing_order};
+use super::sites::Scalar;
+use crate::source::preprocess::Types;
+use crate::source::types::Type;
+
+struct Emitter<'a> {
+    plan: &'a Plan,
+    contracts: &'a HashMap<String, Contract>,
+    types: &'a Types,
+    code: String,
+    /// Numbers the harness's own variables.
+    temporaries: usize,
+}
+
+macro_rules! line {
+    ($emitter:expr, $($text:tt)*) => {{ _ = writeln!($emitter.code, $($text)*); }};
+}
+
+pub fn harness(name: &str, plan: &Plan, contracts: &HashMap<String, Contract>, types: &Types) -> String {
+    let mut emitter = Emitter { plan, contracts, types, code: format!("void {name}(void) {{\n"), temporaries: 0 };
+    emitter.body();
+    emitter.code + "}\n"
+}
+
+impl Emitter<'_> {
+    fn body(&mut self) {
+        let plan = self.plan;
+        self.variables(&plan.shared, "");
+        if let Some(input) = &plan.standard_input {
+            let (bytes, length) = self.bytes(input, false);
+            line!(self, "__disprove_standard_input({bytes}, {length});");
+        }
+        plan.set_up.iter().for_each(|call| self.call(call));
+        plan.objects.iter().for_each(|object| self.object(object));
+        if let Some((Scalar { site, most, .. }, calls)) = &plan.steps {
+            line!(self, "for (unsigned __disprove_step = 0;; __disprove_step++) {{");
+            line!(self, "unsigned __disprove_next = __disprove_choice({site}, __disprove_step < {MOST_CALLS} ? {most} : 0);");
+            line!(self, "if (__disprove_next == 0) break;");
+            self.one_of("__disprove_next", calls, 1);
+            line!(self, "}}");
+        }
+        self.call(&plan.entry);
+    }
+
+    fn object(&mut self, object: &Object) {
+        let name = &object.name;
+        let start = if object.on_heap { format!("__disprove_block(sizeof *{name})") } else { "{0}".into() };
+        line!(self, "{} = {start};", object.of_type.declare(name));
+        if let Some((choice, calls)) = &object.constructors {
+            let chosen = self.temporary();
+            line!(self, "unsigned {chosen} = {};", choice.draw());
+            self.one_of(&chosen, calls, 0);
+        }
+    }
+
+    fn one_of(&mut self, chosen: &str, calls: &[Call], first: usize) {
+        for (index, call) in calls.iter().enumerate() {
+            line!(self, "if ({chosen} == {})", first + index);
+            self.call(call);
+        }
+    }
+
+    fn call(&mut self, call: &Call) {
+        let function = &call.function;
+        let is_entry = *function == self.plan.entry.function;
+        let contract = self.contracts.get(function);
+        line!(self, "{{");
+        call.needs.iter().for_each(|object| line!(self, "__disprove_assume({object} != 0);"));
+        let arguments = self.variables(&call.arguments, "__disprove_argument_");
+        line!(self, "__disprove_in_entry(0);");
+        if contract.is_some_and(Contract::narrows_inputs) {
+            line!(self, "__disprove_assume({ACCEPTS}{function}({}));", arguments.join(", "));
+        }
+        if is_entry {
+            line!(self, "__disprove_in_entry(1);");
+        }
+        let checks_result = is_entry && contract.is_some_and(Contract::checks_result);
+        let result_type = self.types.of_name.get(function).and_then(Type::signature).map(|signature| &signature.result);
+        let keeps_result = checks_result || call.assigned_to.is_some() || call.must_be.is_some();
+        let result_type = result_type.filter(|result| keeps_result && !result.is_void());
+        let keep = result_type.map_or(String::new(), |result| result.declare("__disprove_returned") + " = ");
+        line!(self, "{keep}{function}({});", arguments.join(", "));
+        if checks_result {
+            let with_result: Vec<_> = arguments.into_iter().chain(result_type.map(|_| "__disprove_returned".into())).collect();
+            line!(self, "{ENSURES}{function}({});", with_result.join(", "));
+        }
+        if let Some(condition) = &call.must_be {
+            line!(self, "__disprove_assume(__disprove_returned {condition});");
+        }
+        if let Some(variable) = &call.assigned_to {
+            line!(self, "{variable} = __disprove_returned;");
+        }
+        line!(self, "}}");
+    }
+
+    /// Declares and fills a variable for each slot, and returns their names.
+    fn variables(&mut self, slots: &[Slot], prefix: &str) -> Vec<String> {
+        let names: Vec<String> = slots.iter().map(|slot| format!("{prefix}{}", slot.name)).collect();
+        for (slot, name) in slots.iter().zip(&names) {
+            let start = if slot.of_type.record_key().is_some() { "{0}" } else { "0" };
+            line!(self, "{} = {start};", slot.of_type.writable().declare(name));
+        }
+        self.slots(slots, &names);
+        names
+    }
+
+    fn slots(&mut self, slots: &[Slot], places: &[String]) {
+        drawing_order(slots).into_iter().for_each(|index| self.fill(&places[index], &slots[index].shape, places));
+    }
+
+    /// Draws into a place that is zero already.
+    fn fill(&mut self, place: &str, shape: &Shape, siblings: &[String]) {
+        match shape {
+            Shape::Zero => {}
+            Shape::Scalar(scalar) => line!(self, "{place} = {};", scalar.draw()),
+            Shape::Named(expression) => line!(self, "{place} = {expression};"),
+            Shape::Callback(name, _) => line!(self, "{place} = {name};"),
+            Shape::Array(element, _, count) => self.elements(place, element, &count.to_string()),
+            Shape::Struct(fields) => {
+                let place_of = |field: &Slot| if field.name.is_empty() { place.to_owned() } else { format!("{place}.{}", field.name) };
+                self.slots(fields, &fields.iter().map(place_of).collect::<Vec<_>>());
+            }
+            Shape::Text(text) => {
+                let (bytes, _) = self.bytes(text, true);
+                line!(self, "{place} = (void *){bytes};");
+            }
+            Shape::Block(block) => self.block(place, block, siblings),
+            Shape::Nullable(is_null, inner) => {
+                line!(self, "if (!{}) {{", is_null.draw());
+                self.fill(place, inner, siblings);
+                line!(self, "}}");
+            }
+        }
+    }
+
+    fn block(&mut self, place: &str, block: &Block, siblings: &[String]) {
+        let (maker, drawn, total) = match block.count {
+            Count::Fixed(count) => ("block", count.to_string(), count.to_string()),
+            Count::Sibling(index) => ("block", siblings[index].clone(), siblings[index].clone()),
+            Count::BehindSibling(index) => ("block", format!("*{}", siblings[index]), format!("*{}", siblings[index])),
+            Count::Guessed { drawn, total } => ("guessed_block", drawn.to_string(), total.to_string()),
+        };
+        let (start, extra) = (self.temporary(), if block.terminated { " + 1" } else { "" });
+        line!(self, "{} = __disprove_{maker}(({total}{extra}) * sizeof *{start});", block.element_type.pointer_to().declare(&start));
+        self.elements(&start, &block.element, &drawn);
+        line!(self, "{place} = (void *){start};");
+    }
+
+    fn elements(&mut self, array: &str, element: &Shape, count: &str) {
+        if count == "1" {
+            self.fill(&format!("{array}[0]"), element, &[]);
+        } else if !matches!(element, Shape::Zero) {
+            let index = self.temporary();
+            line!(self, "for (unsigned long {index} = 0; {index} < (unsigned long){count}; {index}++) {{");
+            self.fill(&format!("{array}[{index}]"), element, &[]);
+            line!(self, "}}");
+        }
+    }
+
+    /// Draws text, and returns the names of its bytes and its length. In a string, a drawn zero becomes `a`.
+    fn bytes(&mut self, text: &Text, is_string: bool) -> (String, String) {
+        let (bytes, length, index) = (self.temporary(), self.temporary(), self.temporary());
+        let block = if text.has_room { format!("guessed_block({GUESSED_BYTES})") } else { format!("block({length} + 1)") };
+        line!(self, "unsigned long {length} = {};", text.length.draw());
+        line!(self, "char *{bytes} = __disprove_{block};");
+        line!(self, "for (unsigned long {index} = 0; {index} < {length}; {index}++) {{");
+        line!(self, "{bytes}[{index}] = {};", text.byte.draw());
+        if is_string {
+            line!(self, "if (!{bytes}[{index}]) {bytes}[{index}] = 'a';");
+        }
+        line!(self, "}}");
+        (bytes, length)
+    }
+
+    fn temporary(&mut self) -> String {
+        self.temporaries += 1;
+        format!("__disprove_{}", self.temporaries)
+    }
+}

@@ -1,0 +1,59 @@
+//! Says in words what a harness draws, for a proposer that reads.
+
+use super::plan::{Call, Count, Plan, Shape, Slot, drawing_order};
+use super::tape::Kind;
+
+pub fn describe(plan: &Plan) -> Vec<String> {
+    let mut lines = slots(&plan.shared);
+    if plan.standard_input.is_some() {
+        lines.push("standard input: its length, then each byte".into());
+    }
+    lines.extend(plan.set_up.iter().flat_map(|call| slots(&call.arguments)));
+    for object in &plan.objects {
+        if let Some((_, constructors)) = &object.constructors {
+            lines.push(format!("how {} is made, then that call's values: {}", object.name, calls(constructors, 0)));
+        }
+    }
+    if let Some((_, steps)) = &plan.steps {
+        lines.push(format!("any number of earlier calls, each as its number and then its values, and 0 to end them: {}", calls(steps, 1)));
+    }
+    lines.extend(slots(&plan.entry.arguments));
+    lines
+}
+
+fn calls(calls: &[Call], first: usize) -> String {
+    let one = |(index, call): (usize, &Call)| format!("{} = {}({})", first + index, call.function, slots(&call.arguments).join("; "));
+    calls.iter().enumerate().map(one).collect::<Vec<_>>().join(", ")
+}
+
+fn slots(slots: &[Slot]) -> Vec<String> {
+    let one = |index: usize| Some(format!("{}: {}", slots[index].of_type.declare(&slots[index].name), shape(&slots[index].shape, slots)?));
+    drawing_order(slots).into_iter().filter_map(one).collect()
+}
+
+/// `None` when it draws nothing.
+fn shape(of: &Shape, siblings: &[Slot]) -> Option<String> {
+    Some(match of {
+        Shape::Zero | Shape::Named(_) | Shape::Callback(..) => return None,
+        Shape::Scalar(scalar) => match scalar.kind {
+            Kind::Choice => "the position of its value in the enum, from 0".into(),
+            Kind::Length if scalar.least > 0 => format!("its value less {}", scalar.least),
+            Kind::Length => format!("one value, at most {}", scalar.most),
+            _ => "one value".into(),
+        },
+        Shape::Text(_) => "its length, then each character's code".into(),
+        Shape::Struct(fields) => format!("{{{}}}", slots(fields).join("; ")),
+        Shape::Array(element, _, count) => format!("{count} times {}", shape(element, &[])?),
+        Shape::Block(block) => {
+            let count = match block.count {
+                Count::Fixed(count) | Count::Guessed { drawn: count, .. } => count.to_string(),
+                Count::Sibling(index) | Count::BehindSibling(index) => siblings[index].name.clone(),
+            };
+            format!("{count} times {}", shape(&block.element, &[])?)
+        }
+        Shape::Nullable(_, inner) => match shape(inner, siblings) {
+            Some(rest) => format!("1 for NULL, or 0 and then {rest}"),
+            None => "1 for NULL, else 0".into(),
+        },
+    })
+}

@@ -1,0 +1,136 @@
+//! How a unit's input is built. `emit` writes a plan as the harness, and `decode` reads a tape against it.
+
+use super::sites::Scalar;
+use super::supplied::Definition;
+use crate::source::types::Type;
+
+pub const LONGEST: u32 = 300;
+pub const MOST_CALLS: u32 = 24;
+pub const GUESSED_BYTES: u64 = 4096;
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    /// Buffers that every call shares.
+    pub shared: Vec<Slot>,
+    pub standard_input: Option<Text>,
+    pub objects: Vec<Object>,
+    /// Calls that come first, once each, to set up globals.
+    pub set_up: Vec<Call>,
+    /// The public calls that may come before the entry. The draw picks one, or 0 for the entry.
+    pub steps: Option<(Scalar, Vec<Call>)>,
+    pub entry: Call,
+}
+
+/// A value that only its own type's functions may make and change.
+#[derive(Clone, Debug)]
+pub struct Object {
+    pub name: String,
+    pub of_type: Type,
+    /// The variable points to a zeroed heap block, for a constructor to fill in.
+    pub on_heap: bool,
+    /// The draw picks one. With none, the object starts zeroed.
+    pub constructors: Option<(Scalar, Vec<Call>)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub function: String,
+    pub arguments: Vec<Slot>,
+    /// The variable that takes its result.
+    pub assigned_to: Option<String>,
+    /// What its result must be for the run to go on, such as `!= 0`.
+    pub must_be: Option<String>,
+    /// Objects that must not be NULL for this call.
+    pub needs: Vec<String>,
+}
+
+/// A parameter, a field or a shared variable.
+#[derive(Clone, Debug)]
+pub struct Slot {
+    pub name: String,
+    pub of_type: Type,
+    pub shape: Shape,
+}
+
+#[derive(Clone, Debug)]
+pub enum Shape {
+    Zero,
+    Scalar(Scalar),
+    Array(Box<Shape>, Type, u64),
+    Struct(Vec<Slot>),
+    Block(Block),
+    Text(Text),
+    /// Its name in the harness, and its definition.
+    Callback(String, Definition),
+    /// An expression over the plan's own variables, such as `&queue`.
+    Named(String),
+    /// NULL when the draw gives 1.
+    Nullable(Scalar, Box<Shape>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Block {
+    pub element_type: Type,
+    pub element: Box<Shape>,
+    pub count: Count,
+    /// A NULL follows the last element, as in `argv`.
+    pub terminated: bool,
+    /// The code may free it.
+    pub freed: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Count {
+    Fixed(u64),
+    /// The value of this other slot.
+    Sibling(usize),
+    /// What this other slot points to.
+    BehindSibling(usize),
+    /// Nothing says how many. There is room for `total`, and the first few are drawn.
+    Guessed { drawn: u64, total: u64 },
+}
+
+#[derive(Clone, Debug)]
+pub struct Text {
+    pub length: Scalar,
+    pub byte: Scalar,
+    /// It sits in a large buffer, since the code may make it longer.
+    pub has_room: bool,
+    pub freed: bool,
+}
+
+impl Plan {
+    /// Every call that the harness may make.
+    pub fn calls(&self) -> impl Iterator<Item = &Call> {
+        let choices = self.objects.iter().map(|object| &object.constructors).chain([&self.steps]);
+        self.set_up.iter().chain(choices.flatten().flat_map(|(_, calls)| calls)).chain([&self.entry])
+    }
+}
+
+impl Shape {
+    pub fn without_null(&self) -> &Shape {
+        match self {
+            Self::Nullable(_, inner) => inner,
+            _ => self,
+        }
+    }
+
+    /// The other slot that holds this one's length.
+    pub fn length_slot(&self) -> Option<usize> {
+        match self.without_null() {
+            Self::Block(Block { count: Count::Sibling(index) | Count::BehindSibling(index), .. }) => Some(*index),
+            _ => None,
+        }
+    }
+}
+
+/// The order in which slots are drawn: as declared, but with each length just before its buffer.
+pub fn drawing_order(slots: &[Slot]) -> Vec<usize> {
+    let is_length = |index| slots.iter().any(|slot| slot.shape.length_slot() == Some(index));
+    let mut order = Vec::new();
+    for (index, slot) in slots.iter().enumerate().filter(|(index, _)| !is_length(*index)) {
+        order.extend(slot.shape.length_slot().filter(|length| !order.contains(length)));
+        order.push(index);
+    }
+    order
+}

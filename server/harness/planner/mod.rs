@@ -1,0 +1,171 @@
+//! Decides what inputs are legal for a function. `docs/inputs.md` has the rules.
+
+pub mod arguments;
+pub mod entries;
+mod globals;
+mod lengths;
+mod objects;
+mod shapes;
+
+use std::collections::BTreeSet;
+
+use super::plan::{Call, MOST_CALLS, Object, Plan, Shape, Slot};
+use super::sites::Sites;
+use super::supplied::Definition;
+use super::unit::Parameter;
+use crate::source::preprocess::Types;
+use crate::source::translation::{Function, Translation, reachable_names};
+use crate::source::types::{Signature, Type};
+use crate::source::usage::Usage;
+
+const READS_STANDARD_INPUT: [&str; 6] = ["stdin", "scanf", "getchar", "getchar_unlocked", "gets", "vscanf"];
+
+/// What the planner knows of a file.
+pub struct Library<'a> {
+    pub source: &'a Translation,
+    pub usage: Usage<'a>,
+    pub types: &'a Types,
+    /// The functions that a user of the file may call.
+    pub public: Vec<&'a Function>,
+    pub nondeterministic: &'a BTreeSet<String>,
+}
+
+/// What the plan leaves out, and what it rests on.
+#[derive(Clone, Debug, Default)]
+pub struct Limitations {
+    pub assumptions: Vec<String>,
+    pub caps: Vec<String>,
+    /// It made up a struct whose fields probably have to agree with each other.
+    pub invents_state: bool,
+}
+
+pub struct Planned {
+    pub plan: Plan,
+    pub limitations: Limitations,
+    pub callbacks: Vec<Definition>,
+}
+
+/// Why a function cannot be checked, as the end of a sentence that starts with its name.
+type Refusal = String;
+
+struct Planner<'a, 'b> {
+    library: &'b Library<'a>,
+    sites: &'b mut Sites,
+    unit_index: usize,
+    limitations: Limitations,
+    /// Only the entry's own rules are listed, and not those of the calls before it.
+    is_entry: bool,
+    objects: Vec<(objects::Handle, Object)>,
+    under_construction: Vec<objects::Handle>,
+    shared: Vec<Slot>,
+    callbacks: Vec<Definition>,
+    names: BTreeSet<String>,
+}
+
+impl<'a> Library<'a> {
+    fn signature(&self, function: &Function) -> Option<&'a Signature> {
+        self.types.of_name.get(&function.name)?.signature()
+    }
+
+    fn reaches(&self, function: &'a Function) -> BTreeSet<&'a str> {
+        reachable_names(self.usage.translations(), &function.name)
+    }
+
+    /// Each parameter's name and type.
+    fn parameters(&self, function: &'a Function) -> Vec<(&'a str, &'a Type)> {
+        let types = self.signature(function).map_or(&[][..], |signature| &signature.parameters);
+        function.parameters.iter().map(String::as_str).zip(types).collect()
+    }
+}
+
+pub fn plan<'a>(library: &Library<'a>, function: &'a Function, unit_index: usize, sites: &mut Sites) -> Result<Planned, Refusal> {
+    let mut planner = Planner {
+        library,
+        sites,
+        unit_index,
+        limitations: Limitations::default(),
+        is_entry: true,
+        objects: Vec::new(),
+        under_construction: Vec::new(),
+        shared: Vec::new(),
+        callbacks: Vec::new(),
+        names: BTreeSet::new(),
+    };
+    let reached = library.reaches(function);
+    let entry = planner.call(function, None)?;
+    let reads_input = READS_STANDARD_INPUT.iter().any(|name| reached.contains(name));
+    let standard_input = reads_input.then(|| planner.text("standard input", false, false));
+    planner.is_entry = false;
+    let mut steps = planner.methods(&entry);
+    let mut set_up = Vec::new();
+    let is_whole_program = function.name == "main" || library.nondeterministic.iter().any(|name| reached.contains(name.as_str()));
+    if !is_whole_program {
+        planner.add_global_state(function, &reached, &mut set_up, &mut steps);
+    }
+    let steps = (!steps.is_empty()).then(|| {
+        planner.limitations.caps.push(format!("at most {MOST_CALLS} public calls come first"));
+        (planner.sites.choice("the next call", steps.len()), steps)
+    });
+    let objects = planner.objects.into_iter().map(|(_, object)| object).collect();
+    let plan = Plan { shared: planner.shared, standard_input, objects, set_up, steps, entry };
+    Ok(Planned { plan, limitations: planner.limitations, callbacks: planner.callbacks })
+}
+
+impl Planner<'_, '_> {
+    fn assume(&mut self, assumption: String) {
+        if self.is_entry && !self.limitations.assumptions.contains(&assumption) {
+            self.limitations.assumptions.push(assumption);
+        }
+    }
+
+    fn cap(&mut self, cap: String) {
+        if self.is_entry && !self.limitations.caps.contains(&cap) {
+            self.limitations.caps.push(cap);
+        }
+    }
+
+    /// A name for a variable of the harness that hides nothing of the user's.
+    fn variable_name(&mut self, wanted: &str) -> String {
+        let mut name = wanted.to_owned();
+        while self.library.source.declares(&name) || !self.names.insert(name.clone()) {
+            name.push('_');
+        }
+        name
+    }
+
+    /// Plans a call that comes before the entry. One that cannot be planned leaves no trace.
+    fn optional(&mut self, plan: impl FnOnce(&mut Self) -> Result<Call, Refusal>) -> Option<Call> {
+        let before = (self.limitations.clone(), self.is_entry, self.objects.len(), self.shared.len(), self.callbacks.len(), self.sites.count());
+        self.is_entry = false;
+        self.limitations.invents_state = false;
+        let call = plan(self).ok().filter(|_| !self.limitations.invents_state);
+        (self.limitations, self.is_entry) = (before.0, before.1);
+        if call.is_none() {
+            self.objects.truncate(before.2);
+            self.shared.truncate(before.3);
+            self.callbacks.truncate(before.4);
+            self.sites.keep(before.5);
+        }
+        call
+    }
+}
+
+/// The entry's parameters, when the lengths of its buffers are all that the plan limits.
+pub fn any_length(plan: &Plan) -> Option<Vec<Parameter>> {
+    use super::plan::{Block, Count};
+    use super::tape::Kind;
+    let slots = &plan.entry.arguments;
+    let is_whole = |shape: &Shape| matches!(shape, Shape::Scalar(scalar) if scalar.kind != Kind::Length && scalar.of_type.number().is_some_and(|number| number.bytes <= 8));
+    let is_element = |shape: &Shape, of_type: &Type| is_whole(shape) || (matches!(shape, Shape::Zero) && of_type.number().is_some());
+    let parameter = |(index, slot): (usize, &Slot)| match &slot.shape {
+        Shape::Scalar(_) if is_whole(&slot.shape) || slots.iter().any(|other| other.shape.length_slot() == Some(index)) => Some(Parameter::Scalar),
+        Shape::Block(Block { element, element_type, count, terminated: false, .. }) if is_element(element, element_type) => match *count {
+            Count::Sibling(length) => Some(Parameter::Buffer { length }),
+            Count::Fixed(count) => Some(Parameter::Array { count }),
+            _ => None,
+        },
+        _ => None,
+    };
+    let stands_alone = plan.steps.is_none() && plan.set_up.is_empty() && plan.standard_input.is_none();
+    stands_alone.then(|| slots.iter().enumerate().map(parameter).collect())?
+}

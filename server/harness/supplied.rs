@@ -1,0 +1,101 @@
+//! Writes the functions that give the code values from the tape: callbacks and stubs.
+
+use std::fmt::Write;
+
+use super::plan::{GUESSED_BYTES, LONGEST};
+use super::scenario::Supplied;
+use super::sites::{Role, Sites};
+use crate::source::types::{Records, Signature, Type};
+
+/// One function, written twice: for the harness, and for a generated test.
+#[derive(Clone, Debug)]
+pub struct Definition {
+    pub name: String,
+    pub for_harness: String,
+    pub for_test: String,
+}
+
+impl Definition {
+    /// A function with the same head in both forms.
+    pub fn new(name: &str, head: &str, for_harness: &str, for_test: &str) -> Self {
+        let whole = |body: &str| format!("{head} {{\n{body}}}\n");
+        Self { name: name.to_owned(), for_harness: whole(for_harness), for_test: whole(for_test) }
+    }
+
+    pub fn supplied(&self) -> Supplied {
+        Supplied { name: self.name.clone(), definition: self.for_test.clone() }
+    }
+}
+
+struct Body<'a> {
+    sites: &'a mut Sites,
+    records: &'a Records,
+    label: &'a str,
+    for_harness: String,
+    for_test: String,
+}
+
+/// A function that draws its result, its out-parameters and the buffers that it is handed to fill.
+/// `opening` comes first in the harness's form. `label` names its values for the user.
+pub fn drawing_function(name: &str, label: &str, signature: &Signature, opening: &str, sites: &mut Sites, records: &Records) -> Definition {
+    let parameter = |index: usize| format!("argument{}", index + 1);
+    let mut body = Body { sites, records, label, for_harness: opening.to_owned(), for_test: String::new() };
+    let mut buffer_length = None;
+    for (index, of_type) in signature.parameters.iter().enumerate() {
+        let Some(pointee) = of_type.pointee() else { continue };
+        let (pointer, next) = (parameter(index), parameter(index + 1));
+        let is_bytes = pointee.is_byte() || pointee.is_void();
+        // A leading `void *` is the caller's own context.
+        let has_length = signature.parameters.get(index + 1).is_some_and(Type::is_count) && !(index == 0 && pointee.is_void() && signature.parameters.len() > 2);
+        if is_bytes && has_length {
+            buffer_length = Some(next.clone());
+        }
+        if pointee.is_const() {
+            continue;
+        } else if is_bytes && has_length {
+            let head = format!("for (long long i = 0; {pointer} && i < (long long){next} && i < {LONGEST}; i++) ");
+            body.assign(&head, &format!("((unsigned char *){pointer})[i]"), &Type::byte());
+        } else if !is_bytes && pointee.number().is_some() {
+            body.assign(&format!("if ({pointer}) "), &format!("*{pointer}"), pointee);
+        }
+    }
+    let result = signature.result.writable();
+    if !result.is_void() {
+        body.both(&format!("{} = {{0}};", result.declare("result")));
+        match result.pointee() {
+            Some(pointee) if pointee.signature().is_some() => {}
+            Some(pointee) => {
+                let size = GUESSED_BYTES.max(pointee.size(records, 8).unwrap_or(0));
+                _ = writeln!(body.for_harness, "    result = __disprove_guessed_block({size});");
+                _ = writeln!(body.for_test, "    result = calloc(1, {size});");
+            }
+            _ => body.assign("", "result", &result),
+        }
+        // What reads or writes a buffer says how much of it, and never more than all.
+        if let Some(length) = buffer_length.filter(|_| result.is_count()) {
+            body.both(&format!("if (result > 0 && (unsigned long long)result > (unsigned long long){length}) result = {length};"));
+        }
+        body.both("return result;");
+    }
+    Definition::new(name, &signature.declare(name, parameter), &body.for_harness, &body.for_test)
+}
+
+impl Body<'_> {
+    fn both(&mut self, statement: &str) {
+        _ = writeln!(self.for_harness, "    {statement}");
+        _ = writeln!(self.for_test, "    {statement}");
+    }
+
+    /// Draws a number, or each number in a struct.
+    fn assign(&mut self, before: &str, place: &str, of_type: &Type) {
+        if let Some(number) = of_type.number().filter(|_| !of_type.is_const()) {
+            let scalar = self.sites.number(Role::Supplied, self.label, of_type, number);
+            _ = writeln!(self.for_harness, "    {before}{place} = {};", scalar.draw());
+            _ = writeln!(self.for_test, "    {before}{place} = next_input();");
+        } else if let Some(record) = of_type.record_key().and_then(|key| self.records.get(&key)) {
+            for field in record.fields.iter().filter(|field| !field.name.is_empty()) {
+                self.assign(before, &format!("{place}.{}", field.name), &field.of_type);
+            }
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! Builds a program with the native runtime.
+
+use std::ffi::OsString;
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use super::ReplayError;
+use crate::harness::program::Program;
+use crate::project::target::Property;
+use crate::source::debug_info::DebugInfo;
+use crate::source::preprocess::code_flags;
+use crate::tools::cc::Compiler;
+use crate::tools::process::Limits;
+
+const RUNTIME: [(&str, &str); 10] = [
+    ("primitives.h", include_str!("../harness/primitives.h")),
+    ("runtime.h", include_str!("runtime/runtime.h")),
+    ("runtime.c", include_str!("runtime/runtime.c")),
+    ("server.c", include_str!("runtime/server.c")),
+    ("draws.c", include_str!("runtime/draws.c")),
+    ("invent.c", include_str!("runtime/invent.c")),
+    ("coverage.c", include_str!("runtime/coverage.c")),
+    ("heap.c", include_str!("runtime/heap.c")),
+    ("failures.c", include_str!("runtime/failures.c")),
+    ("marker.c", include_str!("runtime/marker.c")),
+];
+
+/// The functions that the runtime stands in for.
+const WRAPPED: [&str; 12] = ["main", "abort", "exit", "_exit", "_Exit", "quick_exit", "__assert_fail", "malloc", "calloc", "realloc", "strdup", "strndup"];
+const WRAPPED_CHECKS: [&str; 9] = [
+    "add_overflow", "sub_overflow", "mul_overflow", "divrem_overflow", "negate_overflow", "shift_out_of_bounds", "out_of_bounds", "type_mismatch_v1", "vla_bound_not_positive",
+];
+
+/// Above this size, variables' debug information costs the search more time than it is worth.
+const LARGEST_FULLY_DESCRIBED: usize = 100_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flavour {
+    /// With the sanitizers. For ordinary C it has coverage too, and serves the search.
+    Sanitized,
+    /// With coverage alone, to search a task: only `reach_error` matters there.
+    Fast,
+}
+
+#[derive(Debug)]
+pub struct Executable {
+    pub path: PathBuf,
+    pub flavour: Flavour,
+    debug_info: OnceLock<Result<DebugInfo, ReplayError>>,
+}
+
+impl Executable {
+    pub fn debug_info(&self) -> Result<&DebugInfo, ReplayError> {
+        let read = || DebugInfo::read(&std::fs::read(&self.path)?).map_err(|error| ReplayError::Other(error.to_string()));
+        self.debug_info.get_or_init(read).as_ref().map_err(Clone::clone)
+    }
+}
+
+fn compile_flags(program: &Program, compiler: &Compiler, flavour: Flavour) -> Vec<&'static str> {
+    let mut flags = vec!["-c", "-O0", "-fno-omit-frame-pointer", "-fno-pie", "-fno-common", "-fno-stack-protector", "-fasynchronous-unwind-tables"];
+    let is_task = program.target.property == Property::UnreachCall;
+    if program.target.is_32_bit() {
+        // The x87 unit would keep more precision than the types have.
+        flags.extend(["-m32", "-msse2", "-mfpmath=sse"]);
+    }
+    if flavour == Flavour::Fast || !is_task {
+        flags.push(if compiler.is_clang { "-fsanitize-coverage=trace-pc,trace-cmp,no-prune" } else { "-fsanitize-coverage=trace-pc,trace-cmp" });
+    }
+    if flavour == Flavour::Sanitized {
+        // Without probes, a huge local array would reach past the stack into other memory.
+        flags.extend(["-fsanitize=address", "-fstack-clash-protection"]);
+    }
+    if is_task {
+        flags.extend(["-fwrapv", if program.text.len() > LARGEST_FULLY_DESCRIBED { "-g1" } else { "-g" }]);
+    } else {
+        let bounds = if compiler.is_clang { "-fsanitize=array-bounds" } else { "-fsanitize=bounds" };
+        flags.extend(["-g", bounds, "-fsanitize=signed-integer-overflow,shift,integer-divide-by-zero,null,vla-bound", "-fno-sanitize-recover=all"]);
+    }
+    flags
+}
+
+/// The table through which the runtime finds each harness.
+fn unit_table(program: &Program) -> String {
+    let mut table = String::from("void (*const __disprove_units[])(void) = {");
+    for unit in &program.units {
+        _ = write!(table, "{}, ", if unit.skipped.is_some() { "0".into() } else { unit.harness_name() });
+    }
+    table + "0};\n"
+}
+
+pub async fn build(program: &Program, compiler: &Compiler, flavour: Flavour, limits: Limits) -> Result<Executable, ReplayError> {
+    let folder = program.scratch().join(format!("{flavour:?}"));
+    std::fs::create_dir_all(&folder)?;
+    let flags = compile_flags(program, compiler, flavour);
+    let mut sources = vec![(program.text.clone() + &unit_table(program), &program.target.flags)];
+    sources.extend(program.linked.iter().map(|linked| (linked.translation.text.clone(), &linked.flags)));
+    if !program.untyped.is_empty() {
+        sources.push((format!("{}{}", RUNTIME[0].1, program.untyped), &program.target.flags));
+    }
+    let compile_all = async {
+        let mut objects = Vec::new();
+        for (index, (text, own_flags)) in sources.iter().enumerate() {
+            let name = format!("{index}.i");
+            std::fs::write(folder.join(&name), text)?;
+            compiler.run(code_flags(own_flags).chain(flags.iter().copied()).chain([name.as_str()]), &folder, limits).await?;
+            objects.push(format!("{index}.o"));
+        }
+        Ok::<_, ReplayError>(objects)
+    };
+    let (objects, runtime) = tokio::try_join!(compile_all, runtime_objects(compiler, program.target.is_32_bit(), &folder, limits))?;
+
+    let wraps = WRAPPED.map(str::to_owned).into_iter().chain(WRAPPED_CHECKS.map(|check| format!("__ubsan_handle_{check}_abort")));
+    let mut arguments: Vec<OsString> = vec![runtime.join("runtime.o").into(), runtime.join("first.o").into()];
+    arguments.extend(objects.into_iter().map(OsString::from));
+    arguments.push(runtime.join("last.o").into());
+    arguments.push(format!("-Wl,--allow-multiple-definition,-z,now{}", wraps.map(|name| format!(",--wrap={name}")).collect::<String>()).into());
+    arguments.extend(["-no-pie", "-o", "program", "-lm", "-pthread"].map(OsString::from));
+    arguments.extend(flags.iter().filter(|flag| matches!(**flag, "-m32" | "-fsanitize=address")).map(OsString::from));
+    let linked = compiler.run(arguments, &folder, limits).await;
+    linked.map_err(|error| ReplayError::Other(format!("the checked code does not link: {error}. `disprove doctor` tests the compiler")))?;
+    Ok(Executable { path: folder.join("program"), flavour, debug_info: OnceLock::new() })
+}
+
+/// The folder that holds the compiled runtime. It depends on no user's code, so it is kept between runs.
+async fn runtime_objects(compiler: &Compiler, is_32_bit: bool, scratch: &Path, limits: Limits) -> Result<PathBuf, ReplayError> {
+    let installed = std::fs::metadata(&compiler.path).and_then(|file| file.modified()).ok();
+    let key = blake3::hash(format!("{RUNTIME:?} {compiler:?} {installed:?} {is_32_bit}").as_bytes()).to_hex();
+    let kept = dirs::cache_dir().map(|cache| cache.join("disprove/runtime").join(&key[..16]));
+    let objects = [("runtime.o", "runtime.c", "-DEND="), ("first.o", "marker.c", "-DEND=first"), ("last.o", "marker.c", "-DEND=last")];
+    let is_whole = |folder: &&PathBuf| objects.iter().all(|(object, ..)| std::fs::read(folder.join(object)).is_ok_and(|bytes| object::File::parse(&*bytes).is_ok()));
+    if let Some(kept) = kept.as_ref().filter(is_whole) {
+        return Ok(kept.clone());
+    }
+    for (name, text) in RUNTIME {
+        std::fs::write(scratch.join(name), text)?;
+    }
+    for (object, source, end) in objects {
+        let flags = ["-c", "-O2", "-std=gnu11", "-fno-omit-frame-pointer", "-fno-pie", "-fno-common", "-fno-stack-protector", "-U_FORTIFY_SOURCE", "-fasynchronous-unwind-tables"];
+        let model = if is_32_bit { &["-m32", "-msse2", "-mfpmath=sse"][..] } else { &[] };
+        let compiled = compiler.run([&flags[..], model, &[end, source, "-o", object]].concat(), scratch, limits).await;
+        compiled.map_err(|error| ReplayError::Other(format!("disprove's runtime does not build: {error}. `disprove doctor` tests the compiler")))?;
+        if let Some(Err(error)) = kept.as_ref().map(|kept| keep(&scratch.join(object), &kept.join(object))) {
+            tracing::debug!("the runtime is not kept: {error}");
+        }
+    }
+    Ok(scratch.to_owned())
+}
+
+/// Copies a file so that another process sees all of it or none.
+fn keep(from: &Path, to: &Path) -> std::io::Result<()> {
+    let folder = to.parent().unwrap_or(to);
+    std::fs::create_dir_all(folder)?;
+    let copy = tempfile::NamedTempFile::new_in(folder)?;
+    std::fs::copy(from, copy.path())?;
+    Ok(copy.persist(to).map(drop)?)
+}

@@ -1,0 +1,78 @@
+/* The checked code's allocations. They succeed, unless the tape says otherwise. */
+
+enum { MOST_IN_SEARCH = 64 << 20, MOST_IN_REPLAY = 512 << 20, MOST_LEFT_OVER = 32 << 20, OVERHEAD = 64 };
+enum { ALLOCATION_SITE = 0 };
+
+void *__real_malloc(size_t size);
+void *__real_calloc(size_t count, size_t size);
+void *__real_realloc(void *block, size_t size);
+char *__real_strdup(const char *text);
+char *__real_strndup(const char *text, size_t most);
+__attribute__((weak)) void __asan_poison_memory_region(void *start, size_t size);
+
+static uint64_t in_this_run, in_earlier_runs;
+
+void disprove_start_heap(void) {
+    in_earlier_runs += in_this_run;
+    in_this_run = 0;
+}
+
+/* Nothing frees what a run leaves behind. The process is replaced instead. */
+int disprove_heap_is_full(void) { return in_earlier_runs + in_this_run > MOST_LEFT_OVER; }
+
+static void count_bytes(uint64_t size) {
+    uint64_t most = disprove_exchange->mode & SEARCHING ? MOST_IN_SEARCH : MOST_IN_REPLAY;
+    if (size > most || in_this_run + size > most) disprove_end(EXHAUSTED, 0);
+    in_this_run += size + OVERHEAD;
+}
+
+static int must_fail(uint64_t size) {
+    if (!disprove_exchange) return 0;
+    if (disprove_exchange->mode & MALLOC_MAY_FAIL && __disprove_bool(ALLOCATION_SITE)) {
+        errno = ENOMEM;
+        return 1;
+    }
+    count_bytes(size);
+    return 0;
+}
+
+/* A failure that the tape did not ask for is the machine's, and no fault of the code. */
+static void *granted(void *block) {
+    if (!block) disprove_end(EXHAUSTED, 0);
+    return block;
+}
+
+void *__wrap_malloc(size_t size) { return must_fail(size) ? NULL : granted(__real_malloc(size)); }
+
+void *__wrap_calloc(size_t count, size_t size) {
+    size_t total;
+    if (__builtin_mul_overflow(count, size, &total)) total = SIZE_MAX;
+    return must_fail(total) ? NULL : granted(__real_calloc(count, size));
+}
+
+void *__wrap_realloc(void *block, size_t size) {
+    if (must_fail(size)) return NULL;
+    return size ? granted(__real_realloc(block, size)) : __real_realloc(block, size);
+}
+
+char *__wrap_strdup(const char *text) { return must_fail(0) ? NULL : granted(__real_strdup(text)); }
+
+char *__wrap_strndup(const char *text, size_t most) {
+    return must_fail(0) ? NULL : granted(__real_strndup(text, most));
+}
+
+void *__disprove_block(unsigned long size) {
+    count_bytes(size);
+    void *block = granted(__real_calloc(1, size ? size : 1));
+    /* The sanitizer has no empty block of its own. */
+    if (!size && __asan_poison_memory_region) __asan_poison_memory_region(block, 1);
+    return block;
+}
+
+void *__disprove_guessed_block(unsigned long size) {
+    struct exchange *exchange = disprove_exchange;
+    void *block = __disprove_block(size);
+    if (exchange->guessed_count >= MOST_GUESSED) disprove_end(EXHAUSTED, 0);
+    exchange->guessed[exchange->guessed_count++] = (uintptr_t)block;
+    return block;
+}

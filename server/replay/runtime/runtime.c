@@ -1,0 +1,14 @@
+/* The runtime is one translation unit, so that it builds in one step and its parts can be inlined. */
+#include "runtime.h"
+
+#include "server.c"
+
+#include "draws.c"
+
+#include "invent.c"
+
+#include "coverage.c"
+
+#include "heap.c"
+
+#include "failures.c"

@@ -1,0 +1,210 @@
+/* The fork server. One byte on standard input asks for a batch of jobs, and one on standard output
+   says that the reply is ready. A batch stops at the first run that fails or does something new.
+
+   System calls go through syscall(), since checked code may have an `open` or a `read` of its own. */
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdio_ext.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unwind.h>
+
+enum { REQUESTS = 200, REPLIES = 201, NO_MORE_REQUESTS = 77, LARGEST_RESTORED_STATE = 8 << 20 };
+
+/* The checked code's variables lie between these: see marker.c. */
+extern char disprove_data_first[], disprove_data_last[], disprove_bss_first[], disprove_bss_last[];
+extern void (*const __disprove_units[])(void);
+__attribute__((noreturn)) void __real__exit(int status);
+
+struct exchange *disprove_exchange;
+static jmp_buf after_run;
+static int in_entry, can_jump;
+
+static void await_byte(void) {
+    char byte;
+    if (syscall(SYS_read, REQUESTS, &byte, 1) != 1) __real__exit(NO_MORE_REQUESTS);
+}
+
+static void reply(void) { syscall(SYS_write, REPLIES, "", 1); }
+
+/* A request with no jobs asks for a fresh process. */
+static void await_request(void) {
+    await_byte();
+    if (disprove_exchange->job_count > 0) return;
+    reply();
+    __real__exit(0);
+}
+
+static _Unwind_Reason_Code note_frame(struct _Unwind_Context *context, void *unused) {
+    struct exchange *exchange = disprove_exchange;
+    uint64_t count = exchange->frame_count;
+    int was_interrupted = 0;
+    (void)unused;
+    /* What the unwinder calls this frame's base is that of the frame which it called. */
+    if (count > 0) exchange->frames[count - 1].base = _Unwind_GetCFA(context);
+    if (count >= MOST_FRAMES) return _URC_END_OF_STACK;
+    uintptr_t next_instruction = _Unwind_GetIPInfo(context, &was_interrupted);
+    exchange->frames[count].address = next_instruction - !was_interrupted;
+    exchange->frame_count++;
+    return _URC_NO_REASON;
+}
+
+void disprove_note_frames(void) {
+    if (disprove_exchange->frame_count == 0) _Unwind_Backtrace(note_frame, NULL);
+}
+
+static void note_ending(enum ending ending, uintptr_t place) {
+    struct exchange *exchange = disprove_exchange;
+    if (ending >= ASSERTION && !in_entry) ending = FAILED_IN_SET_UP;
+    if (ending != MEMORY_FAULT) exchange->error_number = errno;
+    exchange->ending = ending;
+    exchange->place = place;
+    exchange->drawn = disprove_drawn;
+    exchange->legal_runs += ending == RETURNED || ending == QUIT;
+    exchange->long_runs += ending == OUT_OF_STEPS;
+    disprove_finish_coverage();
+    if (!(exchange->mode & SEARCHING)) disprove_note_frames();
+}
+
+void disprove_end_with_process(enum ending ending, uintptr_t place) {
+    int inspecting = disprove_exchange->mode & INSPECTING;
+    note_ending(ending, place);
+    reply();
+    if (inspecting) await_byte();
+    __real__exit(0);
+}
+
+void disprove_end(enum ending ending, uintptr_t place) {
+    if (!can_jump) disprove_end_with_process(ending, place);
+    note_ending(ending, place);
+    _longjmp(after_run, 1);
+}
+
+void __disprove_in_entry(int inside) { in_entry = inside; }
+
+void __disprove_stub_called(unsigned stub) { disprove_exchange->stub = stub + 1; }
+
+void __disprove_standard_input(const char *bytes, unsigned long size) {
+    if (ftruncate(0, 0) != 0 || pwrite(0, bytes, size, 0) != (ssize_t)size) disprove_end(EXHAUSTED, CALLER);
+    __fpurge(stdin);
+    rewind(stdin);
+    lseek(0, 0, SEEK_SET);
+    errno = 0;
+}
+
+/* Not memcpy, which the sanitizer would stop at the gaps between variables. */
+static void copy_unchecked(char *to, const char *from, size_t size) {
+    typedef struct { char bytes[16]; } __attribute__((may_alias)) chunk;
+    size_t done = 0;
+    for (; done + sizeof(chunk) <= size; done += sizeof(chunk)) {
+        *(chunk *)(to + done) = *(const chunk *)(from + done);
+        __asm__ volatile("" ::: "memory");
+    }
+    for (; done < size; done++) ((volatile char *)to)[done] = from[done];
+}
+
+static void start_run(const struct job *job) {
+    struct exchange *exchange = disprove_exchange;
+    exchange->jobs_done++;
+    exchange->ending = CRASHED;
+    exchange->novelty = exchange->stub = exchange->line = exchange->column = 0;
+    exchange->frame_count = exchange->guessed_count = 0;
+    exchange->text[0] = 0;
+    in_entry = 0;
+    disprove_start_draws(job);
+    disprove_start_coverage();
+    disprove_start_heap();
+    errno = 0;
+}
+
+static void run(void) {
+    if (_setjmp(after_run)) return;
+    __disprove_units[disprove_exchange->unit]();
+    disprove_end(RETURNED, 0);
+}
+
+/* Runs after the checked code's constructors, in a child that has a request. */
+int __wrap_main(void) {
+    struct exchange *exchange = disprove_exchange;
+    size_t data_size = (uintptr_t)disprove_data_last - (uintptr_t)disprove_data_first;
+    size_t bss_size = (uintptr_t)disprove_bss_last - (uintptr_t)disprove_bss_first;
+    char *saved = NULL;
+    can_jump = exchange->mode & SEARCHING && data_size + bss_size < LARGEST_RESTORED_STATE;
+    if (can_jump) {
+        saved = mmap64(NULL, data_size + bss_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        copy_unchecked(saved, disprove_data_first, data_size);
+        copy_unchecked(saved + data_size, disprove_bss_first, bss_size);
+    }
+    for (;;) {
+        const struct job *job = (const struct job *)exchange->jobs;
+        for (uint64_t done = 0; done < exchange->jobs_done; done++) job += 1 + job->count;
+        do {
+            start_run(job);
+            run();
+            copy_unchecked(disprove_data_first, saved, data_size);
+            copy_unchecked(disprove_bss_first, saved + data_size, bss_size);
+            job += 1 + job->count;
+        } while (exchange->jobs_done < exchange->job_count && exchange->ending < ASSERTION &&
+                 !exchange->novelty && !disprove_heap_is_full());
+        reply();
+        if (disprove_heap_is_full()) __real__exit(0);
+        await_request();
+    }
+}
+
+/* The sandbox has to let this server fork. Its children may only start threads. */
+static void forbid_forking(void) {
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+#ifdef SYS_fork
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_fork, 3, 0),
+#endif
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clone, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args)),
+        BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, CLONE_THREAD, 1, 0),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
+    syscall(SYS_prctl, PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter);
+}
+
+/* A constructor, so that no checked code runs in the server itself. */
+__attribute__((constructor(101))) static void serve(void) {
+    int file = syscall(SYS_openat, AT_FDCWD, "exchange", O_RDWR);
+    int nowhere = syscall(SYS_openat, AT_FDCWD, "/dev/null", O_WRONLY);
+    struct exchange *exchange = mmap64(NULL, sizeof *exchange, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (exchange == MAP_FAILED) __real__exit(1);
+    syscall(SYS_close, file);
+    syscall(SYS_dup3, 0, REQUESTS, 0);
+    syscall(SYS_dup3, 1, REPLIES, 0);
+    syscall(SYS_dup3, syscall(SYS_memfd_create, "input", 0), 0, 0);
+    syscall(SYS_dup3, nowhere, 1, 0);
+    syscall(SYS_dup3, nowhere, 2, 0);
+    /* A buffer, so that libc does not ask what standard output is and leave the answer in errno. */
+    static char output_buffer[4096];
+    setvbuf(stdout, output_buffer, _IOFBF, sizeof output_buffer);
+    disprove_exchange = exchange;
+    for (;;) {
+        int status = 0;
+        pid_t child = syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+        if (child < 0) __real__exit(1);
+        if (child == 0) break;
+        syscall(SYS_wait4, child, &status, 0, NULL);
+        if (WIFEXITED(status) && WEXITSTATUS(status) == NO_MORE_REQUESTS) __real__exit(0);
+        /* A child that has replied exits with 0. Any other died with the request in hand. */
+        if (!WIFEXITED(status) || WEXITSTATUS(status) != 0) reply();
+    }
+    syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
+    forbid_forking();
+    await_request();
+    static const struct job no_input;
+    disprove_start_draws(&no_input);
+    disprove_start_coverage();
+}

@@ -1,0 +1,123 @@
+//! What users tell us in comments: `//@ requires`, `//@ ensures` and `disprove: ignore`.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
+use tree_sitter::Node;
+
+use super::preprocess::line_marker;
+use super::syntax::{self, Edit, apply_edits, descendants};
+
+/// What `\result` becomes.
+pub const RESULT: &str = "__disprove_result";
+const CLAUSE_START: &str = "__disprove_clause";
+const CLAUSE_END: &str = "__disprove_end";
+
+#[derive(Clone, Debug)]
+pub struct Clause {
+    pub is_requires: bool,
+    pub file: PathBuf,
+    pub line: u32,
+    pub written: String,
+    /// As a C expression. `None` when it uses more of ACSL than that.
+    pub code: Option<String>,
+}
+
+pub fn clauses(file: &Path, text: &[u8]) -> Vec<Clause> {
+    static ANNOTATION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^[ \t]*(//@.*|/\*@(?s:.*?)\*/)").expect("a valid pattern"));
+    static CLAUSE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\b(requires|ensures)\s+([^;]*[^;\s])").expect("a valid pattern"));
+    let text = String::from_utf8_lossy(text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text));
+    let mut found = Vec::new();
+    for annotation in ANNOTATION.find_iter(&text) {
+        for clause in CLAUSE.captures_iter(annotation.as_str().trim_end_matches("*/")) {
+            let start = annotation.start() + clause.get_match().start();
+            let written = clause[2].split_whitespace().filter(|word| *word != "@").collect::<Vec<_>>().join(" ");
+            // A clause of one behaviour holds only when that behaviour's `assumes` does.
+            let code = as_c(&written).filter(|_| !annotation.as_str().contains("behavior"));
+            let line = text[..start].matches('\n').count() as u32 + 1;
+            found.push(Clause { is_requires: &clause[1] == "requires", file: file.to_owned(), line, written, code });
+        }
+    }
+    found
+}
+
+/// Spells out ACSL's `a ==> b` and `a <= b < c`, which C would misread.
+fn as_c(written: &str) -> Option<String> {
+    if let Some((premise, conclusion)) = written.split_once("==>") {
+        return Some(format!("(!({}) || ({}))", as_c(premise)?, as_c(conclusion)?));
+    }
+    let words = [("\\result", RESULT), ("\\null", "((void *)0)"), ("\\true", "1"), ("\\false", "0")];
+    let code = words.iter().fold(written.to_owned(), |code, (acsl, c)| code.replace(acsl, c));
+    let (before, after) = ("int x = (", "\n);");
+    let program = format!("{before}{code}{after}");
+    let tree = syntax::parse(&program);
+    let has_effect = |node: Node| matches!(node.kind(), "assignment_expression" | "update_expression" | "compound_statement" | "comment");
+    if tree.root_node().has_error() || descendants(tree.root_node()).any(has_effect) {
+        return None;
+    }
+    let is_ordering = |node: &Node| {
+        node.kind() == "binary_expression" && node.child_by_field_name("operator").is_some_and(|sign| matches!(sign.kind(), "<" | "<=" | ">" | ">="))
+    };
+    let middles = descendants(tree.root_node()).filter(is_ordering).filter_map(|node| {
+        node.child_by_field_name("left").filter(is_ordering)?.child_by_field_name("right")
+    });
+    let edits = middles.map(|middle| Edit::insert(middle.end_byte(), format!(" && {}", &program[middle.byte_range()])));
+    let program = apply_edits(&program, edits.collect());
+    Some(program[before.len()..program.len() - after.len()].to_owned())
+}
+
+/// Text to put after a file, so that the preprocessor expands the macros in its clauses.
+pub fn clauses_to_expand(clauses: &[Clause]) -> String {
+    let marked = |clause: &Clause| Some(format!("{}{CLAUSE_START} {} {CLAUSE_END}\n", line_marker(&clause.file, clause.line), clause.code.as_ref()?));
+    clauses.iter().filter_map(marked).collect()
+}
+
+/// Moves the expanded clauses out of the preprocessed text.
+pub fn take_expanded(preprocessed: &mut String, clauses: &mut [Clause]) {
+    let Some(start) = preprocessed.find(CLAUSE_START) else { return };
+    let ending = preprocessed.split_off(start);
+    let expansions = ending.split(CLAUSE_START).skip(1).filter_map(|part| part.split(CLAUSE_END).next());
+    for (code, expansion) in clauses.iter_mut().filter_map(|clause| clause.code.as_mut()).zip(expansions) {
+        *code = expansion.lines().filter(|line| !line.starts_with('#')).collect::<Vec<_>>().join(" ");
+    }
+}
+
+fn silences(line: &str) -> bool {
+    line.split_once("disprove: ignore").is_some_and(|(before, _)| before.contains("//") || before.contains("/*"))
+}
+
+/// Whether a comment on this line, or one of the comment lines just above it, silences it.
+pub fn is_silenced(text: &[u8], line: u32) -> bool {
+    let text = String::from_utf8_lossy(text);
+    let mut upward: Vec<&str> = text.lines().take(line as usize).collect();
+    let own = upward.pop().unwrap_or_default();
+    let is_comment = |line: &&&str| ["//", "/*"].iter().any(|start| line.trim_start_matches(['\u{feff}', ' ', '\t']).starts_with(start));
+    silences(own) || upward.iter().rev().take_while(is_comment).any(|line| silences(line))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn acsl_spellings_become_c() {
+        assert_eq!(as_c("0 <= n < 64").unwrap(), "0 <= n && n < 64");
+        assert_eq!(as_c("a ==> \\result > 0").unwrap(), "(!(a ) || ( __disprove_result > 0))");
+        for unsupported in ["\\valid(p)", "n = 3", "n); exit(1", "a <==> b", "\\forall int i"] {
+            assert_eq!(as_c(unsupported), None, "{unsupported}");
+        }
+    }
+
+    #[test]
+    fn rubbish_in_annotations_does_not_panic() {
+        let pieces = ["//@ ", "/*@", "*/", "requires ", "ensures ", ";", "\n", "\r\n", "(", ")", "<", "==>", "\\result", "é", "n", "\"", "@"];
+        let mut random = fastrand::Rng::with_seed(2);
+        for _ in 0..2000 {
+            let text: String = (0..12).map(|_| *random.choice(&pieces).unwrap()).collect();
+            for clause in clauses(Path::new("a.c"), text.as_bytes()) {
+                assert!(clause.code.is_none_or(|code| !code.contains(['\n', ';'])), "{text:?}");
+            }
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Asks the compiler about a file: for its preprocessed text, and for the types of its names.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use super::c_text::string_literal;
+use super::debug_info::{DebugInfo, DebugInfoError};
+use super::syntax::{Edit, apply_edits};
+use super::translation::Translation;
+use super::types::{Records, Type};
+use crate::tools::cc::{CompileError, Compiler};
+use crate::tools::process::Limits;
+
+#[derive(Debug, thiserror::Error)]
+pub enum SourceError {
+    #[error(transparent)]
+    Compile(#[from] CompileError),
+    #[error(transparent)]
+    DebugInfo(#[from] DebugInfoError),
+    #[error("cannot use the temporary folder: {0}")]
+    Scratch(#[from] std::io::Error),
+}
+
+/// The compiler, with a folder to work in.
+#[derive(Clone, Copy, Debug)]
+pub struct Front<'a> {
+    pub compiler: &'a Compiler,
+    pub scratch: &'a Path,
+    pub limits: Limits,
+}
+
+#[derive(Debug, Default)]
+pub struct Types {
+    pub of_name: HashMap<String, Type>,
+    pub records: Records,
+}
+
+/// Makes what follows come from this line of this file.
+pub fn line_marker(file: &Path, line: u32) -> String {
+    format!("\n# {line} {}\n", string_literal(file.as_os_str().as_bytes()))
+}
+
+/// The flags that still matter once a file is preprocessed.
+pub fn code_flags(flags: &[String]) -> impl Iterator<Item = &str> {
+    flags.iter().map(String::as_str).filter(|flag| ["-f", "-m", "-std=", "-ansi"].iter().any(|start| flag.starts_with(start)))
+}
+
+impl Front<'_> {
+    /// Preprocesses `text` as if it were the file at `path`, with `ending` after it.
+    pub async fn preprocess(&self, path: &Path, text: &[u8], flags: &[String], ending: &str) -> Result<String, SourceError> {
+        let text = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text);
+        let start = line_marker(path, 1);
+        if path.extension().is_some_and(|extension| extension == "i") {
+            return Ok(as_text(&[start.as_bytes(), text, b"\n", ending.as_bytes()].concat()));
+        }
+        // A folder of its own, so that `#include "x"` can find nothing of ours.
+        let folder = tempfile::tempdir_in(self.scratch)?;
+        let copy = folder.path().join("<source>.c");
+        std::fs::write(&copy, [&start.as_bytes()[1..], text, b"\n\n", ending.as_bytes()].concat())?;
+        let mut arguments = vec!["-E".as_ref(), "-iquote".as_ref(), path.parent().unwrap_or(path).as_os_str()];
+        arguments.extend(flags.iter().map(std::ffi::OsStr::new));
+        // CBMC has no model of glibc's ctype tables, and fortified calls would fail before the sanitizer sees them.
+        arguments.extend(["-UNDEBUG", "-D__NO_CTYPE", "-U_FORTIFY_SOURCE"].map(std::ffi::OsStr::new));
+        if !self.compiler.is_clang {
+            // Keeps each expansion on its line.
+            arguments.extend(["-ftrack-macro-expansion=0", "-fno-working-directory"].map(std::ffi::OsStr::new));
+        }
+        arguments.push(copy.as_os_str());
+        Ok(as_text(&self.compiler.run(arguments, self.scratch, self.limits).await?))
+    }
+
+    /// The types of these functions, variables and type names, through every typedef.
+    pub async fn types(&self, source: &Translation, names: &[&str], flags: &[String]) -> Result<Types, SourceError> {
+        const PREFIX: &str = "__disprove_type_of_";
+        if names.is_empty() {
+            return Ok(Types::default());
+        }
+        let without_body = |function: &super::translation::Function| {
+            let lines = source.text[function.body.clone()].split('\n').skip(1);
+            let markers: String = lines.map(|line| if line.starts_with('#') { format!("\n{line}") } else { "\n".into() }).collect();
+            Edit { range: function.body.clone(), text: format!("{{{markers}}}") }
+        };
+        let mut text = apply_edits(&source.text, source.functions.iter().map(without_body).collect());
+        for (index, name) in names.iter().enumerate() {
+            _ = write!(text, "\n__typeof__({name}) *{PREFIX}{index} = 0;");
+        }
+        let folder = tempfile::tempdir_in(self.scratch)?;
+        std::fs::write(folder.path().join("types.i"), text)?;
+        let arguments = code_flags(flags).chain(["-g", "-c", "types.i"]);
+        self.compiler.run(arguments, folder.path(), self.limits).await?;
+        let info = DebugInfo::read(&std::fs::read(folder.path().join("types.o"))?)?;
+        let asked = info.variables.iter().filter_map(|variable| {
+            let index: usize = variable.name.strip_prefix(PREFIX)?.parse().ok()?;
+ Some((names.get(index)?.to_string(), variable.of_type.pointee()?.clone()))
+        });
+        Ok(Types { of_name: asked.collect(), records: info.records })
+    }
+}
+
+/// Bytes that are not UTF-8 can only be in literals by now, where an escape means the same.
+fn as_text(bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        chunk.invalid().iter().for_each(|byte| _ = write!(text, "\\{byte:03o}"));
+    }
+    text
+}

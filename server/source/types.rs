@@ -1,0 +1,202 @@
+//! C types, as the compiler describes them.
+
+use std::collections::HashMap;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Type {
+    Void,
+    Number(Number),
+    Pointer(Box<Type>),
+    Array(Box<Type>, Option<u64>),
+    /// A struct or a union: its key in [`Records`], and how it is spelled.
+    Record(usize, String),
+    Function(Box<Signature>),
+    Typedef(String, Box<Type>),
+    /// With `const`, `volatile` or `_Atomic`.
+    Qualified(&'static str, Box<Type>),
+    /// Anything else, such as a complex or vector type.
+    Other(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Number {
+    pub name: String,
+    pub class: NumberClass,
+    pub bytes: u64,
+    /// The declared values, for an enum.
+    pub enumerators: Vec<(String, i128)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NumberClass {
+    Bool,
+    Signed,
+    Unsigned,
+    Float,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Signature {
+    pub result: Type,
+    pub parameters: Vec<Type>,
+    pub is_variadic: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Field {
+    /// Empty for an anonymous member.
+    pub name: String,
+    pub of_type: Type,
+    pub offset: u64,
+    pub is_bit_field: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Record {
+    pub is_union: bool,
+    /// `None` when the type is incomplete.
+    pub bytes: Option<u64>,
+    pub fields: Vec<Field>,
+}
+
+pub type Records = HashMap<usize, Record>;
+
+impl Type {
+    pub fn integer(name: &str, class: NumberClass, bytes: u64) -> Self {
+        Self::Number(Number { name: name.into(), class, bytes, enumerators: Vec::new() })
+    }
+
+    pub fn byte() -> Self {
+        Self::integer("unsigned char", NumberClass::Unsigned, 1)
+    }
+
+    /// The type, and each that a typedef or qualifier wraps, from the outside in.
+    fn layers(&self) -> impl Iterator<Item = &Type> {
+        std::iter::successors(Some(self), |layer| match layer {
+            Self::Typedef(_, inner) | Self::Qualified(_, inner) => Some(inner),
+            _ => None,
+        })
+    }
+
+    /// Without typedefs and qualifiers.
+    pub fn bare(&self) -> &Type {
+        self.layers().last().unwrap_or(self)
+    }
+
+    pub fn is_const(&self) -> bool {
+        self.layers().any(|layer| match layer {
+            Self::Array(element, _) => element.is_const(),
+            _ => matches!(layer, Self::Qualified("const", _)),
+        })
+    }
+
+    /// A type that can be assigned to, with its typedef name where that allows it.
+    pub fn writable(&self) -> Type {
+        match self.layers().find(|layer| !layer.is_const()).unwrap_or(self.bare()) {
+            Self::Array(element, count) => Self::Array(Box::new(element.writable()), *count),
+            other => other.clone(),
+        }
+    }
+
+    pub fn typedef_names(&self) -> impl Iterator<Item = &str> {
+        self.layers().filter_map(|layer| match layer {
+            Self::Typedef(name, _) => Some(name.as_str()),
+            _ => None,
+        })
+    }
+
+    pub fn pointee(&self) -> Option<&Type> {
+        match self.bare() {
+            Self::Pointer(pointee) => Some(pointee),
+            _ => None,
+        }
+    }
+
+    pub fn number(&self) -> Option<&Number> {
+        match self.bare() {
+            Self::Number(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    pub fn record_key(&self) -> Option<usize> {
+        match self.bare() {
+            Self::Record(key, _) => Some(*key),
+            _ => None,
+        }
+    }
+
+    pub fn signature(&self) -> Option<&Signature> {
+        match self.bare() {
+            Self::Function(signature) => Some(signature),
+            _ => None,
+        }
+    }
+
+    /// An integer that could count something: no bool, enum or plain `char`.
+    pub fn is_count(&self) -> bool {
+        self.number().is_some_and(|number| {
+            matches!(number.class, NumberClass::Signed | NumberClass::Unsigned) && number.enumerators.is_empty() && number.name != "char"
+        })
+    }
+
+    pub fn is_char(&self) -> bool {
+        self.number().is_some_and(|number| number.name == "char")
+    }
+
+    pub fn is_byte(&self) -> bool {
+        self.number().is_some_and(|number| number.bytes == 1 && number.class != NumberClass::Bool && number.enumerators.is_empty())
+    }
+
+    pub fn is_void(&self) -> bool {
+        *self.bare() == Self::Void
+    }
+
+    pub fn pointer_to(&self) -> Type {
+        Self::Pointer(Box::new(self.clone()))
+    }
+
+    /// The size in bytes, if it is known.
+    pub fn size(&self, records: &Records, pointer_bytes: u64) -> Option<u64> {
+        match self.bare() {
+            Self::Number(number) => Some(number.bytes),
+            Self::Pointer(_) => Some(pointer_bytes),
+            Self::Array(element, count) => element.size(records, pointer_bytes)?.checked_mul((*count)?),
+            Self::Record(key, _) => records.get(key)?.bytes,
+            _ => None,
+        }
+    }
+
+    /// A C declaration of `name` with this type. An empty name gives the type alone.
+    pub fn declare(&self, name: &str) -> String {
+        let base = |spelling: &str| format!("{spelling} {name}").trim_end().to_owned();
+        let grouped = || if name.starts_with('*') { format!("({name})") } else { name.to_owned() };
+        match self {
+            Self::Void => base("void"),
+            Self::Number(Number { name, .. }) | Self::Record(_, name) | Self::Typedef(name, _) | Self::Other(name) => base(name),
+            Self::Pointer(pointee) => pointee.declare(&format!("*{name}")),
+            Self::Array(element, count) => {
+                element.declare(&format!("{}[{}]", grouped(), count.map_or(String::new(), |count| count.to_string())))
+            }
+            Self::Function(signature) => signature.declare(&grouped(), |_| String::new()),
+            Self::Qualified(qualifier, inner) => match **inner {
+                Self::Pointer(_) => inner.declare(format!("{qualifier} {name}").trim_end()),
+                Self::Array(..) if inner.is_const() => inner.declare(name),
+                _ => format!("{qualifier} {}", inner.declare(name)),
+            },
+        }
+    }
+}
+
+impl Signature {
+    pub fn declare(&self, name: &str, parameter_name: impl Fn(usize) -> String) -> String {
+        let mut parameters: Vec<String> =
+            self.parameters.iter().enumerate().map(|(index, of_type)| of_type.declare(&parameter_name(index))).collect();
+        match (self.is_variadic, parameters.is_empty()) {
+            (true, false) => parameters.push("...".into()),
+            (false, true) => parameters.push("void".into()),
+            _ => {}
+        }
+        self.result.declare(&format!("{name}({})", parameters.join(", ")))
+    }
+}
