@@ -1,5 +1,6 @@
 //! What the race gives a branch, and what a branch gives back.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
@@ -68,15 +69,23 @@ pub struct Answer {
 
 /// Tapes that did not fail but may be close to one that does. The search takes them up.
 #[derive(Debug, Default)]
-pub struct Seeds(Mutex<Vec<Tape>>);
+pub struct Seeds {
+    tapes: Mutex<Vec<Tape>>,
+    rounds: AtomicU64,
+}
 
 impl Seeds {
     pub fn offer(&self, tape: Tape) {
-        self.0.lock().expect("nothing panics under this lock").push(tape);
+        self.tapes.lock().expect("nothing panics under this lock").push(tape);
+    }
+
+    /// Counts the searches of this unit.
+    pub fn next_round(&self) -> u64 {
+        self.rounds.fetch_add(1, Ordering::Relaxed)
     }
 
     pub fn take(&self) -> Vec<Tape> {
-        std::mem::take(&mut self.0.lock().expect("nothing panics under this lock"))
+        std::mem::take(&mut self.tapes.lock().expect("nothing panics under this lock"))
     }
 }
 

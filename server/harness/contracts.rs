@@ -22,9 +22,15 @@ pub struct Contract {
 }
 
 /// The contracts of the functions that have one.
-pub fn contracts(source: &Translation, clauses: Vec<Clause>, assume_opening_asserts: bool) -> HashMap<String, Contract> {
+pub fn contracts(
+    source: &Translation,
+    clauses: Vec<Clause>,
+    assume_opening_asserts: bool,
+) -> HashMap<String, Contract> {
     let mut found: HashMap<String, Contract> = HashMap::new();
-    for function in source.functions.iter().filter(|function| assume_opening_asserts && function.name != "main" && !function.parameters.is_empty()) {
+    for function in source.functions.iter().filter(|function| {
+        assume_opening_asserts && function.name != "main" && !function.parameters.is_empty()
+    }) {
         let opening = opening_asserts(source, function);
         if !opening.is_empty() {
             found.entry(function.name.clone()).or_default().opening = opening;
@@ -48,7 +54,10 @@ pub fn contracts(source: &Translation, clauses: Vec<Clause>, assume_opening_asse
 
 impl Contract {
     fn checkable(&self, is_requires: bool) -> impl Iterator<Item = (&Clause, &str)> {
-        self.clauses.iter().filter(move |clause| clause.is_requires == is_requires).filter_map(|clause| Some((clause, clause.code.as_deref()?)))
+        self.clauses
+            .iter()
+            .filter(move |clause| clause.is_requires == is_requires)
+            .filter_map(|clause| Some((clause, clause.code.as_deref()?)))
     }
 
     pub fn narrows_inputs(&self) -> bool {
@@ -62,16 +71,20 @@ impl Contract {
     pub fn calls_functions(&self, source: &Translation) -> bool {
         let conditions = self.opening.iter().map(|assertion| assertion.condition.as_str());
         let conditions = conditions.chain(self.checkable(true).map(|(_, code)| code));
-        let mut words = conditions.flat_map(|code| code.split(|letter: char| !letter.is_alphanumeric() && letter != '_'));
+        let mut words =
+            conditions.flat_map(|code| code.split(|letter: char| !letter.is_alphanumeric() && letter != '_'));
         words.any(|word| source.function(word).is_some() || source.prototypes.contains_key(word))
     }
 
     pub fn assumptions(&self) -> impl Iterator<Item = String> {
-        let opening = self.opening.iter().map(|assertion| format!("{} (an opening assert)", assertion.written));
+        let opening =
+            self.opening.iter().map(|assertion| format!("{} (an opening assert)", assertion.written));
         opening.chain(self.clauses.iter().filter_map(|clause| match (&clause.code, clause.is_requires) {
             (Some(_), true) => Some(format!("requires {}", clause.written)),
             (Some(_), false) => None,
-            (None, _) => Some(format!("the clause `{}` is left out, since it is not a C expression", clause.written)),
+            (None, _) => {
+                Some(format!("the clause `{}` is left out, since it is not a C expression", clause.written))
+            }
         }))
     }
 
@@ -82,13 +95,23 @@ impl Contract {
 
     /// Checks the `requires` clauses at the top of the function, for its callers.
     pub fn edit(&self, function: &Function) -> Edit {
-        Edit::insert(function.body.start + 1, self.checkable(true).map(|(clause, code)| check(clause, code)).collect::<String>())
+        Edit::insert(
+            function.body.start + 1,
+            self.checkable(true).map(|(clause, code)| check(clause, code)).collect::<String>(),
+        )
     }
 
     /// The functions that the harness calls before and after the function.
     pub fn definitions(&self, source: &Translation, function: &Function, signature: &Signature) -> String {
-        let parameters: Vec<&str> = source.parameter_nodes(function).into_iter().map(|node| source.code_of(node)).filter(|text| *text != "void").collect();
-        let list = |parameters: &[&str]| if parameters.is_empty() { "void".to_owned() } else { parameters.join(", ") };
+        let parameters: Vec<&str> = source
+            .parameter_nodes(function)
+            .into_iter()
+            .map(|node| source.code_of(node))
+            .filter(|text| *text != "void")
+            .collect();
+        let list = |parameters: &[&str]| {
+            if parameters.is_empty() { "void".to_owned() } else { parameters.join(", ") }
+        };
         let at = |clause: &Clause| line_marker(&clause.file, clause.line);
         let (name, mut text) = (&function.name, String::new());
         if self.narrows_inputs() {
@@ -99,9 +122,11 @@ impl Contract {
         }
         if self.checks_result() {
             let result = signature.result.declare(RESULT);
-            let with_result = [&parameters[..], &[result.as_str()][..usize::from(!signature.result.is_void())]].concat();
+            let with_result =
+                [&parameters[..], &[result.as_str()][..usize::from(!signature.result.is_void())]].concat();
             _ = write!(text, "\nvoid {ENSURES}{name}({}) {{", list(&with_result));
-            self.checkable(false).for_each(|(clause, code)| _ = write!(text, "{}{}", at(clause), check(clause, code)));
+            self.checkable(false)
+                .for_each(|(clause, code)| _ = write!(text, "{}{}", at(clause), check(clause, code)));
             text.push_str(" }\n");
         }
         text
@@ -110,5 +135,8 @@ impl Contract {
 
 fn check(clause: &Clause, code: &str) -> String {
     let keyword = if clause.is_requires { "requires" } else { "ensures" };
-    format!(" if (!({code})) __disprove_fail({});", string_literal(format!("{keyword} {}", clause.written).as_bytes()))
+    format!(
+        " if (!({code})) __disprove_fail({});",
+        string_literal(format!("{keyword} {}", clause.written).as_bytes())
+    )
 }

@@ -57,10 +57,23 @@ struct Decoder<'a> {
 }
 
 /// `name_of` tells which variable took the value of a nondeterministic call.
-pub fn decode(program: &Program, unit: &Unit, draws: &[Draw], name_of: &dyn Fn(&Draw) -> Option<String>) -> Decoded {
-    let is_planned = |draw: &&Draw| matches!(program.sites.role(draw.site), Role::Structure | Role::Byte | Role::Raw);
+pub fn decode(
+    program: &Program,
+    unit: &Unit,
+    draws: &[Draw],
+    name_of: &dyn Fn(&Draw) -> Option<String>,
+) -> Decoded {
+    let is_planned =
+        |draw: &&Draw| matches!(program.sites.role(draw.site), Role::Structure | Role::Byte | Role::Raw);
     let values = draws.iter().filter(is_planned).map(|draw| draw.value).collect();
-    let mut decoder = Decoder { program, unit, values, decoded: Decoded::default(), names: HashMap::new(), last_call: None };
+    let mut decoder = Decoder {
+        program,
+        unit,
+        values,
+        decoded: Decoded::default(),
+        names: HashMap::new(),
+        last_call: None,
+    };
     if let Some(plan) = &unit.plan {
         decoder.plan(plan);
     }
@@ -76,11 +89,19 @@ impl Decoder<'_> {
             if value.code != slot.name {
                 self.statement(format!("{} = {};", slot.of_type.declare(&slot.name), value.code));
             }
-            lasting.push(Input { name: slot.name.clone(), type_name: slot.of_type.declare(""), value: value.shown });
+            lasting.push(Input {
+                name: slot.name.clone(),
+                type_name: slot.of_type.declare(""),
+                value: value.shown,
+            });
         }
         if let Some(input) = &plan.standard_input {
             let bytes = self.bytes(input);
-            lasting.push(Input { name: "stdin".into(), type_name: "FILE *".into(), value: shorten(string_literal(&bytes)) });
+            lasting.push(Input {
+                name: "stdin".into(),
+                type_name: "FILE *".into(),
+                value: shorten(string_literal(&bytes)),
+            });
             self.decoded.scenario.standard_input = Some(bytes);
         }
         plan.objects.iter().for_each(|object| _ = self.names.insert(object.name.clone(), 1));
@@ -107,7 +128,10 @@ impl Decoder<'_> {
 
     fn object(&mut self, object: &Object) {
         let declaration = object.of_type.declare(&object.name);
-        let constructor = object.constructors.as_ref().and_then(|(choice, calls)| calls.get(self.draw(choice).bits as usize));
+        let constructor = object
+            .constructors
+            .as_ref()
+            .and_then(|(choice, calls)| calls.get(self.draw(choice).bits as usize));
         match constructor {
             Some(call) if call.assigned_to.is_some() => {
                 self.call(call);
@@ -143,20 +167,41 @@ impl Decoder<'_> {
             self.statement(format!("{assignment}{function}({});", arguments.join(", ")));
         }
         let scenario = &mut self.decoded.scenario;
-        scenario.calls_before.extend(self.last_call.replace(format!("{assignment}{}({})", call.function, shown.join(", "))));
-        let own = || call.arguments.iter().zip(&values).filter(|(slot, value)| value.term.is_some() || !matches!(slot.shape.without_null(), Shape::Named(_) | Shape::Callback(..)));
-        scenario.inputs = own().map(|(slot, value)| Input { name: slot.name.clone(), type_name: slot.of_type.declare(""), value: value.shown.clone() }).collect();
-        self.decoded.terms = own().filter_map(|(slot, value)| Some((slot.name.clone(), value.term.clone()?))).collect();
+        scenario.calls_before.extend(self.last_call.replace(format!(
+            "{assignment}{}({})",
+            call.function,
+            shown.join(", ")
+        )));
+        let own = || {
+            call.arguments.iter().zip(&values).filter(|(slot, value)| {
+                value.term.is_some()
+                    || !matches!(slot.shape.without_null(), Shape::Named(_) | Shape::Callback(..))
+            })
+        };
+        scenario.inputs = own()
+            .map(|(slot, value)| Input {
+                name: slot.name.clone(),
+                type_name: slot.of_type.declare(""),
+                value: value.shown.clone(),
+            })
+            .collect();
+        self.decoded.terms =
+            own().filter_map(|(slot, value)| Some((slot.name.clone(), value.term.clone()?))).collect();
     }
 
     /// A call with its `ensures` clauses, in a block where the parameters have their own names.
     fn checked_call(&mut self, call: &Call, arguments: &[String]) {
         self.statement("{".into());
-        for (slot, argument) in call.arguments.iter().zip(arguments).filter(|(slot, argument)| slot.name != **argument) {
+        for (slot, argument) in
+            call.arguments.iter().zip(arguments).filter(|(slot, argument)| slot.name != **argument)
+        {
             // `T *q = &q` would name itself.
             let value = match argument.trim_start_matches(['&', '*']) == slot.name {
                 true => {
-                    self.statement(format!("    {} = {argument};", slot.of_type.declare(&format!("outer_{}", slot.name))));
+                    self.statement(format!(
+                        "    {} = {argument};",
+                        slot.of_type.declare(&format!("outer_{}", slot.name))
+                    ));
                     format!("outer_{}", slot.name)
                 }
                 false => argument.clone(),
@@ -164,7 +209,11 @@ impl Decoder<'_> {
             self.statement(format!("    {} = {value};", slot.of_type.declare(&slot.name)));
         }
         let names: Vec<&str> = call.arguments.iter().map(|slot| slot.name.as_str()).collect();
-        let keep = if self.unit.result_type.is_void() { String::new() } else { self.unit.result_type.declare("result") + " = " };
+        let keep = if self.unit.result_type.is_void() {
+            String::new()
+        } else {
+            self.unit.result_type.declare("result") + " = "
+        };
         self.statement(format!("    {keep}{}({});", call.function, names.join(", ")));
         self.unit.promises.iter().for_each(|promise| self.statement(format!("    assert({promise});")));
         call.assigned_to.iter().for_each(|variable| self.statement(format!("    {variable} = result;")));
@@ -174,7 +223,8 @@ impl Decoder<'_> {
     fn slots(&mut self, slots: &[Slot]) -> Vec<Written> {
         let mut values = vec![Written::default(); slots.len()];
         for index in drawing_order(slots) {
-            values[index] = self.value(&slots[index].name, &slots[index].of_type, &slots[index].shape, &values);
+            values[index] =
+                self.value(&slots[index].name, &slots[index].of_type, &slots[index].shape, &values);
         }
         values
     }
@@ -186,9 +236,17 @@ impl Decoder<'_> {
             Shape::Named(expression) => Written::plain(expression),
             Shape::Scalar(scalar) => {
                 let drawn = self.draw(scalar);
-                let value = if scalar.least > 0 { Value::from_integer(drawn.kind, drawn.integer() + i128::from(scalar.least)) } else { drawn };
+                let value = if scalar.least > 0 {
+                    Value::from_integer(drawn.kind, drawn.integer() + i128::from(scalar.least))
+                } else {
+                    drawn
+                };
                 let spelled = spell(value, &scalar.of_type);
-                Written { integer: value.integer(), term: Some(Term::Number(value.float(), spelled.clone())), ..Written::plain(spelled) }
+                Written {
+                    integer: value.integer(),
+                    term: Some(Term::Number(value.float(), spelled.clone())),
+                    ..Written::plain(spelled)
+                }
             }
             Shape::Callback(_, definition) => {
                 let callbacks = &mut self.decoded.scenario.callbacks;
@@ -197,13 +255,18 @@ impl Decoder<'_> {
                 }
                 Written::plain(&definition.name)
             }
-            Shape::Nullable(is_null, _) if self.draw(is_null).bits != 0 => Written { term: Some(Term::Null), ..Written::plain("NULL") },
+            Shape::Nullable(is_null, _) if self.draw(is_null).bits != 0 => {
+                Written { term: Some(Term::Null), ..Written::plain("NULL") }
+            }
             Shape::Nullable(_, inner) => self.value(name, of_type, inner, siblings),
             Shape::Array(element, element_type, count) => self.elements(name, element_type, element, *count),
             Shape::Struct(fields) => {
                 let values = self.slots(fields);
                 let list = |part: fn(&Written) -> &String| {
-                    let set = fields.iter().zip(&values).filter(|(_, value)| !matches!(value.code.as_str(), "0" | "{0}" | "NULL"));
+                    let set = fields
+                        .iter()
+                        .zip(&values)
+                        .filter(|(_, value)| !matches!(value.code.as_str(), "0" | "{0}" | "NULL"));
                     let one = |(field, value): (&Slot, &Written)| match field.name.as_str() {
                         "" => part(value).trim_start_matches('{').trim_end_matches('}').to_owned(),
                         name => format!(".{name} = {}", part(value)),
@@ -211,10 +274,15 @@ impl Decoder<'_> {
                     let entries: Vec<String> = set.map(one).collect();
                     format!("{{{}}}", if entries.is_empty() { "0".into() } else { entries.join(", ") })
                 };
-                Written { code: list(|value| &value.code), shown: shorten(list(|value| &value.shown)), ..Written::default() }
+                Written {
+                    code: list(|value| &value.code),
+                    shown: shorten(list(|value| &value.shown)),
+                    ..Written::default()
+                }
             }
             Shape::Text(text) => {
-                let bytes: Vec<u8> = self.bytes(text).into_iter().map(|byte| if byte == 0 { b'a' } else { byte }).collect();
+                let bytes: Vec<u8> =
+                    self.bytes(text).into_iter().map(|byte| if byte == 0 { b'a' } else { byte }).collect();
                 let (literal, room) = (string_literal(&bytes), text.has_room.then_some(GUESSED_BYTES));
                 let element = of_type.pointee().map_or_else(Type::byte, Type::writable);
                 let code = self.array(name, &element, room, &literal, text.freed);
@@ -227,7 +295,9 @@ impl Decoder<'_> {
     fn block(&mut self, name: &str, block: &Block, siblings: &[Written]) -> Written {
         let (drawn, total) = match block.count {
             Count::Fixed(count) => (count, count),
-            Count::Sibling(index) | Count::BehindSibling(index) => (siblings[index].integer as u64, siblings[index].integer as u64),
+            Count::Sibling(index) | Count::BehindSibling(index) => {
+                (siblings[index].integer as u64, siblings[index].integer as u64)
+            }
             Count::Guessed { drawn, total } => (drawn, total),
         };
         let total = total + u64::from(block.terminated);
@@ -235,20 +305,33 @@ impl Decoder<'_> {
             let value = self.value(name, &block.element_type, &block.element, &[]);
             let variable = self.fresh(name);
             self.statement(format!("{} = {};", block.element_type.declare(&variable), value.code));
-            let shown = if value.shown.starts_with('{') { format!("&{}", value.shown) } else { format!("&{{{}}}", value.shown) };
+            let shown = if value.shown.starts_with('{') {
+                format!("&{}", value.shown)
+            } else {
+                format!("&{{{}}}", value.shown)
+            };
             return Written { code: format!("&{variable}"), shown, integer: value.integer, term: None };
         }
         let values = self.elements(name, &block.element_type, &block.element, drawn);
         if total == 0 {
             let variable = self.fresh(name);
-            let (declaration, cast) = (block.element_type.pointer_to().declare(&variable), block.element_type.pointer_to().declare(""));
-            let start = if block.freed { "malloc(0);".into() } else { format!("({cast})malloc(sizeof *{variable}) + 1; /* no elements */") };
+            let (declaration, cast) = (
+                block.element_type.pointer_to().declare(&variable),
+                block.element_type.pointer_to().declare(""),
+            );
+            let start = if block.freed {
+                "malloc(0);".into()
+            } else {
+                format!("({cast})malloc(sizeof *{variable}) + 1; /* no elements */")
+            };
             self.statement(format!("{declaration} = {start}"));
             return Written { code: variable, shown: "{}".into(), ..Written::default() };
         }
         let code = self.array(name, &block.element_type, Some(total), &values.code, block.freed);
         let shown = match &*block.element {
-            Shape::Zero => format!("({}){{0}}", Type::Array(block.element_type.clone().into(), Some(total)).declare("")),
+            Shape::Zero => {
+                format!("({}){{0}}", Type::Array(block.element_type.clone().into(), Some(total)).declare(""))
+            }
             _ => values.shown,
         };
         Written { code, shown, ..Written::default() }
@@ -258,24 +341,48 @@ impl Decoder<'_> {
         // A log that checked code wrote over can name any count.
         let count = if matches!(element, Shape::Zero) { 0 } else { count.min(1 << 16) };
         let values: Vec<Written> = (0..count).map(|_| self.value(name, of_type, element, &[])).collect();
-        let kept = values.iter().rposition(|value| value.code != "0" && value.code != "{0}").map_or(0, |last| last + 1);
+        let kept = values
+            .iter()
+            .rposition(|value| value.code != "0" && value.code != "{0}")
+            .map_or(0, |last| last + 1);
         let bytes: Vec<u8> = values.iter().map(|value| value.integer as u8).collect();
-        if of_type.is_byte() && kept > 0 && (of_type.is_char() || bytes.iter().all(|byte| (32..127).contains(byte))) {
-            return Written { code: string_literal(&bytes[..kept]), shown: shorten(string_literal(&bytes)), ..Written::default() };
+        if of_type.is_byte()
+            && kept > 0
+            && (of_type.is_char() || bytes.iter().all(|byte| (32..127).contains(byte)))
+        {
+            return Written {
+                code: string_literal(&bytes[..kept]),
+                shown: shorten(string_literal(&bytes)),
+                ..Written::default()
+            };
         }
         let code: Vec<&str> = values[..kept].iter().map(|value| value.code.as_str()).collect();
         let code = format!("{{{}}}", if code.is_empty() { "0".into() } else { code.join(", ") });
-        let shown = if values.is_empty() { code.clone() } else { list_with_runs(values.into_iter().map(|value| value.shown)) };
+        let shown = if values.is_empty() {
+            code.clone()
+        } else {
+            list_with_runs(values.into_iter().map(|value| value.shown))
+        };
         Written { code, shown, ..Written::default() }
     }
 
     /// Declares an array of exactly this size, and returns its name.
-    fn array(&mut self, name: &str, element: &Type, count: Option<u64>, values: &str, on_heap: bool) -> String {
+    fn array(
+        &mut self,
+        name: &str,
+        element: &Type,
+        count: Option<u64>,
+        values: &str,
+        on_heap: bool,
+    ) -> String {
         let (variable, of_type) = (self.fresh(name), Type::Array(element.clone().into(), count));
         let stored = if on_heap { format!("{variable}_value") } else { variable.clone() };
         self.statement(format!("{} = {values};", of_type.declare(&stored)));
         if on_heap {
-            self.statement(format!("{} = memcpy(malloc(sizeof {stored}), {stored}, sizeof {stored});", element.pointer_to().declare(&variable)));
+            self.statement(format!(
+                "{} = memcpy(malloc(sizeof {stored}), {stored}, sizeof {stored});",
+                element.pointer_to().declare(&variable)
+            ));
         }
         variable
     }
@@ -299,7 +406,8 @@ impl Decoder<'_> {
             }
             let spelled = spell(draw.value, &site.of_type);
             let has_room = groups.len() < MOST_INPUTS_SHOWN;
-            match groups.iter_mut().find(|(first, _)| (first.site, first.caller) == (draw.site, draw.caller)) {
+            match groups.iter_mut().find(|(first, _)| (first.site, first.caller) == (draw.site, draw.caller))
+            {
                 Some((_, values)) => values.push(spelled),
                 None if has_room => groups.push((draw, vec![spelled])),
                 None => {}
@@ -316,7 +424,11 @@ impl Decoder<'_> {
             scenario.inputs.push(Input { name, type_name: site.of_type.declare(""), value });
         }
         for index in &scenario.failing_allocations {
-            scenario.inputs.push(Input { name: format!("allocation {}", index + 1), type_name: "void *".into(), value: "NULL".into() });
+            scenario.inputs.push(Input {
+                name: format!("allocation {}", index + 1),
+                type_name: "void *".into(),
+                value: "NULL".into(),
+            });
         }
     }
 
@@ -344,8 +456,13 @@ impl Decoder<'_> {
 /// `{1, 0 ×500, 7}`
 fn list_with_runs(values: impl Iterator<Item = String>) -> String {
     let values: Vec<String> = values.collect();
-    let run = |equal: &[String]| if equal.len() > 3 { format!("{} ×{}", equal[0], equal.len()) } else { equal.join(", ") };
-    shorten(format!("{{{}}}", values.chunk_by(|a, b| a == b).take(LONGEST_SHOWN).map(run).collect::<Vec<_>>().join(", ")))
+    let run = |equal: &[String]| {
+        if equal.len() > 3 { format!("{} ×{}", equal[0], equal.len()) } else { equal.join(", ") }
+    };
+    shorten(format!(
+        "{{{}}}",
+        values.chunk_by(|a, b| a == b).take(LONGEST_SHOWN).map(run).collect::<Vec<_>>().join(", ")
+    ))
 }
 
 fn shorten(mut text: String) -> String {

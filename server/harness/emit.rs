@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use super::contracts::{ACCEPTS, Contract, ENSURES};
-use super::plan::{Block, Call, Count, GUESSED_BYTES, MOST_CALLS, Object, Plan, Shape, Slot, Text, drawing_order};
+use super::plan::{
+    Block, Call, Count, GUESSED_BYTES, MOST_CALLS, Object, Plan, Shape, Slot, Text, drawing_order,
+};
 use super::sites::Scalar;
 use crate::source::preprocess::Types;
 use crate::source::types::Type;
@@ -23,7 +25,8 @@ macro_rules! line {
 }
 
 pub fn harness(name: &str, plan: &Plan, contracts: &HashMap<String, Contract>, types: &Types) -> String {
-    let mut emitter = Emitter { plan, contracts, types, code: format!("void {name}(void) {{\n"), temporaries: 0 };
+    let mut emitter =
+        Emitter { plan, contracts, types, code: format!("void {name}(void) {{\n"), temporaries: 0 };
     emitter.body();
     emitter.code + "}\n"
 }
@@ -40,7 +43,10 @@ impl Emitter<'_> {
         plan.objects.iter().for_each(|object| self.object(object));
         if let Some((Scalar { site, most, .. }, calls)) = &plan.steps {
             line!(self, "for (unsigned __disprove_step = 0;; __disprove_step++) {{");
-            line!(self, "unsigned __disprove_next = __disprove_choice({site}, __disprove_step < {MOST_CALLS} ? {most} : 0);");
+            line!(
+                self,
+                "unsigned __disprove_next = __disprove_choice({site}, __disprove_step < {MOST_CALLS} ? {most} : 0);"
+            );
             line!(self, "if (__disprove_next == 0) break;");
             self.one_of("__disprove_next", calls, 1);
             line!(self, "}}");
@@ -81,13 +87,15 @@ impl Emitter<'_> {
             line!(self, "__disprove_in_entry(1);");
         }
         let checks_result = is_entry && contract.is_some_and(Contract::checks_result);
-        let result_type = self.types.of_name.get(function).and_then(Type::signature).map(|signature| &signature.result);
+        let result_type =
+            self.types.of_name.get(function).and_then(Type::signature).map(|signature| &signature.result);
         let keeps_result = checks_result || call.assigned_to.is_some() || call.must_be.is_some();
         let result_type = result_type.filter(|result| keeps_result && !result.is_void());
         let keep = result_type.map_or(String::new(), |result| result.declare("__disprove_returned") + " = ");
         line!(self, "{keep}{function}({});", arguments.join(", "));
         if checks_result {
-            let with_result: Vec<_> = arguments.into_iter().chain(result_type.map(|_| "__disprove_returned".into())).collect();
+            let with_result: Vec<_> =
+                arguments.into_iter().chain(result_type.map(|_| "__disprove_returned".into())).collect();
             line!(self, "{ENSURES}{function}({});", with_result.join(", "));
         }
         if let Some(condition) = &call.must_be {
@@ -111,7 +119,9 @@ impl Emitter<'_> {
     }
 
     fn slots(&mut self, slots: &[Slot], places: &[String]) {
-        drawing_order(slots).into_iter().for_each(|index| self.fill(&places[index], &slots[index].shape, places));
+        drawing_order(slots)
+            .into_iter()
+            .for_each(|index| self.fill(&places[index], &slots[index].shape, places));
     }
 
     /// Draws into a place that is zero already.
@@ -123,7 +133,9 @@ impl Emitter<'_> {
             Shape::Callback(name, _) => line!(self, "{place} = {name};"),
             Shape::Array(element, _, count) => self.elements(place, element, &count.to_string()),
             Shape::Struct(fields) => {
-                let place_of = |field: &Slot| if field.name.is_empty() { place.to_owned() } else { format!("{place}.{}", field.name) };
+                let place_of = |field: &Slot| {
+                    if field.name.is_empty() { place.to_owned() } else { format!("{place}.{}", field.name) }
+                };
                 self.slots(fields, &fields.iter().map(place_of).collect::<Vec<_>>());
             }
             Shape::Text(text) => {
@@ -143,11 +155,17 @@ impl Emitter<'_> {
         let (maker, drawn, total) = match block.count {
             Count::Fixed(count) => ("block", count.to_string(), count.to_string()),
             Count::Sibling(index) => ("block", siblings[index].clone(), siblings[index].clone()),
-            Count::BehindSibling(index) => ("block", format!("*{}", siblings[index]), format!("*{}", siblings[index])),
+            Count::BehindSibling(index) => {
+                ("block", format!("*{}", siblings[index]), format!("*{}", siblings[index]))
+            }
             Count::Guessed { drawn, total } => ("guessed_block", drawn.to_string(), total.to_string()),
         };
         let (start, extra) = (self.temporary(), if block.terminated { " + 1" } else { "" });
-        line!(self, "{} = __disprove_{maker}(({total}{extra}) * sizeof *{start});", block.element_type.pointer_to().declare(&start));
+        line!(
+            self,
+            "{} = __disprove_{maker}(({total}{extra}) * sizeof *{start});",
+            block.element_type.pointer_to().declare(&start)
+        );
         self.elements(&start, &block.element, &drawn);
         line!(self, "{place} = (void *){start};");
     }
@@ -166,7 +184,11 @@ impl Emitter<'_> {
     /// Draws text, and returns the names of its bytes and its length. In a string, a drawn zero becomes `a`.
     fn bytes(&mut self, text: &Text, is_string: bool) -> (String, String) {
         let (bytes, length, index) = (self.temporary(), self.temporary(), self.temporary());
-        let block = if text.has_room { format!("guessed_block({GUESSED_BYTES})") } else { format!("block({length} + 1)") };
+        let block = if text.has_room {
+            format!("guessed_block({GUESSED_BYTES})")
+        } else {
+            format!("block({length} + 1)")
+        };
         line!(self, "unsigned long {length} = {};", text.length.draw());
         line!(self, "char *{bytes} = __disprove_{block};");
         line!(self, "for (unsigned long {index} = 0; {index} < {length}; {index}++) {{");

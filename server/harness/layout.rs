@@ -11,23 +11,38 @@ pub fn describe(plan: &Plan) -> Vec<String> {
     lines.extend(plan.set_up.iter().flat_map(|call| slots(&call.arguments)));
     for object in &plan.objects {
         if let Some((_, constructors)) = &object.constructors {
-            lines.push(format!("how {} is made, then that call's values: {}", object.name, calls(constructors, 0)));
+            lines.push(format!(
+                "how {} is made, then that call's values: {}",
+                object.name,
+                calls(constructors, 0)
+            ));
         }
     }
     if let Some((_, steps)) = &plan.steps {
-        lines.push(format!("any number of earlier calls, each as its number and then its values, and 0 to end them: {}", calls(steps, 1)));
+        lines.push(format!(
+            "any number of earlier calls, each as its number and then its values, and 0 to end them: {}",
+            calls(steps, 1)
+        ));
     }
     lines.extend(slots(&plan.entry.arguments));
     lines
 }
 
 fn calls(calls: &[Call], first: usize) -> String {
-    let one = |(index, call): (usize, &Call)| format!("{} = {}({})", first + index, call.function, slots(&call.arguments).join("; "));
+    let one = |(index, call): (usize, &Call)| {
+        format!("{} = {}({})", first + index, call.function, slots(&call.arguments).join("; "))
+    };
     calls.iter().enumerate().map(one).collect::<Vec<_>>().join(", ")
 }
 
 fn slots(slots: &[Slot]) -> Vec<String> {
-    let one = |index: usize| Some(format!("{}: {}", slots[index].of_type.declare(&slots[index].name), shape(&slots[index].shape, slots)?));
+    let one = |index: usize| {
+        Some(format!(
+            "{}: {}",
+            slots[index].of_type.declare(&slots[index].name),
+            shape(&slots[index].shape, slots)?
+        ))
+    };
     drawing_order(slots).into_iter().filter_map(one).collect()
 }
 

@@ -25,16 +25,21 @@ pub fn needed_names(source: &Translation) -> BTreeSet<&str> {
 
 /// Functions that are called with no declaration at file scope.
 fn undeclared_callees<'a>(source: &Translation, function: &'a Function) -> Vec<&'a str> {
-    let is_unknown = |name: &&String| !source.declares(name) && !function.parameters.contains(name) && !is_built_in(name);
+    let is_unknown =
+        |name: &&String| !source.declares(name) && !function.parameters.contains(name) && !is_built_in(name);
     let mut callees: Vec<&str> = function.calls.iter().filter(is_unknown).map(String::as_str).collect();
     if callees.is_empty() {
         return callees;
     }
-    for declaration in descendants(source.body(function)).filter(|node| matches!(node.kind(), "declaration" | "type_definition")) {
+    for declaration in descendants(source.body(function))
+        .filter(|node| matches!(node.kind(), "declaration" | "type_definition"))
+    {
         for declarator in declaration.children_by_field_name("declarator", &mut declaration.walk()) {
             let parts: Vec<_> = declarator_chain(declarator).map(|part| part.kind()).collect();
             if !parts.ends_with(&["function_declarator", "identifier"]) {
-                callees.retain(|callee| declared_name(declarator).is_none_or(|name| source.code_of(name) != *callee));
+                callees.retain(|callee| {
+                    declared_name(declarator).is_none_or(|name| source.code_of(name) != *callee)
+                });
             }
         }
     }
@@ -42,8 +47,10 @@ fn undeclared_callees<'a>(source: &Translation, function: &'a Function) -> Vec<&
 }
 
 fn is_built_in(name: &str) -> bool {
-    let is_reserved = name.starts_with("__") || name.strip_prefix('_').is_some_and(|rest| rest.starts_with(char::is_uppercase));
-    (is_reserved && !name.starts_with("__VERIFIER_") && !name.starts_with("__CPROVER_")) || matches!(name, "typeof" | "asm" | "alloca")
+    let is_reserved = name.starts_with("__")
+        || name.strip_prefix('_').is_some_and(|rest| rest.starts_with(char::is_uppercase));
+    (is_reserved && !name.starts_with("__VERIFIER_") && !name.starts_with("__CPROVER_"))
+        || matches!(name, "typeof" | "asm" | "alloca")
 }
 
 /// Whether the C library or the compiler defines the name.
@@ -76,8 +83,12 @@ fn likely_constructors(source: &Translation) -> impl Iterator<Item = &str> {
     let named_types = parameters.flat_map(descendants).filter(|node| node.kind() == "type_identifier");
     let taken: BTreeSet<&str> = named_types.map(|node| source.code_of(node)).collect();
     source.prototypes.iter().filter_map(move |(name, range)| {
-        let sounds_like_one = ["init", "new", "create", "make", "alloc"].iter().any(|word| name.to_lowercase().contains(word));
-        let has_type = || descendants(source.node_at(range)).any(|node| node.kind() == "type_identifier" && taken.contains(source.code_of(node)));
+        let sounds_like_one =
+            ["init", "new", "create", "make", "alloc"].iter().any(|word| name.to_lowercase().contains(word));
+        let has_type = || {
+            descendants(source.node_at(range))
+                .any(|node| node.kind() == "type_identifier" && taken.contains(source.code_of(node)))
+        };
         (sounds_like_one && source.function(name).is_none() && has_type()).then_some(name.as_str())
     })
 }
@@ -89,22 +100,34 @@ pub async fn link(front: Front<'_>, target: &Target, source: &Translation) -> Ve
     }
     let wanted_by = |source: &Translation, more: Vec<&str>| -> Vec<String> {
         let names = needed_names(source).into_iter().chain(more);
-        names.filter(|name| !is_from_system_header(source, name) && !name.starts_with("__VERIFIER_")).map(str::to_owned).collect()
+        names
+            .filter(|name| !is_from_system_header(source, name) && !name.starts_with("__VERIFIER_"))
+            .map(str::to_owned)
+            .collect()
     };
     let mut wanted = wanted_by(source, likely_constructors(source).collect());
     let mut linked: Vec<Linked> = Vec::new();
     let mut candidates = Vec::new();
     if !wanted.is_empty() {
         let others = target.neighbours.iter().filter(|neighbour| neighbour.path != target.path);
-        candidates.extend(others.filter_map(|neighbour| Some((neighbour, std::fs::read(&neighbour.path).ok()?, None::<Translation>))));
+        candidates.extend(others.filter_map(|neighbour| {
+            Some((neighbour, std::fs::read(&neighbour.path).ok()?, None::<Translation>))
+        }));
     }
     while let Some(name) = wanted.pop().filter(|_| linked.len() < MOST_LINKED) {
         if exports(source, &name) || linked.iter().any(|linked| exports(&linked.translation, &name)) {
             continue;
         }
         // A definition starts its line, or follows a type that does.
-        let Ok(definition) = regex::bytes::Regex::new(&format!(r"(?m-u)^(\w[^\n=(]*|\w+\([^\n]*\) *)?\b{}\b", regex::escape(&name))) else { continue };
-        for (neighbour, text, parsed) in candidates.iter_mut().filter(|(_, text, _)| definition.is_match(text)) {
+        let Ok(definition) = regex::bytes::Regex::new(&format!(
+            r"(?m-u)^(\w[^\n=(]*|\w+\([^\n]*\) *)?\b{}\b",
+            regex::escape(&name)
+        )) else {
+            continue;
+        };
+        for (neighbour, text, parsed) in
+            candidates.iter_mut().filter(|(_, text, _)| definition.is_match(text))
+        {
             if parsed.is_none() {
                 let flags = [&neighbour.flags[..], &["-Dmain=__disprove_other_main".into()]].concat();
                 match front.preprocess(&neighbour.path, text, &flags, "").await {
@@ -113,10 +136,18 @@ pub async fn link(front: Front<'_>, target: &Target, source: &Translation) -> Ve
                 }
             }
             // One that defines our own functions too is another version of this file, or includes it.
-            let is_rival = |other: &Translation| other.functions.iter().any(|function| !function.is_static && !function.is_inline && exports(source, &function.name));
+            let is_rival = |other: &Translation| {
+                other.functions.iter().any(|function| {
+                    !function.is_static && !function.is_inline && exports(source, &function.name)
+                })
+            };
             if let Some(translation) = parsed.take_if(|other| exports(other, &name) && !is_rival(other)) {
                 wanted.extend(wanted_by(&translation, Vec::new()));
-                linked.push(Linked { path: neighbour.path.clone(), flags: neighbour.flags.clone(), translation });
+                linked.push(Linked {
+                    path: neighbour.path.clone(),
+                    flags: neighbour.flags.clone(),
+                    translation,
+                });
                 text.clear();
                 break;
             }

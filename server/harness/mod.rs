@@ -17,5 +17,6 @@ pub mod tape;
 pub mod unit;
 
 pub use decode::{Decoded, Term, decode};
+pub use plan::LONGEST;
 pub use planner::entries::is_verifier_helper;
 pub use prepare::{GENERATED_FILE, Request, prepare, unit_of_error};

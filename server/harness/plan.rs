@@ -87,7 +87,10 @@ pub enum Count {
     /// What this other slot points to.
     BehindSibling(usize),
     /// Nothing says how many. There is room for `total`, and the first few are drawn.
-    Guessed { drawn: u64, total: u64 },
+    Guessed {
+        drawn: u64,
+        total: u64,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -118,7 +121,9 @@ impl Shape {
     /// The other slot that holds this one's length.
     pub fn length_slot(&self) -> Option<usize> {
         match self.without_null() {
-            Self::Block(Block { count: Count::Sibling(index) | Count::BehindSibling(index), .. }) => Some(*index),
+            Self::Block(Block { count: Count::Sibling(index) | Count::BehindSibling(index), .. }) => {
+                Some(*index)
+            }
             _ => None,
         }
     }

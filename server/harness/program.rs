@@ -44,7 +44,12 @@ pub struct Program {
 }
 
 impl Program {
-    pub(super) fn unharnessed(target: Target, source: Translation, linked: Vec<Linked>, scratch: tempfile::TempDir) -> Self {
+    pub(super) fn unharnessed(
+        target: Target,
+        source: Translation,
+        linked: Vec<Linked>,
+        scratch: tempfile::TempDir,
+    ) -> Self {
         Self {
             target,
             source,
@@ -82,15 +87,31 @@ impl Program {
 
     /// The checked file as it was read, or another as it is now.
     pub fn file_text(&self, file: &Path) -> Cow<'_, [u8]> {
-        if file == self.target.path { Cow::Borrowed(&self.target.text) } else { std::fs::read(file).unwrap_or_default().into() }
+        if file == self.target.path {
+            Cow::Borrowed(&self.target.text)
+        } else {
+            std::fs::read(file).unwrap_or_default().into()
+        }
     }
 
     /// Turns a column of the preprocessed line into one of the line that the user wrote.
     pub fn in_original(&self, location: Location) -> Location {
-        let lines = self.translations().into_iter().find_map(|source| source.lines.ranges_of(&location.file, location.line).map(|range| &source.code[range]).find(|line| !line.trim().is_empty()));
+        let lines = self.translations().into_iter().find_map(|source| {
+            source
+                .lines
+                .ranges_of(&location.file, location.line)
+                .map(|range| &source.code[range])
+                .find(|line| !line.trim().is_empty())
+        });
         let text = self.file_text(&location.file);
-        let original = text.split(|&byte| byte == b'\n').nth((location.line as usize).saturating_sub(1)).unwrap_or_default();
-        Location { column: columns::in_original(lines.unwrap_or_default().as_bytes(), location.column, original), ..location }
+        let original = text
+            .split(|&byte| byte == b'\n')
+            .nth((location.line as usize).saturating_sub(1))
+            .unwrap_or_default();
+        Location {
+            column: columns::in_original(lines.unwrap_or_default().as_bytes(), location.column, original),
+            ..location
+        }
     }
 
     pub fn is_silenced(&self, function: &Function) -> bool {
@@ -103,7 +124,11 @@ impl Program {
     /// Whether the line is in an opening assert of this function, which makes it the caller's fault.
     pub fn is_precondition(&self, function: &str, line: u32) -> bool {
         let mut opening = self.contracts.get(function).into_iter().flat_map(|contract| &contract.opening);
-        opening.any(|assertion| (self.source.locate(assertion.statement.start).line..=self.source.locate(assertion.statement.end).line).contains(&line))
+        opening.any(|assertion| {
+            (self.source.locate(assertion.statement.start).line
+                ..=self.source.locate(assertion.statement.end).line)
+                .contains(&line)
+        })
     }
 }
 

@@ -108,7 +108,9 @@ impl Scalar {
                 let values: Vec<String> = enumerators.iter().map(|(name, _)| name.clone()).collect();
                 format!("((long long[]){{{}}})[__disprove_choice({site}, {most})]", values.join(", "))
             }
-            Kind::Choice | Kind::Length if self.least > 0 => format!("{} + __disprove_{name}({site}, {most})", self.least),
+            Kind::Choice | Kind::Length if self.least > 0 => {
+                format!("{} + __disprove_{name}({site}, {most})", self.least)
+            }
             Kind::Choice | Kind::Length => format!("__disprove_{name}({site}, {most})"),
             _ => format!("__disprove_{name}({site})"),
         }
@@ -123,7 +125,11 @@ pub fn spell(value: Value, of_type: &Type) -> String {
             number.enumerators.get(integer as usize).map_or(value.to_string(), |(name, _)| name.clone())
         }
         _ if of_type.is_char() && (32..127).contains(&integer) => {
-            format!("'{}{}'", if b"'\\".contains(&(integer as u8)) { "\\" } else { "" }, integer as u8 as char)
+            format!(
+                "'{}{}'",
+                if b"'\\".contains(&(integer as u8)) { "\\" } else { "" },
+                integer as u8 as char
+            )
         }
         _ => value.to_string(),
     }

@@ -37,7 +37,14 @@ struct Body<'a> {
 
 /// A function that draws its result, its out-parameters and the buffers that it is handed to fill.
 /// `opening` comes first in the harness's form. `label` names its values for the user.
-pub fn drawing_function(name: &str, label: &str, signature: &Signature, opening: &str, sites: &mut Sites, records: &Records) -> Definition {
+pub fn drawing_function(
+    name: &str,
+    label: &str,
+    signature: &Signature,
+    opening: &str,
+    sites: &mut Sites,
+    records: &Records,
+) -> Definition {
     let parameter = |index: usize| format!("argument{}", index + 1);
     let mut body = Body { sites, records, label, for_harness: opening.to_owned(), for_test: String::new() };
     let mut buffer_length = None;
@@ -46,14 +53,16 @@ pub fn drawing_function(name: &str, label: &str, signature: &Signature, opening:
         let (pointer, next) = (parameter(index), parameter(index + 1));
         let is_bytes = pointee.is_byte() || pointee.is_void();
         // A leading `void *` is the caller's own context.
-        let has_length = signature.parameters.get(index + 1).is_some_and(Type::is_count) && !(index == 0 && pointee.is_void() && signature.parameters.len() > 2);
+        let has_length = signature.parameters.get(index + 1).is_some_and(Type::is_count)
+            && !(index == 0 && pointee.is_void() && signature.parameters.len() > 2);
         if is_bytes && has_length {
             buffer_length = Some(next.clone());
         }
         if pointee.is_const() {
             continue;
         } else if is_bytes && has_length {
-            let head = format!("for (long long i = 0; {pointer} && i < (long long){next} && i < {LONGEST}; i++) ");
+            let head =
+                format!("for (long long i = 0; {pointer} && i < (long long){next} && i < {LONGEST}; i++) ");
             body.assign(&head, &format!("((unsigned char *){pointer})[i]"), &Type::byte());
         } else if !is_bytes && pointee.number().is_some() {
             body.assign(&format!("if ({pointer}) "), &format!("*{pointer}"), pointee);

@@ -41,8 +41,12 @@ pub struct Unit {
 pub enum Parameter {
     Scalar,
     /// `length` is the index of the parameter that holds its number of elements.
-    Buffer { length: usize },
-    Array { count: u64 },
+    Buffer {
+        length: usize,
+    },
+    Array {
+        count: u64,
+    },
 }
 
 impl Unit {

@@ -1,14 +1,33 @@
 //! Checks a file: schedules its units, and races the branches on each.
 
 mod result;
+mod standing;
+mod unit_race;
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::future::join_all;
+use tokio::sync::Semaphore;
 
 pub use result::{UnitResult, Verdict};
 
+use crate::branches::contenders;
 use crate::harness::program::Program;
+use crate::harness::{Request, prepare, unit_of_error};
 use crate::project::settings::Settings;
-use crate::project::target::Target;
+use crate::project::target::{Property, Target};
+use crate::replay::{ReplayError, Replayer};
+use crate::source::preprocess::SourceError;
+use crate::tools::cc::{CompileError, Compiler};
+use crate::tools::process::Limits;
+use crate::tools::toolbox::Toolbox;
+use unit_race::{Round, Track, UnitRace};
+
+/// For reading a file, which is no unit's own time.
+const LONGEST_PREPARATION: Duration = Duration::from_secs(120);
+/// How many units' harnesses may turn out not to compile before the file is given up.
+const MOST_LEFT_OUT: usize = 16;
 
 /// Which functions of a file to check.
 #[derive(Clone, Debug, Default)]
@@ -45,12 +64,100 @@ pub enum CheckError {
     Other(String),
 }
 
+impl From<SourceError> for CheckError {
+    fn from(error: SourceError) -> Self {
+        match error {
+            SourceError::Compile(CompileError::Rejected(message)) => Self::DoesNotCompile(message),
+            other => Self::Other(other.to_string()),
+        }
+    }
+}
+
 /// Dropping the future cancels the check and kills its children.
 pub async fn check(
-    _target: Target,
-    _selection: &Selection,
-    _settings: Arc<Settings>,
-    _on_event: &(dyn Fn(Event) + Send + Sync),
+    target: Target,
+    selection: &Selection,
+    settings: Arc<Settings>,
+    on_event: &(dyn Fn(Event) + Send + Sync),
 ) -> Result<Checked, CheckError> {
-    Err(CheckError::Other("not built yet".into()))
+    let started = Instant::now();
+    let tools = Arc::new(Toolbox::find(&settings.tools));
+    let compiler = tools.cc.as_ref().ok_or_else(|| {
+        CheckError::Other("no C compiler was found. `disprove doctor` says how to install one".into())
+    })?;
+    let (program, replayer) = make_ready(target, selection, &settings, compiler).await?;
+    on_event(Event::Planned(program.clone()));
+
+    let mut races: Vec<UnitRace> = program.units.iter().map(UnitRace::new).collect();
+    for race in races.iter().filter(|race| race.is_over) {
+        on_event(Event::Result { result: race.result(&program), is_final: true });
+    }
+    if program.target.property == Property::UnreachCall {
+        // A task's limit is for the whole command.
+        races.iter_mut().for_each(|race| race.spent = started.elapsed());
+    }
+    let urgency = |race: &UnitRace| {
+        let unit = &program.units[race.index];
+        let place = selection.first.iter().position(|name| *name == unit.function);
+        (place.unwrap_or(usize::MAX), !selection.first.iter().any(|name| unit.reaches.contains(name)))
+    };
+    races.sort_by_key(urgency);
+    let contenders = contenders(&settings).into_iter().map(Arc::from).collect();
+    let slots = Semaphore::new(settings.jobs.max(1));
+    let track = Track {
+        program: program.clone(),
+        settings,
+        tools: tools.clone(),
+        replayer,
+        contenders,
+        slots,
+        on_event,
+    };
+    for round in [Round::Glance, Round::Short, Round::Full] {
+        let open: Vec<&mut UnitRace> = races.iter_mut().filter(|race| !race.is_over).collect();
+        if round == Round::Full || open.len() > track.settings.jobs {
+            join_all(open.into_iter().map(|race| race.run(&track, round))).await;
+        }
+    }
+    if let Some(ReplayError::DoesNotCompile(message)) = track.replayer.build_error() {
+        return Err(CheckError::DoesNotCompile(message));
+    }
+    races.sort_by_key(|race| race.index);
+    Ok(Checked { results: races.iter().map(|race| race.result(&program)).collect(), program })
+}
+
+/// Reads the file and builds it. A unit whose harness does not compile is left out, and the rest go on.
+async fn make_ready(
+    target: Target,
+    selection: &Selection,
+    settings: &Arc<Settings>,
+    compiler: &Compiler,
+) -> Result<(Arc<Program>, Arc<Replayer>), CheckError> {
+    let mut left_out = Vec::new();
+    loop {
+        let limits =
+            Limits { niceness: settings.niceness(), ..Limits::until(Instant::now() + LONGEST_PREPARATION) };
+        let request = Request { only: &selection.only, left_out: &left_out, settings, compiler, limits };
+        let program = Arc::new(prepare(target.clone(), request).await?);
+        let replayer = Arc::new(Replayer::new(program.clone(), compiler, settings.clone()));
+        // A large task takes seconds to build, and CBMC need not wait for that.
+        if target.property == Property::UnreachCall {
+            return Ok((program, replayer));
+        }
+        match replayer.build().await {
+            Ok(()) => return Ok((program, replayer)),
+            Err(ReplayError::DoesNotCompile(message)) => {
+                let unit = unit_of_error(&message)
+                    .and_then(|index| program.units.get(index))
+                    .filter(|_| left_out.len() < MOST_LEFT_OUT);
+                let Some(unit) = unit else { return Err(CheckError::DoesNotCompile(message)) };
+                let cause = message.split_once("error: ").map_or(message.as_str(), |(_, cause)| cause);
+                left_out.push((
+                    unit.function.clone(),
+                    format!("could not be given a harness ({cause}). Write a function that makes the call"),
+                ));
+            }
+            Err(error) => return Err(CheckError::Other(error.to_string())),
+        }
+    }
 }

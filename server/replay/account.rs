@@ -30,9 +30,14 @@ pub fn ending(session: &Session, reply: Option<&Reply>) -> Result<String, Replay
     }
     let executable = session.executable();
     let frames = user_frames(executable.debug_info()?, &session.exchange.frames(reply)?);
-    let is_assumption = reply.ending == Ending::Refused || frames.first().is_some_and(|(frame, _)| frame.function == "assume_abort_if_not");
+    let is_assumption = reply.ending == Ending::Refused
+        || frames.first().is_some_and(|(frame, _)| frame.function == "assume_abort_if_not");
     let place = frames.iter().find(|(frame, _)| !is_verifier_helper(&frame.function)).map(|(frame, _)| {
-        format!(" at {}:{}", frame.location.file.file_name().unwrap_or_default().display(), frame.location.line)
+        format!(
+            " at {}:{}",
+            frame.location.file.file_name().unwrap_or_default().display(),
+            frame.location.line
+        )
     });
     Ok(match (reply.ending, place) {
         (Ending::Refused, None) => "a precondition refused the input".into(),
@@ -40,18 +45,30 @@ pub fn ending(session: &Session, reply: Option<&Reply>) -> Result<String, Replay
         (Ending::Quit, place) => format!("the run called exit() or abort(){}", place.unwrap_or_default()),
         (Ending::OutOfSteps, _) => "the run went on for too long".into(),
         (Ending::Exhausted, _) => "the run needed too much memory or too many values".into(),
-        (Ending::FailedInSetUp, place) => format!("a call before the function's own failed{}", place.unwrap_or_default()),
+        (Ending::FailedInSetUp, place) => {
+            format!("a call before the function's own failed{}", place.unwrap_or_default())
+        }
         (Ending::Crashed, _) => "the run crashed in a way that names no line".into(),
         (_, place) => format!("the run failed{}", place.unwrap_or_default()),
     })
 }
 
-pub async fn account(program: &Program, session: &mut Session, tape: &Tape, watch: Option<&Location>) -> Result<Account, ReplayError> {
+pub async fn account(
+    program: &Program,
+    session: &mut Session,
+    tape: &Tape,
+    watch: Option<&Location>,
+) -> Result<Account, ReplayError> {
     const STEP_LIMIT: u64 = 50_000_000;
     let executable = session.executable();
     let info = executable.debug_info()?;
     let reply = inspect(session, &tape.0, STEP_LIMIT, (0, 0)).await?;
-    let mut account = Account { ending: ending(session, reply.as_ref())?, values_drawn: 0, lines: Vec::new(), watched: Vec::new() };
+    let mut account = Account {
+        ending: ending(session, reply.as_ref())?,
+        values_drawn: 0,
+        lines: Vec::new(),
+        watched: Vec::new(),
+    };
     let Some(reply) = reply else { return Ok(account) };
     account.values_drawn = reply.drawn as usize;
     let blocks = session.exchange.blocks(&reply)?;
@@ -63,12 +80,19 @@ pub async fn account(program: &Program, session: &mut Session, tape: &Tape, watc
             account.lines.push(line);
         }
     }
-    let Some((watch, start)) = watch.and_then(|watch| Some((watch, info.first_address_of(watch)?))) else { return Ok(account) };
+    let Some((watch, start)) = watch.and_then(|watch| Some((watch, info.first_address_of(watch)?))) else {
+        return Ok(account);
+    };
     // The first block after the line's start runs once the line has, with its variables as the line saw them.
-    let next_block = blocks.into_iter().filter(|&block| block >= start && info.function_at(block) == info.function_at(start)).min();
+    let next_block = blocks
+        .into_iter()
+        .filter(|&block| block >= start && info.function_at(block) == info.function_at(start))
+        .min();
     let Some(block) = next_block else { return Ok(account) };
     let visits = inspect(session, &tape.0, STEP_LIMIT, (block, 0)).await?.map_or(0, |reply| reply.visits);
-    if let Some(reply) = inspect(session, &tape.0, STEP_LIMIT, (block, visits)).await?.filter(|reply| reply.ending == Ending::Watched)
+    if let Some(reply) = inspect(session, &tape.0, STEP_LIMIT, (block, visits))
+        .await?
+        .filter(|reply| reply.ending == Ending::Watched)
         && let Some((_, frame)) = user_frames(info, &session.exchange.frames(&reply)?).first()
     {
         let frame = super::exchange::MachineFrame { address: start, ..*frame };

@@ -27,9 +27,30 @@ const RUNTIME: [(&str, &str); 10] = [
 ];
 
 /// The functions that the runtime stands in for.
-const WRAPPED: [&str; 12] = ["main", "abort", "exit", "_exit", "_Exit", "quick_exit", "__assert_fail", "malloc", "calloc", "realloc", "strdup", "strndup"];
+const WRAPPED: [&str; 12] = [
+    "main",
+    "abort",
+    "exit",
+    "_exit",
+    "_Exit",
+    "quick_exit",
+    "__assert_fail",
+    "malloc",
+    "calloc",
+    "realloc",
+    "strdup",
+    "strndup",
+];
 const WRAPPED_CHECKS: [&str; 9] = [
-    "add_overflow", "sub_overflow", "mul_overflow", "divrem_overflow", "negate_overflow", "shift_out_of_bounds", "out_of_bounds", "type_mismatch_v1", "vla_bound_not_positive",
+    "add_overflow",
+    "sub_overflow",
+    "mul_overflow",
+    "divrem_overflow",
+    "negate_overflow",
+    "shift_out_of_bounds",
+    "out_of_bounds",
+    "type_mismatch_v1",
+    "vla_bound_not_positive",
 ];
 
 /// Above this size, variables' debug information costs the search more time than it is worth.
@@ -52,20 +73,35 @@ pub struct Executable {
 
 impl Executable {
     pub fn debug_info(&self) -> Result<&DebugInfo, ReplayError> {
-        let read = || DebugInfo::read(&std::fs::read(&self.path)?).map_err(|error| ReplayError::Other(error.to_string()));
+        let read = || {
+            DebugInfo::read(&std::fs::read(&self.path)?)
+                .map_err(|error| ReplayError::Other(error.to_string()))
+        };
         self.debug_info.get_or_init(read).as_ref().map_err(Clone::clone)
     }
 }
 
 fn compile_flags(program: &Program, compiler: &Compiler, flavour: Flavour) -> Vec<&'static str> {
-    let mut flags = vec!["-c", "-O0", "-fno-omit-frame-pointer", "-fno-pie", "-fno-common", "-fno-stack-protector", "-fasynchronous-unwind-tables"];
+    let mut flags = vec![
+        "-c",
+        "-O0",
+        "-fno-omit-frame-pointer",
+        "-fno-pie",
+        "-fno-common",
+        "-fno-stack-protector",
+        "-fasynchronous-unwind-tables",
+    ];
     let is_task = program.target.property == Property::UnreachCall;
     if program.target.is_32_bit() {
         // The x87 unit would keep more precision than the types have.
         flags.extend(["-m32", "-msse2", "-mfpmath=sse"]);
     }
     if flavour == Flavour::Fast || !is_task {
-        flags.push(if compiler.is_clang { "-fsanitize-coverage=trace-pc,trace-cmp,no-prune" } else { "-fsanitize-coverage=trace-pc,trace-cmp" });
+        flags.push(if compiler.is_clang {
+            "-fsanitize-coverage=trace-pc,trace-cmp,no-prune"
+        } else {
+            "-fsanitize-coverage=trace-pc,trace-cmp"
+        });
     }
     if flavour == Flavour::Sanitized {
         // Without probes, a huge local array would reach past the stack into other memory.
@@ -75,7 +111,12 @@ fn compile_flags(program: &Program, compiler: &Compiler, flavour: Flavour) -> Ve
         flags.extend(["-fwrapv", if program.text.len() > LARGEST_FULLY_DESCRIBED { "-g1" } else { "-g" }]);
     } else {
         let bounds = if compiler.is_clang { "-fsanitize=array-bounds" } else { "-fsanitize=bounds" };
-        flags.extend(["-g", bounds, "-fsanitize=signed-integer-overflow,shift,integer-divide-by-zero,null,vla-bound", "-fno-sanitize-recover=all"]);
+        flags.extend([
+            "-g",
+            bounds,
+            "-fsanitize=signed-integer-overflow,shift,integer-divide-by-zero,null,vla-bound",
+            "-fno-sanitize-recover=all",
+        ]);
     }
     flags
 }
@@ -89,7 +130,12 @@ fn unit_table(program: &Program) -> String {
     table + "0};\n"
 }
 
-pub async fn build(program: &Program, compiler: &Compiler, flavour: Flavour, limits: Limits) -> Result<Executable, ReplayError> {
+pub async fn build(
+    program: &Program,
+    compiler: &Compiler,
+    flavour: Flavour,
+    limits: Limits,
+) -> Result<Executable, ReplayError> {
     let folder = program.scratch().join(format!("{flavour:?}"));
     std::fs::create_dir_all(&folder)?;
     let flags = compile_flags(program, compiler, flavour);
@@ -103,32 +149,69 @@ pub async fn build(program: &Program, compiler: &Compiler, flavour: Flavour, lim
         for (index, (text, own_flags)) in sources.iter().enumerate() {
             let name = format!("{index}.i");
             std::fs::write(folder.join(&name), text)?;
-            compiler.run(code_flags(own_flags).chain(flags.iter().copied()).chain([name.as_str()]), &folder, limits).await?;
+            compiler
+                .run(
+                    code_flags(own_flags).chain(flags.iter().copied()).chain([name.as_str()]),
+                    &folder,
+                    limits,
+                )
+                .await?;
             objects.push(format!("{index}.o"));
         }
         Ok::<_, ReplayError>(objects)
     };
-    let (objects, runtime) = tokio::try_join!(compile_all, runtime_objects(compiler, program.target.is_32_bit(), &folder, limits))?;
+    let (objects, runtime) = tokio::try_join!(
+        compile_all,
+        runtime_objects(compiler, program.target.is_32_bit(), &folder, limits)
+    )?;
 
-    let wraps = WRAPPED.map(str::to_owned).into_iter().chain(WRAPPED_CHECKS.map(|check| format!("__ubsan_handle_{check}_abort")));
+    let wraps = WRAPPED
+        .map(str::to_owned)
+        .into_iter()
+        .chain(WRAPPED_CHECKS.map(|check| format!("__ubsan_handle_{check}_abort")));
     let mut arguments: Vec<OsString> = vec![runtime.join("runtime.o").into(), runtime.join("first.o").into()];
     arguments.extend(objects.into_iter().map(OsString::from));
     arguments.push(runtime.join("last.o").into());
-    arguments.push(format!("-Wl,--allow-multiple-definition,-z,now{}", wraps.map(|name| format!(",--wrap={name}")).collect::<String>()).into());
+    arguments.push(
+        format!(
+            "-Wl,--allow-multiple-definition,-z,now{}",
+            wraps.map(|name| format!(",--wrap={name}")).collect::<String>()
+        )
+        .into(),
+    );
     arguments.extend(["-no-pie", "-o", "program", "-lm", "-pthread"].map(OsString::from));
-    arguments.extend(flags.iter().filter(|flag| matches!(**flag, "-m32" | "-fsanitize=address")).map(OsString::from));
+    arguments.extend(
+        flags.iter().filter(|flag| matches!(**flag, "-m32" | "-fsanitize=address")).map(OsString::from),
+    );
     let linked = compiler.run(arguments, &folder, limits).await;
-    linked.map_err(|error| ReplayError::Other(format!("the checked code does not link: {error}. `disprove doctor` tests the compiler")))?;
+    linked.map_err(|error| {
+        ReplayError::Other(format!(
+            "the checked code does not link: {error}. `disprove doctor` tests the compiler"
+        ))
+    })?;
     Ok(Executable { path: folder.join("program"), flavour, debug_info: OnceLock::new() })
 }
 
 /// The folder that holds the compiled runtime. It depends on no user's code, so it is kept between runs.
-async fn runtime_objects(compiler: &Compiler, is_32_bit: bool, scratch: &Path, limits: Limits) -> Result<PathBuf, ReplayError> {
+async fn runtime_objects(
+    compiler: &Compiler,
+    is_32_bit: bool,
+    scratch: &Path,
+    limits: Limits,
+) -> Result<PathBuf, ReplayError> {
     let installed = std::fs::metadata(&compiler.path).and_then(|file| file.modified()).ok();
     let key = blake3::hash(format!("{RUNTIME:?} {compiler:?} {installed:?} {is_32_bit}").as_bytes()).to_hex();
     let kept = dirs::cache_dir().map(|cache| cache.join("disprove/runtime").join(&key[..16]));
-    let objects = [("runtime.o", "runtime.c", "-DEND="), ("first.o", "marker.c", "-DEND=first"), ("last.o", "marker.c", "-DEND=last")];
-    let is_whole = |folder: &&PathBuf| objects.iter().all(|(object, ..)| std::fs::read(folder.join(object)).is_ok_and(|bytes| object::File::parse(&*bytes).is_ok()));
+    let objects = [
+        ("runtime.o", "runtime.c", "-DEND="),
+        ("first.o", "marker.c", "-DEND=first"),
+        ("last.o", "marker.c", "-DEND=last"),
+    ];
+    let is_whole = |folder: &&PathBuf| {
+        objects.iter().all(|(object, ..)| {
+            std::fs::read(folder.join(object)).is_ok_and(|bytes| object::File::parse(&*bytes).is_ok())
+        })
+    };
     if let Some(kept) = kept.as_ref().filter(is_whole) {
         return Ok(kept.clone());
     }
@@ -136,10 +219,25 @@ async fn runtime_objects(compiler: &Compiler, is_32_bit: bool, scratch: &Path, l
         std::fs::write(scratch.join(name), text)?;
     }
     for (object, source, end) in objects {
-        let flags = ["-c", "-O2", "-std=gnu11", "-fno-omit-frame-pointer", "-fno-pie", "-fno-common", "-fno-stack-protector", "-U_FORTIFY_SOURCE", "-fasynchronous-unwind-tables"];
+        let flags = [
+            "-c",
+            "-O2",
+            "-std=gnu11",
+            "-fno-omit-frame-pointer",
+            "-fno-pie",
+            "-fno-common",
+            "-fno-stack-protector",
+            "-U_FORTIFY_SOURCE",
+            "-fasynchronous-unwind-tables",
+        ];
         let model = if is_32_bit { &["-m32", "-msse2", "-mfpmath=sse"][..] } else { &[] };
-        let compiled = compiler.run([&flags[..], model, &[end, source, "-o", object]].concat(), scratch, limits).await;
-        compiled.map_err(|error| ReplayError::Other(format!("disprove's runtime does not build: {error}. `disprove doctor` tests the compiler")))?;
+        let compiled =
+            compiler.run([&flags[..], model, &[end, source, "-o", object]].concat(), scratch, limits).await;
+        compiled.map_err(|error| {
+            ReplayError::Other(format!(
+                "disprove's runtime does not build: {error}. `disprove doctor` tests the compiler"
+            ))
+        })?;
         if let Some(Err(error)) = kept.as_ref().map(|kept| keep(&scratch.join(object), &kept.join(object))) {
             tracing::debug!("the runtime is not kept: {error}");
         }

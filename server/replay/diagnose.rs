@@ -33,35 +33,58 @@ pub fn user_frames(info: &DebugInfo, frames: &[MachineFrame]) -> Vec<(Frame, Mac
     let describe = |frame: &MachineFrame| {
         let function = user_function(info.function_at(frame.address)?)?.to_owned();
         let location = info.location_at(frame.address)?;
-        let is_users = !location.file.ends_with(GENERATED_FILE) && !location.file.starts_with("/usr/include") && !location.file.starts_with("/usr/lib");
+        let is_users = !location.file.ends_with(GENERATED_FILE)
+            && !location.file.starts_with("/usr/include")
+            && !location.file.starts_with("/usr/lib");
         is_users.then_some((Frame { function, location }, *frame))
     };
     frames.iter().filter_map(describe).collect()
 }
 
-pub fn diagnose(program: &Program, unit: &Unit, session: &Session, reply: &Reply) -> Result<Diagnosis, ReplayError> {
+pub fn diagnose(
+    program: &Program,
+    unit: &Unit,
+    session: &Session,
+    reply: &Reply,
+) -> Result<Diagnosis, ReplayError> {
     let dismissed = |reason: &str| Ok(Diagnosis::Dismissed(reason.to_owned()));
     let executable = session.executable();
     let (info, memory, text) = (executable.debug_info()?, session.memory(), session.exchange.text()?);
-    if program.target.property == Property::UnreachCall && (reply.ending != Ending::Assertion || text != "reach_error") {
+    if program.target.property == Property::UnreachCall
+        && (reply.ending != Ending::Assertion || text != "reach_error")
+    {
         return dismissed("it failed before it could call reach_error()");
     }
-    if matches!(reply.error_number, libc::EPERM | libc::EACCES | libc::ENOSYS | libc::ENOENT) && unit.reaches.iter().any(|name| leaves_sandbox(name)) {
+    if matches!(reply.error_number, libc::EPERM | libc::EACCES | libc::ENOSYS | libc::ENOENT)
+        && unit.reaches.iter().any(|name| leaves_sandbox(name))
+    {
         return dismissed("it failed after the sandbox kept it from a file, a socket or a process");
     }
     let mut frames = session.exchange.frames(reply)?;
     let (kind, mut message) = match reply.ending {
-        Ending::MemoryFault => match memory_fault::read(&text, &session.exchange.guessed_blocks(reply)?, |address| PROGRAM_IMAGE.contains(&address)) {
-            Ok(fault) => {
-                let caller = fault.stack_pointer.and_then(|pointer| memory.read(pointer, info.pointer_bytes));
-                frames.splice(..0, caller.map(|address| MachineFrame { address: address.wrapping_sub(1), base: 0 }));
-                (fault.kind, fault.message)
+        Ending::MemoryFault => {
+            match memory_fault::read(&text, &session.exchange.guessed_blocks(reply)?, |address| {
+                PROGRAM_IMAGE.contains(&address)
+            }) {
+                Ok(fault) => {
+                    let caller =
+                        fault.stack_pointer.and_then(|pointer| memory.read(pointer, info.pointer_bytes));
+                    frames.splice(
+                        ..0,
+                        caller.map(|address| MachineFrame { address: address.wrapping_sub(1), base: 0 }),
+                    );
+                    (fault.kind, fault.message)
+                }
+                Err(reason) => return dismissed(&reason),
             }
-            Err(reason) => return dismissed(&reason),
-        },
-        Ending::Assertion if text.starts_with("reach_error") || text.starts_with("__VERIFIER_error") => (FailureKind::Assertion, format!("{text}() is reached")),
+        }
+        Ending::Assertion if text.starts_with("reach_error") || text.starts_with("__VERIFIER_error") => {
+            (FailureKind::Assertion, format!("{text}() is reached"))
+        }
         Ending::Assertion => (FailureKind::Assertion, format!("{text} fails")),
-        Ending::BadIndex => (FailureKind::OutOfBounds, format!("index {} is outside an array of type {text}", reply.operand)),
+        Ending::BadIndex => {
+            (FailureKind::OutOfBounds, format!("index {} is outside an array of type {text}", reply.operand))
+        }
         Ending::NullPointer => (FailureKind::NullDereference, "dereferences a NULL pointer".into()),
         Ending::ZeroDivisor => (FailureKind::DivisionByZero, text.clone()),
         Ending::Overflowed => (FailureKind::SignedOverflow, text.replace('\'', "")),
@@ -77,23 +100,37 @@ pub fn diagnose(program: &Program, unit: &Unit, session: &Session, reply: &Reply
     if let Some((top, _)) = stack.first().filter(|_| kind == FailureKind::Assertion)
         && (text.starts_with("requires ") || program.is_precondition(&top.function, top.location.line))
     {
-        message = format!("breaks a precondition of {}: {}", top.function, text.trim_start_matches("requires "));
+        message =
+            format!("breaks a precondition of {}: {}", top.function, text.trim_start_matches("requires "));
         stack.remove(0);
     }
-    let Some((top, machine_frame)) = stack.first_mut() else { return dismissed("it failed in the harness, and not in the user's code") };
+    let Some((top, machine_frame)) = stack.first_mut() else {
+        return dismissed("it failed in the harness, and not in the user's code");
+    };
     if reply.line != 0 {
         (top.location.line, top.location.column) = (reply.line, reply.column);
     }
-    let silenced_function = || program.definition(&top.function).is_some_and(|(_, function)| program.is_silenced(function));
-    if program.target.property == Property::Safety && (is_silenced(&program.file_text(&top.location.file), top.location.line) || silenced_function()) {
+    let silenced_function =
+        || program.definition(&top.function).is_some_and(|(_, function)| program.is_silenced(function));
+    if program.target.property == Property::Safety
+        && (is_silenced(&program.file_text(&top.location.file), top.location.line) || silenced_function())
+    {
         return dismissed("it failed on a line that a `disprove: ignore` comment silences");
     }
     if reply.ending == Ending::BadIndex {
         message = describe_index(program, &mut top.location, reply.operand, &text).unwrap_or(message);
     }
-    let is_memory_fault = matches!(reply.ending, Ending::MemoryFault | Ending::BadIndex | Ending::NullPointer);
-    let observed = Stopped { info, memory: &memory, frame: *machine_frame }.values_on(program, &top.location, !is_memory_fault);
-    let stack: Vec<Frame> = stack.into_iter().map(|(frame, _)| Frame { location: tidy(program.in_original(frame.location)), ..frame }).collect();
+    let is_memory_fault =
+        matches!(reply.ending, Ending::MemoryFault | Ending::BadIndex | Ending::NullPointer);
+    let observed = Stopped { info, memory: &memory, frame: *machine_frame }.values_on(
+        program,
+        &top.location,
+        !is_memory_fault,
+    );
+    let stack: Vec<Frame> = stack
+        .into_iter()
+        .map(|(frame, _)| Frame { location: tidy(program.in_original(frame.location)), ..frame })
+        .collect();
 
     let draws = session.exchange.draws(reply.drawn)?;
     let receiver = |draw: &Draw| {
@@ -101,7 +138,10 @@ pub fn diagnose(program: &Program, unit: &Unit, session: &Session, reply: &Reply
         observe::receiver(program, &info.location_at(u64::from(draw.caller).wrapping_sub(1))?, function)
     };
     let decoded = decode(program, unit, &draws, &receiver);
-    let stub = reply.stub.and_then(|index| program.stubs.get(index)).or(unit.stubs.iter().find(|name| program.translations().iter().any(|source| source.globals.contains_key(*name))));
+    let stub = reply.stub.and_then(|index| program.stubs.get(index)).or(unit
+        .stubs
+        .iter()
+        .find(|name| program.translations().iter().any(|source| source.globals.contains_key(*name))));
     let doubt = match stub {
         _ if program.target.property == Property::UnreachCall && stub.is_none() => None,
         Some(stub) => Some(format!(", if {stub}, which is defined nowhere, allows it")),
@@ -123,17 +163,53 @@ pub fn diagnose(program: &Program, unit: &Unit, session: &Session, reply: &Reply
 
 fn leaves_sandbox(function: &str) -> bool {
     let names = [
-        "fopen", "freopen", "open", "openat", "creat", "opendir", "stat", "lstat", "access", "mkdir", "mkstemp", "tmpfile", "remove", "unlink", "rename", "chdir", "chmod", "realpath",
-        "socket", "socketpair", "getaddrinfo", "fork", "vfork", "system", "popen", "kill", "raise", "ioctl", "syscall", "dlopen", "epoll_create", "epoll_create1", "select", "sem_open", "shm_open",
+        "fopen",
+        "freopen",
+        "open",
+        "openat",
+        "creat",
+        "opendir",
+        "stat",
+        "lstat",
+        "access",
+        "mkdir",
+        "mkstemp",
+        "tmpfile",
+        "remove",
+        "unlink",
+        "rename",
+        "chdir",
+        "chmod",
+        "realpath",
+        "socket",
+        "socketpair",
+        "getaddrinfo",
+        "fork",
+        "vfork",
+        "system",
+        "popen",
+        "kill",
+        "raise",
+        "ioctl",
+        "syscall",
+        "dlopen",
+        "epoll_create",
+        "epoll_create1",
+        "select",
+        "sem_open",
+        "shm_open",
     ];
     names.contains(&function)
 }
 
 /// Whether an overflow or a shift rests on a number that the caller simply chose.
 fn needs_extreme_number(program: &Program, ending: Ending, draws: &[Draw]) -> bool {
-    let is_chosen = |draw: &&Draw| matches!(program.sites.role(draw.site), Role::Raw | Role::Supplied | Role::Unassigned);
+    let is_chosen =
+        |draw: &&Draw| matches!(program.sites.role(draw.site), Role::Raw | Role::Supplied | Role::Unassigned);
     let largest = draws.iter().filter(is_chosen).map(|draw| draw.value.float().abs()).fold(0.0, f64::max);
-    let has_contents = draws.iter().any(|draw| program.sites.role(draw.site) != Role::Raw && !is_chosen(&draw) && draw.value.bits != 0);
+    let has_contents = draws
+        .iter()
+        .any(|draw| program.sites.role(draw.site) != Role::Raw && !is_chosen(&draw) && draw.value.bits != 0);
     match ending {
         // Every compiler in use defines a left shift into or of the sign bit.
         Ending::BadShiftBase => true,
@@ -146,25 +222,35 @@ fn needs_extreme_number(program: &Program, ending: Ending, draws: &[Draw]) -> bo
 /// "reads days[12], but days has 12 elements". Moves the column to the array's name.
 fn describe_index(program: &Program, location: &mut Location, index: i64, type_name: &str) -> Option<String> {
     let count = type_name.split_once('[')?.1.split_once(']')?.0;
-    let subscripts = observe::nodes_on(program, location).into_iter().filter(|(_, node, _)| node.kind() == "subscript_expression");
+    let subscripts = observe::nodes_on(program, location)
+        .into_iter()
+        .filter(|(_, node, _)| node.kind() == "subscript_expression");
     // gcc points at the bracket, and clang at the start.
     let distance = |node: tree_sitter::Node<'_>, line_start: usize| {
-        let places = [node.start_byte(), node.child_by_field_name("argument").map_or(0, |array| array.end_byte())];
+        let places =
+            [node.start_byte(), node.child_by_field_name("argument").map_or(0, |array| array.end_byte())];
         places.map(|byte| (byte + 1).abs_diff(line_start + location.column as usize)).into_iter().min()
     };
-    let (source, node, line_start) = subscripts.min_by_key(|&(_, node, line_start)| distance(node, line_start))?;
+    let (source, node, line_start) =
+        subscripts.min_by_key(|&(_, node, line_start)| distance(node, line_start))?;
     let array = source.code_of(node.child_by_field_name("argument")?);
     location.column = (node.start_byte() - line_start) as u32 + 1;
     let verb = if observe::is_assigned(node) { "writes" } else { "reads" };
     Some(match count {
         "*" | "" => format!("{verb} {array}[{index}], which is outside {array}"),
-        _ => format!("{verb} {array}[{index}], but {array} has {count} element{}", if count == "1" { "" } else { "s" }),
+        _ => format!(
+            "{verb} {array}[{index}], but {array} has {count} element{}",
+            if count == "1" { "" } else { "s" }
+        ),
     })
 }
 
 /// A condition on the parameters that this input breaks.
 fn ruling_out(kind: FailureKind, terms: &[(String, Term)]) -> Option<String> {
-    let null = terms.iter().find(|(_, term)| matches!(term, Term::Null)).filter(|_| kind == FailureKind::NullDereference);
+    let null = terms
+        .iter()
+        .find(|(_, term)| matches!(term, Term::Null))
+        .filter(|_| kind == FailureKind::NullDereference);
     if let Some((name, _)) = null {
         return Some(format!("{name} != 0"));
     }
@@ -173,17 +259,32 @@ fn ruling_out(kind: FailureKind, terms: &[(String, Term)]) -> Option<String> {
         _ => None,
     });
     // The input is the smallest that fails, so for these kinds the larger ones fail too.
-    let is_threshold = matches!(kind, FailureKind::OutOfBounds | FailureKind::SignedOverflow | FailureKind::InvalidShift);
-    let largest = numbers.clone().max_by(|a, b| a.1.abs().total_cmp(&b.1.abs())).filter(|(_, value, _)| is_threshold && *value != 0.0);
+    let is_threshold =
+        matches!(kind, FailureKind::OutOfBounds | FailureKind::SignedOverflow | FailureKind::InvalidShift);
+    let largest = numbers
+        .clone()
+        .max_by(|a, b| a.1.abs().total_cmp(&b.1.abs()))
+        .filter(|(_, value, _)| is_threshold && *value != 0.0);
     let text = terms.iter().find_map(|(name, term)| match term {
         Term::Text(bytes) if bytes.is_empty() => Some(format!("{name}[0] != '\\0'")),
         Term::Text(bytes) if is_threshold => Some(format!("__builtin_strlen({name}) < {}", bytes.len())),
-        Term::Text(bytes) => Some(format!("__builtin_strcmp({name}, {}) != 0", string_literal(bytes).replace(';', "\\073"))),
+        Term::Text(bytes) => {
+            Some(format!("__builtin_strcmp({name}, {}) != 0", string_literal(bytes).replace(';', "\\073")))
+        }
         _ => None,
     });
     match largest {
-        Some((name, value, spelled)) => Some(format!("{name} {} {spelled}", if value > 0.0 { "<" } else { ">" })),
-        None => Some(numbers.map(|(name, _, spelled)| format!("{name} != {spelled}")).chain(text).collect::<Vec<_>>().join(" || ")).filter(|all| !all.is_empty()),
+        Some((name, value, spelled)) => {
+            Some(format!("{name} {} {spelled}", if value > 0.0 { "<" } else { ">" }))
+        }
+        None => Some(
+            numbers
+                .map(|(name, _, spelled)| format!("{name} != {spelled}"))
+                .chain(text)
+                .collect::<Vec<_>>()
+                .join(" || "),
+        )
+        .filter(|all| !all.is_empty()),
     }
 }
 

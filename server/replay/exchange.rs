@@ -51,7 +51,24 @@ pub enum Ending {
 impl Ending {
     const ALL: [Self; 16] = {
         use Ending::*;
-        [Crashed, Returned, Quit, Refused, OutOfSteps, Exhausted, Watched, FailedInSetUp, Assertion, MemoryFault, BadIndex, NullPointer, ZeroDivisor, Overflowed, BadShiftCount, BadShiftBase]
+        [
+            Crashed,
+            Returned,
+            Quit,
+            Refused,
+            OutOfSteps,
+            Exhausted,
+            Watched,
+            FailedInSetUp,
+            Assertion,
+            MemoryFault,
+            BadIndex,
+            NullPointer,
+            ZeroDivisor,
+            Overflowed,
+            BadShiftCount,
+            BadShiftBase,
+        ]
     };
 
     pub fn is_failure(self) -> bool {
@@ -193,7 +210,15 @@ impl Exchange {
             Mode::Inspect => 4,
         } | u64::from(malloc_may_fail) << 3;
         let mut header = [0; 32];
-        header[..7].copy_from_slice(&[unit as u64, batch.count, mode, request.step_limit, self.word_count, request.watch.0, request.watch.1]);
+        header[..7].copy_from_slice(&[
+            unit as u64,
+            batch.count,
+            mode,
+            request.step_limit,
+            self.word_count,
+            request.watch.0,
+            request.watch.1,
+        ]);
         self.file.write_all_at(&batch.bytes, JOBS)?;
         self.file.write_all_at(header.map(u64::to_le_bytes).as_flattened(), 0)
     }
@@ -233,13 +258,22 @@ impl Exchange {
     pub fn draws(&self, count: u64) -> io::Result<Vec<Draw>> {
         let draw = |&[bits, rest]: &[u64; 2]| {
             let kind = Kind::ALL.get((rest >> 48) as usize).copied().unwrap_or(Kind::U64);
-            Draw { site: u32::from((rest >> 32) as u16), caller: rest as u32, value: Value::from_bits(kind, bits) }
+            Draw {
+                site: u32::from((rest >> 32) as u16),
+                caller: rest as u32,
+                value: Value::from_bits(kind, bits),
+            }
         };
         Ok(self.words(LOG, 2 * count.min(MOST_VALUES as u64))?.as_chunks().0.iter().map(draw).collect())
     }
 
     pub fn compares(&self, reply: &Reply) -> io::Result<Vec<Compare>> {
-        let compare = |&[left, right, drawn, width]: &[u64; 4]| Compare { left, right, drawn: drawn as usize, width: width.min(64) as u32 };
+        let compare = |&[left, right, drawn, width]: &[u64; 4]| Compare {
+            left,
+            right,
+            drawn: drawn as usize,
+            width: width.min(64) as u32,
+        };
         Ok(self.words(COMPARES, 4 * reply.compare_count)?.as_chunks().0.iter().map(compare).collect())
     }
 
@@ -249,7 +283,13 @@ impl Exchange {
     }
 
     pub fn frames(&self, reply: &Reply) -> io::Result<Vec<MachineFrame>> {
-        Ok(self.words(FRAMES, 2 * reply.frame_count)?.as_chunks().0.iter().map(|&[address, base]| MachineFrame { address, base }).collect())
+        Ok(self
+            .words(FRAMES, 2 * reply.frame_count)?
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&[address, base]| MachineFrame { address, base })
+            .collect())
     }
 
     /// Where each block of a guessed size starts.

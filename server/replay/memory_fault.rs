@@ -23,10 +23,16 @@ fn pattern(text: &str) -> Regex {
 
 static ACCESS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(READ|WRITE) (?:of size (\d+)|memory access)"));
 static REGION: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"located (\d+) bytes (to the right of|after|to the left of|before|inside of) (?:(\d+)-byte region \[0x([0-9a-f]+)|global variable '([^']*)'.* of size (\d+))")
+    pattern(
+        r"located (\d+) bytes (to the right of|after|to the left of|before|inside of) (?:(\d+)-byte region \[0x([0-9a-f]+)|global variable '([^']*)'.* of size (\d+))",
+    )
 });
-static LOCAL: LazyLock<Regex> = LazyLock::new(|| pattern(r"\[(\d+), (\d+)\) '([^']*)'[^\n]*<== Memory access at offset \d+ (?:partially )?(under|over|is)"));
-static SIGNAL: LazyLock<Regex> = LazyLock::new(|| pattern(r"SEGV on unknown address (?:0x([0-9a-f]+) )?\(pc 0x([0-9a-f]+) bp \S+ sp 0x([0-9a-f]+)"));
+static LOCAL: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"\[(\d+), (\d+)\) '([^']*)'[^\n]*<== Memory access at offset \d+ (?:partially )?(under|over|is)")
+});
+static SIGNAL: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"SEGV on unknown address (?:0x([0-9a-f]+) )?\(pc 0x([0-9a-f]+) bp \S+ sp 0x([0-9a-f]+)")
+});
 
 fn hex(found: Option<regex::Match<'_>>) -> Option<u64> {
     u64::from_str_radix(found?.as_str(), 16).ok()
@@ -37,51 +43,94 @@ fn bytes(count: &str) -> String {
 }
 
 /// `report` starts with the sanitizer's name for the fault. An error says why it is no finding.
-pub fn read(report: &str, guessed_blocks: &[u64], is_in_program: impl Fn(u64) -> bool) -> Result<MemoryFault, String> {
+pub fn read(
+    report: &str,
+    guessed_blocks: &[u64],
+    is_in_program: impl Fn(u64) -> bool,
+) -> Result<MemoryFault, String> {
     let name = report.lines().next().unwrap_or_default();
     let access = ACCESS.captures(report);
     let writes = access.as_ref().is_some_and(|access| &access[1] == "WRITE");
     let verb = if writes { "writes" } else { "reads" };
-    let amount = access.and_then(|access| access.get(2)).map_or(String::new(), |size| format!(" {}", bytes(size.as_str())));
+    let amount = access
+        .and_then(|access| access.get(2))
+        .map_or(String::new(), |size| format!(" {}", bytes(size.as_str())));
     let fault = |kind, message: String| Ok(MemoryFault { kind, message, stack_pointer: None });
     let ran_off_guess = || Err("it went outside a buffer whose size the harness had to guess".to_owned());
     if let Some(signal) = SIGNAL.captures(report) {
         let address = hex(signal.get(1)).filter(|_| !report.contains("high value address"));
         return match (address, hex(signal.get(2))) {
-            (_, Some(0)) => Ok(MemoryFault { kind: FailureKind::NullDereference, message: "calls a NULL function pointer".into(), stack_pointer: hex(signal.get(3)) }),
-            (Some(..4096), _) => fault(FailureKind::NullDereference, format!("{verb} through a NULL pointer")),
-            (Some(address), _) if writes && is_in_program(address) => fault(FailureKind::ReadOnlyWrite, "writes to a string literal or a constant".into()),
+            (_, Some(0)) => Ok(MemoryFault {
+                kind: FailureKind::NullDereference,
+                message: "calls a NULL function pointer".into(),
+                stack_pointer: hex(signal.get(3)),
+            }),
+            (Some(..4096), _) => {
+                fault(FailureKind::NullDereference, format!("{verb} through a NULL pointer"))
+            }
+            (Some(address), _) if writes && is_in_program(address) => {
+                fault(FailureKind::ReadOnlyWrite, "writes to a string literal or a constant".into())
+            }
             _ if !guessed_blocks.is_empty() => ran_off_guess(),
-            _ => fault(FailureKind::OutOfBounds, format!("{verb} through a pointer that points to no object")),
+            _ => {
+                fault(FailureKind::OutOfBounds, format!("{verb} through a pointer that points to no object"))
+            }
         };
     }
     let region = REGION.captures(report);
     match name {
         "double-free" => fault(FailureKind::InvalidFree, "frees a block that was freed already".into()),
         "bad-free" => fault(FailureKind::InvalidFree, "frees a pointer that malloc did not return".into()),
-        "heap-use-after-free" => fault(FailureKind::UseAfterFree, format!("{verb}{amount} of a block that was freed")),
-        "stack-use-after-scope" => fault(FailureKind::UseAfterFree, format!("{verb} a local variable whose scope has ended")),
+        "heap-use-after-free" => {
+            fault(FailureKind::UseAfterFree, format!("{verb}{amount} of a block that was freed"))
+        }
+        "stack-use-after-scope" => {
+            fault(FailureKind::UseAfterFree, format!("{verb} a local variable whose scope has ended"))
+        }
         "stack-overflow" => Err("it ran out of stack".into()),
         "use-after-poison" => fault(FailureKind::OutOfBounds, format!("{verb}{amount} of an empty buffer")),
-        "negative-size-param" if guessed_blocks.is_empty() => fault(FailureKind::OutOfBounds, "passes a size that has wrapped below zero".into()),
+        "negative-size-param" if guessed_blocks.is_empty() => {
+            fault(FailureKind::OutOfBounds, "passes a size that has wrapped below zero".into())
+        }
         _ if name.contains("-buffer-") || name == "unknown-crash" => {
             let side = |is_before| if is_before { "before the start of" } else { "past the end of" };
             if let Some(local) = LOCAL.captures(report) {
                 let size = local[2].parse::<u64>().unwrap_or(0).saturating_sub(local[1].parse().unwrap_or(0));
-                return fault(FailureKind::OutOfBounds, format!("{verb} {} {}, which has {}", side(&local[4] == "under"), &local[3], bytes(&size.to_string())));
+                return fault(
+                    FailureKind::OutOfBounds,
+                    format!(
+                        "{verb} {} {}, which has {}",
+                        side(&local[4] == "under"),
+                        &local[3],
+                        bytes(&size.to_string())
+                    ),
+                );
             }
-            let is_near = region.as_ref().is_some_and(|region| region[1].parse().is_ok_and(|distance: u64| distance <= NEAR_BYTES));
+            let is_near = region
+                .as_ref()
+                .is_some_and(|region| region[1].parse().is_ok_and(|distance: u64| distance <= NEAR_BYTES));
             let start = region.as_ref().and_then(|region| hex(region.get(4)));
-            if start.is_some_and(|start| guessed_blocks.contains(&start)) || (!is_near && !guessed_blocks.is_empty() && !name.contains("stack")) {
+            if start.is_some_and(|start| guessed_blocks.contains(&start))
+                || (!is_near && !guessed_blocks.is_empty() && !name.contains("stack"))
+            {
                 return ran_off_guess();
             }
-            let Some(region) = region.filter(|_| is_near) else { return fault(FailureKind::OutOfBounds, format!("{verb}{amount} outside any object")) };
+            let Some(region) = region.filter(|_| is_near) else {
+                return fault(FailureKind::OutOfBounds, format!("{verb}{amount} outside any object"));
+            };
             let object = match (region.get(3), region.get(5), region.get(6)) {
                 (Some(size), ..) => format!("a buffer of {}", bytes(size.as_str())),
-                (_, Some(global), Some(size)) if global.as_str().starts_with(|first: char| first.is_alphabetic() || first == '_') => format!("{}, which has {}", global.as_str(), bytes(size.as_str())),
+                (_, Some(global), Some(size))
+                    if global.as_str().starts_with(|first: char| first.is_alphabetic() || first == '_') =>
+                {
+                    format!("{}, which has {}", global.as_str(), bytes(size.as_str()))
+                }
                 _ => "a string literal".into(),
             };
-            fault(FailureKind::OutOfBounds, format!("{verb} {} {object}", side(matches!(&region[2], "to the left of" | "before"))))
+            fault(
+                FailureKind::OutOfBounds,
+                format!("{verb} {} {object}", side(matches!(&region[2], "to the left of" | "before"))),
+            )
         }
         _ => Err(format!("the sanitizer reported `{name}`, which is not a kind that disprove checks")),
     }
@@ -102,13 +151,19 @@ mod tests {
 
     #[test]
     fn a_damaged_report_gives_a_message_or_a_reason() {
-        let whole = format!("{REPORT}SEGV on unknown address 0x10 (pc 0x4 bp 0x1 sp 0x2\n[32, 48) 'name' <== Memory access at offset 48 overflows");
+        let whole = format!(
+            "{REPORT}SEGV on unknown address 0x10 (pc 0x4 bp 0x1 sp 0x2\n[32, 48) 'name' <== Memory access at offset 48 overflows"
+        );
         let mut random = fastrand::Rng::with_seed(3);
         for _ in 0..2000 {
             let mut damaged = whole.clone().into_bytes();
             let start = random.usize(..damaged.len());
-            damaged.splice(start..damaged.len().min(start + random.usize(..40)), vec![random.u8(..); random.usize(..30)]);
-            let text = read(&String::from_utf8_lossy(&damaged), &[1], |_| true).map_or_else(|reason| reason, |fault| fault.message);
+            damaged.splice(
+                start..damaged.len().min(start + random.usize(..40)),
+                vec![random.u8(..); random.usize(..30)],
+            );
+            let text = read(&String::from_utf8_lossy(&damaged), &[1], |_| true)
+                .map_or_else(|reason| reason, |fault| fault.message);
             assert!(!text.is_empty());
         }
     }

@@ -64,7 +64,9 @@ pub enum ReplayError {
     /// The compiler's first error.
     #[error("{0}")]
     DoesNotCompile(String),
-    #[error("checked code is not run, because {0}. To run it unconfined, set `allow-unsandboxed = true` in your own config file")]
+    #[error(
+        "checked code is not run, because {0}. To run it unconfined, set `allow-unsandboxed = true` in your own config file"
+    )]
     NoSandbox(String),
     #[error("the checked program stopped before it could be run")]
     Stopped,
@@ -98,13 +100,22 @@ impl Replayer {
             build.boxed().shared()
         };
         let sanitized = lazily(Flavour::Sanitized);
-        let for_search = if program.target.property == Property::UnreachCall { lazily(Flavour::Fast) } else { sanitized.clone() };
+        let for_search = if program.target.property == Property::UnreachCall {
+            lazily(Flavour::Fast)
+        } else {
+            sanitized.clone()
+        };
         Self { program, settings, sanitized, for_search }
     }
 
     /// Waits until the code can be searched.
     pub async fn build(&self) -> Result<(), ReplayError> {
         self.for_search.clone().await.map(drop)
+    }
+
+    /// Why the build failed, if it has.
+    pub fn build_error(&self) -> Option<ReplayError> {
+        [&self.for_search, &self.sanitized].into_iter().find_map(|build| build.peek()?.clone().err())
     }
 
     /// A fork server for a search. What fails in it is only a proposal, until it is replayed.
@@ -130,7 +141,10 @@ impl Replayer {
             };
             let (finding, needed) = self.smallest(unit, &mut session, whole, deadline).await;
             let is_hint = finding.severity == Severity::Hint;
-            if findings.iter().any(|known| (known.kind, known.location.line) == (finding.kind, finding.location.line)) {
+            if findings
+                .iter()
+                .any(|known| (known.kind, known.location.line) == (finding.kind, finding.location.line))
+            {
                 break;
             }
             findings.push(finding);
@@ -138,26 +152,45 @@ impl Replayer {
                 break;
             }
             // The numbers that the hint needs may hide an error later in the same run.
-            tape.iter_mut().zip(&drawn).filter(|(_, draw)| needed.contains(&draw.site)).for_each(|(value, _)| value.bits = 0);
+            tape.iter_mut()
+                .zip(&drawn)
+                .filter(|(_, draw)| needed.contains(&draw.site))
+                .for_each(|(value, _)| value.bits = 0);
         }
         Ok(Replayed::Failed(findings))
     }
 
     fn judge(&self, unit: &Unit, session: &Session, reply: Option<Reply>) -> Result<Diagnosis, ReplayError> {
         match reply {
-            Some(reply) if reply.ending.is_failure() => diagnose::diagnose(&self.program, unit, session, &reply),
+            Some(reply) if reply.ending.is_failure() => {
+                diagnose::diagnose(&self.program, unit, session, &reply)
+            }
             _ => account::ending(session, reply.as_ref()).map(Diagnosis::Dismissed),
         }
     }
 
     /// The same failure on the smallest input that can be found, and the sites of the raw numbers that it needs.
-    async fn smallest(&self, unit: &Unit, session: &mut Session, whole: Finding, deadline: Instant) -> (Finding, Vec<u32>) {
-        let most = Duration::from_millis(if self.program.target.property == Property::UnreachCall { 20 } else { 1000 });
+    async fn smallest(
+        &self,
+        unit: &Unit,
+        session: &mut Session,
+        whole: Finding,
+        deadline: Instant,
+    ) -> (Finding, Vec<u32>) {
+        let most = Duration::from_millis(if self.program.target.property == Property::UnreachCall {
+            20
+        } else {
+            1000
+        });
         let budget = most.min(deadline.saturating_duration_since(Instant::now()) / 4);
         let shrunk = async {
             let draws = shrink::shrink(session, &self.program.sites, &whole.tape.0, budget).await?;
             let is_raw = |site| matches!(self.program.sites.role(site), Role::Raw | Role::Supplied);
-            let needed = draws.iter().filter(|draw| is_raw(draw.site) && draw.value.bits != 0).map(|draw| draw.site).collect();
+            let needed = draws
+                .iter()
+                .filter(|draw| is_raw(draw.site) && draw.value.bits != 0)
+                .map(|draw| draw.site)
+                .collect();
             let reply = inspect(session, &Tape::of(&draws).0, u64::MAX, (0, 0)).await.ok()?;
             match self.judge(unit, session, reply).ok()? {
                 Diagnosis::Found(finding) => Some((finding, needed)),
@@ -173,7 +206,13 @@ impl Replayer {
     }
 
     /// Runs the tape and tells how it went. `watch` is a line whose variables to read.
-    pub async fn account(&self, unit: &Unit, tape: &Tape, watch: Option<&Location>, deadline: Instant) -> Result<Account, ReplayError> {
+    pub async fn account(
+        &self,
+        unit: &Unit,
+        tape: &Tape,
+        watch: Option<&Location>,
+        deadline: Instant,
+    ) -> Result<Account, ReplayError> {
         account::account(&self.program, &mut self.search_session(unit, deadline).await?, tape, watch).await
     }
 
@@ -183,10 +222,15 @@ impl Replayer {
         let mut session = self.search_session(unit, deadline).await?;
         let request = Request { mode: Mode::Search, step_limit: 1_000_000, watch: (0, 0) };
         for seed in 0..RUNS {
-            let Some(reply) = session.run(request, &Batch::of([], seed), Duration::from_secs(2)).await? else { break };
+            let Some(reply) = session.run(request, &Batch::of([], seed), Duration::from_secs(2)).await?
+            else {
+                break;
+            };
             if reply.ending.is_failure() {
                 match self.replay(unit, &Tape::of(&session.exchange.draws(reply.drawn)?), deadline).await? {
-                    Replayed::Missed(reason) if self.program.target.property == Property::Safety => return Err(ReplayError::Other(format!("a native run disagrees: {reason}"))),
+                    Replayed::Missed(reason) if self.program.target.property == Property::Safety => {
+                        return Err(ReplayError::Other(format!("a native run disagrees: {reason}")));
+                    }
                     Replayed::Missed(_) => break,
                     failed => return Ok(failed),
                 }
@@ -197,6 +241,17 @@ impl Replayer {
 }
 
 /// Runs a tape in a fresh process, which then waits where it ended.
-async fn inspect(session: &mut Session, tape: &[Value], step_limit: u64, watch: (u64, u64)) -> Result<Option<Reply>, ReplayError> {
-    session.run(Request { mode: Mode::Inspect, step_limit, watch }, &Batch::of(tape.iter().copied(), 0), LONGEST_BUILD).await
+async fn inspect(
+    session: &mut Session,
+    tape: &[Value],
+    step_limit: u64,
+    watch: (u64, u64),
+) -> Result<Option<Reply>, ReplayError> {
+    session
+        .run(
+            Request { mode: Mode::Inspect, step_limit, watch },
+            &Batch::of(tape.iter().copied(), 0),
+            LONGEST_BUILD,
+        )
+        .await
 }

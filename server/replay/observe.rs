@@ -19,10 +19,17 @@ const MOST_OBSERVED: usize = 8;
 pub fn nodes_on<'a>(program: &'a Program, location: &Location) -> Vec<(&'a Translation, Node<'a>, usize)> {
     let mut found = Vec::new();
     for source in program.translations() {
-        for range in source.lines.ranges_of(&location.file, location.line).filter(|range| !source.code[range.clone()].trim().is_empty()) {
+        for range in source
+            .lines
+            .ranges_of(&location.file, location.line)
+            .filter(|range| !source.code[range.clone()].trim().is_empty())
+        {
             let line = &source.code[range.clone()];
-            let code = range.start + (line.len() - line.trim_start().len())..range.start + line.trim_end().len();
-            let on_line = descendants(source.node_at(&code)).skip_while(|node| node.start_byte() < range.start).take_while(|node| node.start_byte() < range.end);
+            let code =
+                range.start + (line.len() - line.trim_start().len())..range.start + line.trim_end().len();
+            let on_line = descendants(source.node_at(&code))
+                .skip_while(|node| node.start_byte() < range.start)
+                .take_while(|node| node.start_byte() < range.end);
             found.extend(on_line.map(|node| (source, node, range.start)));
         }
         if !found.is_empty() {
@@ -35,16 +42,24 @@ pub fn nodes_on<'a>(program: &'a Program, location: &Location) -> Vec<(&'a Trans
 /// Whether the expression is stored to by a plain assignment.
 pub fn is_assigned(node: Node<'_>) -> bool {
     node.parent().is_some_and(|parent| {
-        parent.kind() == "assignment_expression" && parent.child_by_field_name("left") == Some(node) && parent.child_by_field_name("operator").is_some_and(|sign| sign.kind() == "=")
+        parent.kind() == "assignment_expression"
+            && parent.child_by_field_name("left") == Some(node)
+            && parent.child_by_field_name("operator").is_some_and(|sign| sign.kind() == "=")
     })
 }
 
 /// The variable that takes the result of the one call of `function` on a line.
 pub fn receiver(program: &Program, location: &Location, function: &str) -> Option<String> {
-    let is_call = |(source, node, _): &(&Translation, Node<'_>, usize)| node.kind() == "call_expression" && node.child_by_field_name("function").is_some_and(|callee| source.code_of(callee) == function);
+    let is_call = |(source, node, _): &(&Translation, Node<'_>, usize)| {
+        node.kind() == "call_expression"
+            && node.child_by_field_name("function").is_some_and(|callee| source.code_of(callee) == function)
+    };
     let calls = nodes_on(program, location).into_iter().filter(is_call);
-    let (source, call, _) = calls.min_by_key(|(_, call, line_start)| (call.start_byte() - line_start + 1).abs_diff(location.column as usize))?;
-    let owner = std::iter::successors(call.parent(), Node::parent).find(|node| !matches!(node.kind(), "cast_expression" | "parenthesized_expression"))?;
+    let (source, call, _) = calls.min_by_key(|(_, call, line_start)| {
+        (call.start_byte() - line_start + 1).abs_diff(location.column as usize)
+    })?;
+    let owner = std::iter::successors(call.parent(), Node::parent)
+        .find(|node| !matches!(node.kind(), "cast_expression" | "parenthesized_expression"))?;
     match owner.kind() {
         "init_declarator" => syntax::declared_name(owner),
         "assignment_expression" => owner.child_by_field_name("left").filter(|left| is_assigned(*left)),
@@ -66,21 +81,33 @@ impl Stopped<'_> {
         let mut values: Vec<Input> = Vec::new();
         for (source, node, _) in nodes_on(program, location) {
             let is_read = match node.kind() {
-                "identifier" => node.parent().is_some_and(|parent| parent.child_by_field_name("declarator") != Some(node)),
+                "identifier" => {
+                    node.parent().is_some_and(|parent| parent.child_by_field_name("declarator") != Some(node))
+                }
                 "field_expression" => true,
                 "subscript_expression" | "pointer_expression" => with_elements,
                 _ => false,
             };
             let name = source.code_of(node);
-            if !is_read || is_assigned(node) || values.len() == MOST_OBSERVED || values.iter().any(|value| value.name == name) {
+            if !is_read
+                || is_assigned(node)
+                || values.len() == MOST_OBSERVED
+                || values.iter().any(|value| value.name == name)
+            {
                 continue;
             }
             let Some((of_type, address)) = self.place(source, node) else { continue };
             let value = match of_type.pointee() {
-                Some(_) => (self.memory.read(address, self.info.pointer_bytes) == Some(0)).then(|| "NULL".to_owned()),
+                Some(_) => {
+                    (self.memory.read(address, self.info.pointer_bytes) == Some(0)).then(|| "NULL".to_owned())
+                }
                 None => self.number(&of_type, address).map(|value| spell(value, &of_type)),
             };
-            values.extend(value.map(|value| Input { name: name.to_owned(), type_name: of_type.declare(""), value }));
+            values.extend(value.map(|value| Input {
+                name: name.to_owned(),
+                type_name: of_type.declare(""),
+                value,
+            }));
         }
         values
     }
@@ -91,7 +118,9 @@ impl Stopped<'_> {
         let argument = || self.place(source, node.child_by_field_name("argument")?);
         let first_element = |(of_type, address): (Type, u64)| match of_type.bare() {
             Type::Array(element, _) => Some(((**element).clone(), address)),
-            Type::Pointer(pointee) => Some(((**pointee).clone(), self.memory.read(address, self.info.pointer_bytes)?)),
+            Type::Pointer(pointee) => {
+                Some(((**pointee).clone(), self.memory.read(address, self.info.pointer_bytes)?))
+            }
             _ => None,
         };
         match (node.kind(), node.child_by_field_name("operator").map(|sign| sign.kind())) {
@@ -107,13 +136,22 @@ impl Stopped<'_> {
             ("pointer_expression", Some("*")) => first_element(argument()?),
             ("subscript_expression", _) => {
                 let (element, start) = first_element(argument()?)?;
-                let offset = self.integer(source, node.child_by_field_name("index")?)?.checked_mul(element.size(&self.info.records, self.info.pointer_bytes)?.into())?;
+                let offset = self
+                    .integer(source, node.child_by_field_name("index")?)?
+                    .checked_mul(element.size(&self.info.records, self.info.pointer_bytes)?.into())?;
                 Some((element, start.wrapping_add(offset as u64)))
             }
             ("field_expression", sign) => {
-                let (record, start) = if sign == Some("->") { first_element(argument()?)? } else { argument()? };
+                let (record, start) =
+                    if sign == Some("->") { first_element(argument()?)? } else { argument()? };
                 let name = source.code_of(node.child_by_field_name("field")?);
-                let field = self.info.records.get(&record.record_key()?)?.fields.iter().find(|field| field.name == name && !field.is_bit_field)?;
+                let field = self
+                    .info
+                    .records
+                    .get(&record.record_key()?)?
+                    .fields
+                    .iter()
+                    .find(|field| field.name == name && !field.is_bit_field)?;
                 Some((field.of_type.clone(), start.wrapping_add(field.offset)))
             }
             _ => None,
@@ -127,7 +165,10 @@ impl Stopped<'_> {
             ("number_literal", _) => syntax::integer_literal(source.code_of(node)),
             ("binary_expression", Some("+")) => side("left")?.checked_add(side("right")?),
             ("binary_expression", Some("-")) => side("left")?.checked_sub(side("right")?),
-            _ => self.place(source, node).and_then(|(of_type, address)| self.number(&of_type, address)).map(Value::integer),
+            _ => self
+                .place(source, node)
+                .and_then(|(of_type, address)| self.number(&of_type, address))
+                .map(Value::integer),
         }
     }
 
@@ -135,7 +176,9 @@ impl Stopped<'_> {
         let number = of_type.number()?;
         let (bits, spare) = (self.memory.read(address, number.bytes)?, 64 - 8 * number.bytes.max(1));
         Some(match number.class {
-            NumberClass::Float => Value::from_bits(if number.bytes == 4 { Kind::F32 } else { Kind::F64 }, bits),
+            NumberClass::Float => {
+                Value::from_bits(if number.bytes == 4 { Kind::F32 } else { Kind::F64 }, bits)
+            }
             NumberClass::Signed => Value::from_bits(Kind::I64, ((bits << spare) as i64 >> spare) as u64),
             _ => Value::from_bits(Kind::U64, bits),
         })

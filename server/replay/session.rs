@@ -35,7 +35,12 @@ pub struct Session {
 }
 
 impl Session {
-    pub(super) fn new(executable: Arc<Executable>, settings: Arc<Settings>, unit: usize, deadline: Instant) -> Result<Self, ReplayError> {
+    pub(super) fn new(
+        executable: Arc<Executable>,
+        settings: Arc<Settings>,
+        unit: usize,
+        deadline: Instant,
+    ) -> Result<Self, ReplayError> {
         let folder = tempfile::tempdir_in(executable.path.parent().unwrap_or(&executable.path))?;
         let exchange = Exchange::create(folder.path())?;
         let memory_mb = (executable.flavour == Flavour::Fast).then_some(MOST_RESIDENT_MB);
@@ -66,7 +71,12 @@ impl Session {
     }
 
     /// Starts a batch. `None` means that it took longer than `patience` or too much memory, and was killed.
-    pub async fn run(&mut self, request: Request, batch: &Batch, patience: Duration) -> Result<Option<Reply>, ReplayError> {
+    pub async fn run(
+        &mut self,
+        request: Request,
+        batch: &Batch,
+        patience: Duration,
+    ) -> Result<Option<Reply>, ReplayError> {
         if self.server.is_none() {
             self.server = Some(self.start()?);
             self.last_mode = None;
@@ -84,14 +94,19 @@ impl Session {
         self.exchange.ask(self.unit, self.settings.malloc_may_fail, request, batch)?;
         let reply = self.resume(patience).await?;
         // A child that died is not there to be released.
-        if request.mode == Mode::Inspect && reply.is_some_and(|reply| reply.ending == super::Ending::Crashed) {
+        if request.mode == Mode::Inspect && reply.is_some_and(|reply| reply.ending == super::Ending::Crashed)
+        {
             self.server = None;
         }
         Ok(reply)
     }
 
     async fn send(&mut self) -> Result<(), ReplayError> {
-        let requests = self.server.as_mut().and_then(|server| server.inner.stdin.as_mut()).ok_or(ReplayError::Stopped)?;
+        let requests = self
+            .server
+            .as_mut()
+            .and_then(|server| server.inner.stdin.as_mut())
+            .ok_or(ReplayError::Stopped)?;
         requests.write_all(&[0]).await.map_err(|_| ReplayError::Stopped)
     }
 
@@ -106,7 +121,9 @@ impl Session {
             match tokio::time::timeout(WATCH_PERIOD, replies.read_u8()).await {
                 Ok(Ok(_)) => break,
                 Ok(Err(_)) => return Err(ReplayError::Stopped),
-                Err(_) if Instant::now() >= give_up || server.resident_mb() > MOST_RESIDENT_MB => return Ok(None),
+                Err(_) if Instant::now() >= give_up || server.resident_mb() > MOST_RESIDENT_MB => {
+                    return Ok(None);
+                }
                 Err(_) => {}
             }
         }

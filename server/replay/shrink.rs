@@ -22,7 +22,10 @@ fn size(draws: &[Draw]) -> (usize, u128) {
         true => u128::from(draw.value.bits.count_ones()) << 64 | u128::from(draw.value.bits),
         false => 2 * draw.value.integer().unsigned_abs() + u128::from(draw.value.integer() < 0),
     };
-    (draws.iter().rposition(|draw| draw.value.bits != 0).map_or(0, |last| last + 1), draws.iter().map(magnitude).sum())
+    (
+        draws.iter().rposition(|draw| draw.value.bits != 0).map_or(0, |last| last + 1),
+        draws.iter().map(magnitude).sum(),
+    )
 }
 
 fn with_value(draw: Draw, number: i128) -> Draw {
@@ -30,12 +33,25 @@ fn with_value(draw: Draw, number: i128) -> Draw {
 }
 
 /// `None` when the tape does not fail in a shared process. It may still in a fresh one.
-pub async fn shrink(session: &mut Session, sites: &Sites, tape: &[Value], budget: Duration) -> Option<Vec<Draw>> {
+pub async fn shrink(
+    session: &mut Session,
+    sites: &Sites,
+    tape: &[Value],
+    budget: Duration,
+) -> Option<Vec<Draw>> {
     let request = Request { mode: Mode::Search, step_limit: u64::MAX, watch: (0, 0) };
-    let reply = session.run(request, &Batch::of(tape.iter().copied(), 0), Duration::from_secs(60)).await.ok()??;
+    let reply =
+        session.run(request, &Batch::of(tape.iter().copied(), 0), Duration::from_secs(60)).await.ok()??;
     let best = session.exchange.draws(reply.drawn).ok().filter(|_| reply.ending.is_failure())?;
     let step_limit = reply.steps.saturating_mul(4).saturating_add(10_000);
-    let mut shrinker = Shrinker { session, sites, failure: (reply.ending, reply.place), step_limit, deadline: Instant::now() + budget, best };
+    let mut shrinker = Shrinker {
+        session,
+        sites,
+        failure: (reply.ending, reply.place),
+        step_limit,
+        deadline: Instant::now() + budget,
+        best,
+    };
     loop {
         let before = size(&shrinker.best);
         shrinker.zero_stretches().await;
@@ -65,9 +81,17 @@ impl Shrinker<'_> {
         }
         let request = Request { mode: Mode::Search, step_limit: self.step_limit, watch: (0, 0) };
         let patience = self.deadline.saturating_duration_since(Instant::now());
-        let reply = self.session.run(request, &Batch::of(candidate.iter().map(|draw| draw.value), 0), patience).await;
-        let Some(reply) = reply.ok().flatten().filter(|reply| (reply.ending, reply.place) == self.failure) else { return false };
-        let Some(drawn) = self.session.exchange.draws(reply.drawn).ok().filter(|drawn| size(drawn) < size(&self.best)) else { return false };
+        let reply =
+            self.session.run(request, &Batch::of(candidate.iter().map(|draw| draw.value), 0), patience).await;
+        let Some(reply) = reply.ok().flatten().filter(|reply| (reply.ending, reply.place) == self.failure)
+        else {
+            return false;
+        };
+        let Some(drawn) =
+            self.session.exchange.draws(reply.drawn).ok().filter(|drawn| size(drawn) < size(&self.best))
+        else {
+            return false;
+        };
         self.best = drawn;
         true
     }
@@ -79,7 +103,15 @@ impl Shrinker<'_> {
         while stretch > 1 && stretch * 64 >= self.best.len() {
             for start in (0..self.best.len()).step_by(stretch) {
                 let contents = |draw: &&mut Draw| sites.role(draw.site) != Role::Structure;
-                self.attempt(|draws| draws.iter_mut().skip(start).take(stretch).filter(contents).for_each(|draw| draw.value.bits = 0)).await;
+                self.attempt(|draws| {
+                    draws
+                        .iter_mut()
+                        .skip(start)
+                        .take(stretch)
+                        .filter(contents)
+                        .for_each(|draw| draw.value.bits = 0)
+                })
+                .await;
             }
             stretch /= 2;
         }
@@ -91,10 +123,15 @@ impl Shrinker<'_> {
         while start < self.best.len() && !self.is_out_of_time() {
             let first = self.best[start];
             let is_turn = first.value.kind == Kind::Choice || self.sites.role(first.site) == Role::Supplied;
-            let later = (start + 1..self.best.len()).take(4096).filter(|&index| is_turn && (self.best[index].site, self.best[index].caller) == (first.site, first.caller));
+            let later = (start + 1..self.best.len()).take(4096).filter(|&index| {
+                is_turn && (self.best[index].site, self.best[index].caller) == (first.site, first.caller)
+            });
             let turns: Vec<usize> = later.collect();
             let mut dropped = false;
-            for turn in [turns.len().saturating_sub(1), turns.len() / 2, 1, 0].into_iter().filter_map(|turn| turns.get(turn)) {
+            for turn in [turns.len().saturating_sub(1), turns.len() / 2, 1, 0]
+                .into_iter()
+                .filter_map(|turn| turns.get(turn))
+            {
                 dropped = dropped || self.attempt(|draws| _ = draws.drain(start..*turn)).await;
             }
             // A call that fails by itself needs nothing after it, and may be the entry's own.
@@ -108,10 +145,16 @@ impl Shrinker<'_> {
     async fn shorten_buffers(&mut self) {
         let mut at = 0;
         while at < self.best.len() {
-            let length = |best: &[Draw]| best.get(at).filter(|draw| draw.value.kind == Kind::Length).map_or(0, |draw| draw.value.bits as usize);
+            let length = |best: &[Draw]| {
+                best.get(at)
+                    .filter(|draw| draw.value.kind == Kind::Length)
+                    .map_or(0, |draw| draw.value.bits as usize)
+            };
             let mut stretch = length(&self.best);
             // Between a length and its elements there may be the choice of NULL.
-            let first = at + 1 + usize::from(self.best.get(at + 1).is_some_and(|draw| draw.value.kind == Kind::Choice));
+            let first = at
+                + 1
+                + usize::from(self.best.get(at + 1).is_some_and(|draw| draw.value.kind == Kind::Choice));
             while stretch > 0 && !self.is_out_of_time() {
                 let mut start = 0;
                 while start + stretch <= length(&self.best) && first + start + stretch <= self.best.len() {
@@ -134,10 +177,16 @@ impl Shrinker<'_> {
             let draw = self.best[index];
             if draw.value.bits != 0 && !self.set(index, with_value(draw, 0)).await {
                 match (draw.value.kind, self.sites.role(draw.site)) {
-                    (Kind::F32 | Kind::F64, _) => _ = self.set(index, with_value(draw, 1)).await || self.set(index, with_value(draw, draw.value.integer())).await,
+                    (Kind::F32 | Kind::F64, _) => {
+                        _ = self.set(index, with_value(draw, 1)).await
+                            || self.set(index, with_value(draw, draw.value.integer())).await
+                    }
                     (Kind::Choice | Kind::Bool, _) => {}
                     // A letter or a digit reads better than the lowest code that fails.
-                    (_, Role::Byte) => _ = self.set(index, with_value(draw, b'0'.into())).await || self.set(index, with_value(draw, b'a'.into())).await,
+                    (_, Role::Byte) => {
+                        _ = self.set(index, with_value(draw, b'0'.into())).await
+                            || self.set(index, with_value(draw, b'a'.into())).await
+                    }
                     _ => self.bisect(index).await,
                 }
             }
@@ -152,7 +201,8 @@ impl Shrinker<'_> {
     /// Looks for the failing value nearest to zero: by doubling, since it is often small, and then by halving.
     async fn bisect(&mut self, index: usize) {
         let draw = self.best[index];
-        let is_negative = draw.value.integer() < 0 && !self.set(index, with_value(draw, -draw.value.integer())).await;
+        let is_negative =
+            draw.value.integer() < 0 && !self.set(index, with_value(draw, -draw.value.integer())).await;
         let (mut passes, mut fails) = (0, draw.value.integer().abs());
         let mut is_doubling = true;
         while fails - passes > 1 && !self.is_out_of_time() {

@@ -21,7 +21,10 @@ pub struct Assertion {
 }
 
 fn is_failure_call(source: &Translation, node: Node<'_>) -> bool {
-    node.kind() == "call_expression" && node.child_by_field_name("function").is_some_and(|callee| FAILURE_CALLS.contains(&source.code_of(callee)))
+    node.kind() == "call_expression"
+        && node
+            .child_by_field_name("function")
+            .is_some_and(|callee| FAILURE_CALLS.contains(&source.code_of(callee)))
 }
 
 /// The conditions that assertions test, anywhere in a function.
@@ -35,7 +38,8 @@ pub fn asserted_conditions(source: &Translation, function: &Function) -> Vec<Ran
 
 /// The condition that decides whether a failure call runs, and the value that makes it run.
 fn guard(call: Node<'_>) -> Option<(Node<'_>, bool)> {
-    let decides = |node: &Node| matches!(node.kind(), "if_statement" | "conditional_expression" | "binary_expression");
+    let decides =
+        |node: &Node| matches!(node.kind(), "if_statement" | "conditional_expression" | "binary_expression");
     let choice = std::iter::successors(call.parent(), Node::parent).find(decides)?;
     if let Some(left) = choice.child_by_field_name("left") {
         return Some((left, choice.child_by_field_name("operator")?.kind() == "&&"));
@@ -50,16 +54,27 @@ fn assertion(source: &Translation, statement: Node<'_>) -> Option<Assertion> {
     let (call, None) = (calls.next()?, calls.next()) else { return None };
     let (condition, fails_when) = guard(call)?;
     let does_more = descendants(statement).any(|node| match node.kind() {
-        "assignment_expression" | "update_expression" | "return_statement" | "goto_statement" | "declaration" | "ERROR" => true,
+        "assignment_expression"
+        | "update_expression"
+        | "return_statement"
+        | "goto_statement"
+        | "declaration"
+        | "ERROR" => true,
         "for_statement" | "while_statement" | "switch_statement" => true,
         "if_statement" => node.child_by_field_name("condition") != Some(condition),
-        "conditional_expression" => node.child_by_field_name("condition") != Some(condition) && node.byte_range().contains(&call.start_byte()),
+        "conditional_expression" => {
+            node.child_by_field_name("condition") != Some(condition)
+                && node.byte_range().contains(&call.start_byte())
+        }
         "call_expression" => node.start_byte() > condition.end_byte() && node != call,
         _ => false,
     });
     let text = source.code_of(syntax::without_parentheses(condition));
-    let quoted = descendants(call).find(|node| node.kind() == "string_literal").map(|literal| source.code_of(literal));
-    let unquoted = |literal: &str| String::from_utf8_lossy(&super::c_text::unescape(&literal[1..literal.len() - 1])).into_owned();
+    let quoted =
+        descendants(call).find(|node| node.kind() == "string_literal").map(|literal| source.code_of(literal));
+    let unquoted = |literal: &str| {
+        String::from_utf8_lossy(&super::c_text::unescape(&literal[1..literal.len() - 1])).into_owned()
+    };
     (!does_more).then(|| Assertion {
         statement: statement.byte_range(),
         condition: format!("{}({text})", if fails_when { "!" } else { "" }),
@@ -71,8 +86,14 @@ fn assertion(source: &Translation, statement: Node<'_>) -> Option<Assertion> {
 pub fn opening_asserts(source: &Translation, function: &Function) -> Vec<Assertion> {
     let (mut found, mut locals) = (Vec::new(), Vec::new());
     for statement in syntax::children(source.body(function)) {
-        let names = || descendants(statement).filter(|node| node.kind().ends_with("identifier")).map(|node| source.code_of(node));
-        let has_effect = |node: Node| matches!(node.kind(), "call_expression" | "assignment_expression" | "update_expression");
+        let names = || {
+            descendants(statement)
+                .filter(|node| node.kind().ends_with("identifier"))
+                .map(|node| source.code_of(node))
+        };
+        let has_effect = |node: Node| {
+            matches!(node.kind(), "call_expression" | "assignment_expression" | "update_expression")
+        };
         if statement.kind() == "declaration" && !descendants(statement).any(has_effect) {
             let mut cursor = statement.walk();
             let declarators = statement.children_by_field_name("declarator", &mut cursor);
@@ -96,5 +117,6 @@ pub fn opening_asserts(source: &Translation, function: &Function) -> Vec<Asserti
 }
 
 fn is_trivial_return(statement: Node<'_>) -> bool {
-    statement.kind() == "return_statement" && syntax::children(statement).iter().all(|value| value.kind() == "number_literal")
+    statement.kind() == "return_statement"
+        && syntax::children(statement).iter().all(|value| value.kind() == "number_literal")
 }

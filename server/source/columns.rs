@@ -3,7 +3,9 @@
 /// The two lines agree, blanks aside, up to the first macro or comment and after the last.
 /// A column between those goes to the start of the first. Columns count bytes from 1.
 pub fn in_original(preprocessed: &[u8], column: u32, original: &[u8]) -> u32 {
-    let marks = |line: &[u8]| -> Vec<(usize, u8)> { line.iter().copied().enumerate().filter(|(_, byte)| !byte.is_ascii_whitespace()).collect() };
+    let marks = |line: &[u8]| -> Vec<(usize, u8)> {
+        line.iter().copied().enumerate().filter(|(_, byte)| !byte.is_ascii_whitespace()).collect()
+    };
     let (expanded, written) = (marks(preprocessed), marks(&without_comments(original)));
     let position = expanded.iter().take_while(|(index, _)| *index + 1 < column as usize).count();
     let same_start = expanded.iter().zip(&written).take_while(|(a, b)| a.1 == b.1).count();
@@ -20,9 +22,14 @@ pub fn in_original(preprocessed: &[u8], column: u32, original: &[u8]) -> u32 {
 /// Blanks comments and a byte order mark.
 fn without_comments(line: &[u8]) -> Vec<u8> {
     static PARTS: std::sync::LazyLock<regex::bytes::Regex> = std::sync::LazyLock::new(|| {
-        regex::bytes::Regex::new(r#"(?-u)("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|/\*.*?(?:\*/|$)|//.*|^\xEF\xBB\xBF"#).expect("a valid pattern")
+        regex::bytes::Regex::new(
+            r#"(?-u)("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|/\*.*?(?:\*/|$)|//.*|^\xEF\xBB\xBF"#,
+        )
+        .expect("a valid pattern")
     });
-    let blanked = |part: &regex::bytes::Captures<'_>| part.get(1).map_or(vec![b' '; part[0].len()], |literal| literal.as_bytes().to_vec());
+    let blanked = |part: &regex::bytes::Captures<'_>| {
+        part.get(1).map_or(vec![b' '; part[0].len()], |literal| literal.as_bytes().to_vec())
+    };
     PARTS.replace_all(line, blanked).into_owned()
 }
 

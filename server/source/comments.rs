@@ -25,18 +25,27 @@ pub struct Clause {
 }
 
 pub fn clauses(file: &Path, text: &[u8]) -> Vec<Clause> {
-    static ANNOTATION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^[ \t]*(//@.*|/\*@(?s:.*?)\*/)").expect("a valid pattern"));
-    static CLAUSE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\b(requires|ensures)\s+([^;]*[^;\s])").expect("a valid pattern"));
+    static ANNOTATION: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?m)^[ \t]*(//@.*|/\*@(?s:.*?)\*/)").expect("a valid pattern"));
+    static CLAUSE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\b(requires|ensures)\s+([^;]*[^;\s])").expect("a valid pattern"));
     let text = String::from_utf8_lossy(text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text));
     let mut found = Vec::new();
     for annotation in ANNOTATION.find_iter(&text) {
         for clause in CLAUSE.captures_iter(annotation.as_str().trim_end_matches("*/")) {
             let start = annotation.start() + clause.get_match().start();
-            let written = clause[2].split_whitespace().filter(|word| *word != "@").collect::<Vec<_>>().join(" ");
+            let written =
+                clause[2].split_whitespace().filter(|word| *word != "@").collect::<Vec<_>>().join(" ");
             // A clause of one behaviour holds only when that behaviour's `assumes` does.
             let code = as_c(&written).filter(|_| !annotation.as_str().contains("behavior"));
             let line = text[..start].matches('\n').count() as u32 + 1;
-            found.push(Clause { is_requires: &clause[1] == "requires", file: file.to_owned(), line, written, code });
+            found.push(Clause {
+                is_requires: &clause[1] == "requires",
+                file: file.to_owned(),
+                line,
+                written,
+                code,
+            });
         }
     }
     found
@@ -52,24 +61,39 @@ fn as_c(written: &str) -> Option<String> {
     let (before, after) = ("int x = (", "\n);");
     let program = format!("{before}{code}{after}");
     let tree = syntax::parse(&program);
-    let has_effect = |node: Node| matches!(node.kind(), "assignment_expression" | "update_expression" | "compound_statement" | "comment");
+    let has_effect = |node: Node| {
+        matches!(
+            node.kind(),
+            "assignment_expression" | "update_expression" | "compound_statement" | "comment"
+        )
+    };
     if tree.root_node().has_error() || descendants(tree.root_node()).any(has_effect) {
         return None;
     }
     let is_ordering = |node: &Node| {
-        node.kind() == "binary_expression" && node.child_by_field_name("operator").is_some_and(|sign| matches!(sign.kind(), "<" | "<=" | ">" | ">="))
+        node.kind() == "binary_expression"
+            && node
+                .child_by_field_name("operator")
+                .is_some_and(|sign| matches!(sign.kind(), "<" | "<=" | ">" | ">="))
     };
     let middles = descendants(tree.root_node()).filter(is_ordering).filter_map(|node| {
         node.child_by_field_name("left").filter(is_ordering)?.child_by_field_name("right")
     });
-    let edits = middles.map(|middle| Edit::insert(middle.end_byte(), format!(" && {}", &program[middle.byte_range()])));
+    let edits = middles
+        .map(|middle| Edit::insert(middle.end_byte(), format!(" && {}", &program[middle.byte_range()])));
     let program = apply_edits(&program, edits.collect());
     Some(program[before.len()..program.len() - after.len()].to_owned())
 }
 
 /// Text to put after a file, so that the preprocessor expands the macros in its clauses.
 pub fn clauses_to_expand(clauses: &[Clause]) -> String {
-    let marked = |clause: &Clause| Some(format!("{}{CLAUSE_START} {} {CLAUSE_END}\n", line_marker(&clause.file, clause.line), clause.code.as_ref()?));
+    let marked = |clause: &Clause| {
+        Some(format!(
+            "{}{CLAUSE_START} {} {CLAUSE_END}\n",
+            line_marker(&clause.file, clause.line),
+            clause.code.as_ref()?
+        ))
+    };
     clauses.iter().filter_map(marked).collect()
 }
 
@@ -84,7 +108,8 @@ pub fn take_expanded(preprocessed: &mut String, clauses: &mut [Clause]) {
 }
 
 fn silences(line: &str) -> bool {
-    line.split_once("disprove: ignore").is_some_and(|(before, _)| before.contains("//") || before.contains("/*"))
+    line.split_once("disprove: ignore")
+        .is_some_and(|(before, _)| before.contains("//") || before.contains("/*"))
 }
 
 /// Whether a comment on this line, or one of the comment lines just above it, silences it.
@@ -92,7 +117,9 @@ pub fn is_silenced(text: &[u8], line: u32) -> bool {
     let text = String::from_utf8_lossy(text);
     let mut upward: Vec<&str> = text.lines().take(line as usize).collect();
     let own = upward.pop().unwrap_or_default();
-    let is_comment = |line: &&&str| ["//", "/*"].iter().any(|start| line.trim_start_matches(['\u{feff}', ' ', '\t']).starts_with(start));
+    let is_comment = |line: &&&str| {
+        ["//", "/*"].iter().any(|start| line.trim_start_matches(['\u{feff}', ' ', '\t']).starts_with(start))
+    };
     silences(own) || upward.iter().rev().take_while(is_comment).any(|line| silences(line))
 }
 
@@ -111,7 +138,25 @@ mod tests {
 
     #[test]
     fn rubbish_in_annotations_does_not_panic() {
-        let pieces = ["//@ ", "/*@", "*/", "requires ", "ensures ", ";", "\n", "\r\n", "(", ")", "<", "==>", "\\result", "é", "n", "\"", "@"];
+        let pieces = [
+            "//@ ",
+            "/*@",
+            "*/",
+            "requires ",
+            "ensures ",
+            ";",
+            "\n",
+            "\r\n",
+            "(",
+            ")",
+            "<",
+            "==>",
+            "\\result",
+            "é",
+            "n",
+            "\"",
+            "@",
+        ];
         let mut random = fastrand::Rng::with_seed(2);
         for _ in 0..2000 {
             let text: String = (0..12).map(|_| *random.choice(&pieces).unwrap()).collect();

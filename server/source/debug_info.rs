@@ -85,11 +85,17 @@ impl DebugInfo {
     }
 
     pub fn first_address_of(&self, location: &Location) -> Option<u64> {
-        self.rows.iter().find(|row| row.2 == location.line && self.files[row.1] == location.file).map(|row| row.0)
+        self.rows
+            .iter()
+            .find(|row| row.2 == location.line && self.files[row.1] == location.file)
+            .map(|row| row.0)
     }
 
     pub fn variable_at(&self, name: &str, address: u64) -> Option<&Variable> {
-        let visible = self.variables.iter().filter(|variable| variable.name == name && variable.scope.contains(&address));
+        let visible = self
+            .variables
+            .iter()
+            .filter(|variable| variable.name == name && variable.scope.contains(&address));
         visible.min_by_key(|variable| variable.scope.end - variable.scope.start)
     }
 }
@@ -124,7 +130,11 @@ impl<'a> UnitReader<'a, '_> {
             let Some(file) = row.file(header) else { continue };
             let index = *known.entry(row.file_index()).or_insert_with(|| {
                 // Directory 0 is where the compiler ran, which says nothing about the user's files.
-let parts = file.directory(header).filter(|_| file.directory_index() != 0).into_iter().chain([file.path_name()]);
+                let parts = file
+                    .directory(header)
+                    .filter(|_| file.directory_index() != 0)
+                    .into_iter()
+                    .chain([file.path_name()]);
                 let parts = parts.filter_map(|part| self.unit.attr_string(part).ok());
                 self.info.files.push(parts.map(|part| OsStr::from_bytes(part.slice())).collect());
                 self.info.files.len() - 1
@@ -171,7 +181,9 @@ let parts = file.directory(header).filter(|_| file.directory_index() != 0).into_
                     }
                     self.read_scope(entry.offset(), inner)?;
                 }
-                gimli::DW_TAG_variable | gimli::DW_TAG_formal_parameter => self.read_variable(&entry, &scope)?,
+                gimli::DW_TAG_variable | gimli::DW_TAG_formal_parameter => {
+                    self.read_variable(&entry, &scope)?
+                }
                 _ => {}
             }
         }
@@ -189,7 +201,12 @@ let parts = file.directory(header).filter(|_| file.directory_index() != 0).into_
             _ => Storage::Unknown,
         };
         let declared = self.referred(entry, gimli::DW_AT_specification).unwrap_or_else(|| entry.clone());
-        let variable = Variable { name: self.name(&declared), of_type: self.type_of(&declared)?, storage, scope: scope.clone() };
+        let variable = Variable {
+            name: self.name(&declared),
+            of_type: self.type_of(&declared)?,
+            storage,
+            scope: scope.clone(),
+        };
         self.info.variables.push(variable);
         Ok(())
     }
@@ -228,9 +245,15 @@ let parts = file.directory(header).filter(|_| file.directory_index() != 0).into_
             gimli::DW_TAG_union_type => self.record(&entry, format!("union {name}"))?,
             gimli::DW_TAG_subroutine_type => Type::Function(self.signature(&entry)?.into()),
             gimli::DW_TAG_array_type if entry.attr_value(gimli::DW_AT_GNU_vector).is_none() => {
-                let count = |range: &Entry| number(range, gimli::DW_AT_count).or(number(range, gimli::DW_AT_upper_bound).map(|last| last.wrapping_add(1)));
+                let count = |range: &Entry| {
+                    number(range, gimli::DW_AT_count)
+                        .or(number(range, gimli::DW_AT_upper_bound).map(|last| last.wrapping_add(1)))
+                };
                 let ranges = self.children(entry.offset())?;
-                ranges.iter().rev().fold(self.type_of(&entry)?, |element, range| Type::Array(element.into(), count(range)))
+                ranges
+                    .iter()
+                    .rev()
+                    .fold(self.type_of(&entry)?, |element, range| Type::Array(element.into(), count(range)))
             }
             _ => Type::Other(name),
         })
@@ -241,10 +264,15 @@ let parts = file.directory(header).filter(|_| file.directory_index() != 0).into_
             Some(AttributeValue::Sdata(value)) => i128::from(value),
             _ => number(member, gimli::DW_AT_const_value).unwrap_or(0).into(),
         };
-        let enumerators: Vec<_> = self.children(entry.offset())?.iter().map(|member| (self.name(member), value(member))).collect();
+        let enumerators: Vec<_> =
+            self.children(entry.offset())?.iter().map(|member| (self.name(member), value(member))).collect();
         Ok(Type::Number(Number {
             name: if name.is_empty() { "int".into() } else { format!("enum {name}") },
-            class: if enumerators.iter().any(|(_, value)| *value < 0) { NumberClass::Signed } else { NumberClass::Unsigned },
+            class: if enumerators.iter().any(|(_, value)| *value < 0) {
+                NumberClass::Signed
+            } else {
+                NumberClass::Unsigned
+            },
             bytes: number(entry, gimli::DW_AT_byte_size).unwrap_or(4),
             enumerators,
         }))
@@ -254,9 +282,15 @@ let parts = file.directory(header).filter(|_| file.directory_index() != 0).into_
         let key = entry.offset().to_unit_section_offset(&self.unit.header).0;
         if !self.info.records.contains_key(&key) {
             // It goes in before its fields, which may point back to it.
-            let mut record = Record { is_union: entry.tag() == gimli::DW_TAG_union_type, bytes: number(entry, gimli::DW_AT_byte_size), fields: Vec::new() };
+            let mut record = Record {
+                is_union: entry.tag() == gimli::DW_TAG_union_type,
+                bytes: number(entry, gimli::DW_AT_byte_size),
+                fields: Vec::new(),
+            };
             self.info.records.insert(key, record.clone());
-            for member in self.children(entry.offset())?.iter().filter(|member| member.tag() == gimli::DW_TAG_member) {
+            for member in
+                self.children(entry.offset())?.iter().filter(|member| member.tag() == gimli::DW_TAG_member)
+            {
                 record.fields.push(Field {
                     name: self.name(member),
                     of_type: self.type_of(member)?,
@@ -270,7 +304,8 @@ let parts = file.directory(header).filter(|_| file.directory_index() != 0).into_
     }
 
     fn signature(&mut self, entry: &Entry<'a>) -> gimli::Result<Signature> {
-        let mut signature = Signature { result: self.type_of(entry)?, parameters: Vec::new(), is_variadic: false };
+        let mut signature =
+            Signature { result: self.type_of(entry)?, parameters: Vec::new(), is_variadic: false };
         for child in self.children(entry.offset())? {
             match child.tag() {
                 gimli::DW_TAG_formal_parameter => signature.parameters.push(self.type_of(&child)?),
@@ -290,8 +325,12 @@ fn base_type(entry: &Entry<'_>, name: String) -> Type {
     let class = match entry.attr_value(gimli::DW_AT_encoding) {
         Some(AttributeValue::Encoding(gimli::DW_ATE_boolean)) => NumberClass::Bool,
         Some(AttributeValue::Encoding(gimli::DW_ATE_float)) => NumberClass::Float,
-        Some(AttributeValue::Encoding(gimli::DW_ATE_signed | gimli::DW_ATE_signed_char)) => NumberClass::Signed,
-        Some(AttributeValue::Encoding(gimli::DW_ATE_unsigned | gimli::DW_ATE_unsigned_char)) => NumberClass::Unsigned,
+        Some(AttributeValue::Encoding(gimli::DW_ATE_signed | gimli::DW_ATE_signed_char)) => {
+            NumberClass::Signed
+        }
+        Some(AttributeValue::Encoding(gimli::DW_ATE_unsigned | gimli::DW_ATE_unsigned_char)) => {
+            NumberClass::Unsigned
+        }
         _ => return Type::Other(name),
     };
     // gcc writes `long unsigned int` where people write `unsigned long`.

@@ -63,7 +63,8 @@ impl LineMap {
 
     /// The files that are not the system's.
     pub fn user_files(&self) -> impl Iterator<Item = &Path> {
-        let own: std::collections::BTreeSet<usize> = self.lines.iter().filter(|line| !line.in_system_header).map(|line| line.file).collect();
+        let own: std::collections::BTreeSet<usize> =
+            self.lines.iter().filter(|line| !line.in_system_header).map(|line| line.file).collect();
         own.into_iter().map(|index| self.files[index].as_path()).filter(|file| file.is_absolute())
     }
 

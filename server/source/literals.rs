@@ -20,14 +20,21 @@ impl Literals {
         let mut counts: HashMap<(&str, &str), usize> = HashMap::new();
         for name in names {
             for source in translations {
-                let range = source.function(name).map(|function| &function.body).or(source.globals.get(name).map(|global| &global.range));
+                let range = source
+                    .function(name)
+                    .map(|function| &function.body)
+                    .or(source.globals.get(name).map(|global| &global.range));
                 let Some(range) = range else { continue };
                 // The arguments of a failed assertion are its text and place, and no input.
                 let mut skip_until = 0;
                 for node in descendants(source.node_at(range)) {
                     match node.kind() {
-                        "call_expression" if source.code_of(node).starts_with("__assert_fail") => skip_until = node.end_byte(),
-                        kind @ ("number_literal" | "char_literal" | "string_literal") if node.start_byte() >= skip_until => {
+                        "call_expression" if source.code_of(node).starts_with("__assert_fail") => {
+                            skip_until = node.end_byte()
+                        }
+                        kind @ ("number_literal" | "char_literal" | "string_literal")
+                            if node.start_byte() >= skip_until =>
+                        {
                             *counts.entry((kind, source.code_of(node))).or_default() += 1;
                         }
                         _ => {}
@@ -42,7 +49,9 @@ impl Literals {
             let quoted = || unescape(text.get(1..text.len().saturating_sub(1)).unwrap_or_default());
             match (kind, integer_literal(text)) {
                 ("string_literal", _) => literals.strings.push(quoted()),
-                ("char_literal", _) => literals.integers.extend(quoted().first().map(|&byte| i128::from(byte))),
+                ("char_literal", _) => {
+                    literals.integers.extend(quoted().first().map(|&byte| i128::from(byte)))
+                }
                 (_, Some(integer)) => literals.integers.push(integer),
                 _ => literals.floats.extend(text.trim_end_matches(['f', 'F', 'l', 'L']).parse::<f64>()),
             }

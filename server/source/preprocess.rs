@@ -44,12 +44,21 @@ pub fn line_marker(file: &Path, line: u32) -> String {
 
 /// The flags that still matter once a file is preprocessed.
 pub fn code_flags(flags: &[String]) -> impl Iterator<Item = &str> {
-    flags.iter().map(String::as_str).filter(|flag| ["-f", "-m", "-std=", "-ansi"].iter().any(|start| flag.starts_with(start)))
+    flags
+        .iter()
+        .map(String::as_str)
+        .filter(|flag| ["-f", "-m", "-std=", "-ansi"].iter().any(|start| flag.starts_with(start)))
 }
 
 impl Front<'_> {
     /// Preprocesses `text` as if it were the file at `path`, with `ending` after it.
-    pub async fn preprocess(&self, path: &Path, text: &[u8], flags: &[String], ending: &str) -> Result<String, SourceError> {
+    pub async fn preprocess(
+        &self,
+        path: &Path,
+        text: &[u8],
+        flags: &[String],
+        ending: &str,
+    ) -> Result<String, SourceError> {
         let text = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text);
         let start = line_marker(path, 1);
         if path.extension().is_some_and(|extension| extension == "i") {
@@ -59,27 +68,36 @@ impl Front<'_> {
         let folder = tempfile::tempdir_in(self.scratch)?;
         let copy = folder.path().join("<source>.c");
         std::fs::write(&copy, [&start.as_bytes()[1..], text, b"\n\n", ending.as_bytes()].concat())?;
-        let mut arguments = vec!["-E".as_ref(), "-iquote".as_ref(), path.parent().unwrap_or(path).as_os_str()];
+        let mut arguments =
+            vec!["-E".as_ref(), "-iquote".as_ref(), path.parent().unwrap_or(path).as_os_str()];
         arguments.extend(flags.iter().map(std::ffi::OsStr::new));
         // CBMC has no model of glibc's ctype tables, and fortified calls would fail before the sanitizer sees them.
         arguments.extend(["-UNDEBUG", "-D__NO_CTYPE", "-U_FORTIFY_SOURCE"].map(std::ffi::OsStr::new));
         if !self.compiler.is_clang {
             // Keeps each expansion on its line.
-            arguments.extend(["-ftrack-macro-expansion=0", "-fno-working-directory"].map(std::ffi::OsStr::new));
+            arguments
+                .extend(["-ftrack-macro-expansion=0", "-fno-working-directory"].map(std::ffi::OsStr::new));
         }
         arguments.push(copy.as_os_str());
         Ok(as_text(&self.compiler.run(arguments, self.scratch, self.limits).await?))
     }
 
     /// The types of these functions, variables and type names, through every typedef.
-    pub async fn types(&self, source: &Translation, names: &[&str], flags: &[String]) -> Result<Types, SourceError> {
+    pub async fn types(
+        &self,
+        source: &Translation,
+        names: &[&str],
+        flags: &[String],
+    ) -> Result<Types, SourceError> {
         const PREFIX: &str = "__disprove_type_of_";
         if names.is_empty() {
             return Ok(Types::default());
         }
         let without_body = |function: &super::translation::Function| {
             let lines = source.text[function.body.clone()].split('\n').skip(1);
-            let markers: String = lines.map(|line| if line.starts_with('#') { format!("\n{line}") } else { "\n".into() }).collect();
+            let markers: String = lines
+                .map(|line| if line.starts_with('#') { format!("\n{line}") } else { "\n".into() })
+                .collect();
             Edit { range: function.body.clone(), text: format!("{{{markers}}}") }
         };
         let mut text = apply_edits(&source.text, source.functions.iter().map(without_body).collect());
@@ -93,7 +111,7 @@ impl Front<'_> {
         let info = DebugInfo::read(&std::fs::read(folder.path().join("types.o"))?)?;
         let asked = info.variables.iter().filter_map(|variable| {
             let index: usize = variable.name.strip_prefix(PREFIX)?.parse().ok()?;
- Some((names.get(index)?.to_string(), variable.of_type.pointee()?.clone()))
+            Some((names.get(index)?.to_string(), variable.of_type.pointee()?.clone()))
         });
         Ok(Types { of_name: asked.collect(), records: info.records })
     }

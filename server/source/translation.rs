@@ -96,7 +96,10 @@ impl Translation {
 
     /// Whether the name means anything at file scope.
     pub fn declares(&self, name: &str) -> bool {
-        self.by_name.contains_key(name) || self.prototypes.contains_key(name) || self.globals.contains_key(name) || self.typedefs.contains(name)
+        self.by_name.contains_key(name)
+            || self.prototypes.contains_key(name)
+            || self.globals.contains_key(name)
+            || self.typedefs.contains(name)
     }
 
     /// The `compound_statement` of a function.
@@ -181,7 +184,9 @@ impl Translation {
 
     fn add_typedef(&mut self, node: Node<'_>) {
         for declarator in node.children_by_field_name("declarator", &mut node.walk()) {
-            self.typedefs.extend(declarator_chain(declarator).last().map(|name| self.code[name.byte_range()].to_owned()));
+            self.typedefs.extend(
+                declarator_chain(declarator).last().map(|name| self.code[name.byte_range()].to_owned()),
+            );
         }
     }
 

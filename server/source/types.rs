@@ -136,7 +136,9 @@ impl Type {
     /// An integer that could count something: no bool, enum or plain `char`.
     pub fn is_count(&self) -> bool {
         self.number().is_some_and(|number| {
-            matches!(number.class, NumberClass::Signed | NumberClass::Unsigned) && number.enumerators.is_empty() && number.name != "char"
+            matches!(number.class, NumberClass::Signed | NumberClass::Unsigned)
+                && number.enumerators.is_empty()
+                && number.name != "char"
         })
     }
 
@@ -145,7 +147,9 @@ impl Type {
     }
 
     pub fn is_byte(&self) -> bool {
-        self.number().is_some_and(|number| number.bytes == 1 && number.class != NumberClass::Bool && number.enumerators.is_empty())
+        self.number().is_some_and(|number| {
+            number.bytes == 1 && number.class != NumberClass::Bool && number.enumerators.is_empty()
+        })
     }
 
     pub fn is_void(&self) -> bool {
@@ -173,11 +177,16 @@ impl Type {
         let grouped = || if name.starts_with('*') { format!("({name})") } else { name.to_owned() };
         match self {
             Self::Void => base("void"),
-            Self::Number(Number { name, .. }) | Self::Record(_, name) | Self::Typedef(name, _) | Self::Other(name) => base(name),
+            Self::Number(Number { name, .. })
+            | Self::Record(_, name)
+            | Self::Typedef(name, _)
+            | Self::Other(name) => base(name),
             Self::Pointer(pointee) => pointee.declare(&format!("*{name}")),
-            Self::Array(element, count) => {
-                element.declare(&format!("{}[{}]", grouped(), count.map_or(String::new(), |count| count.to_string())))
-            }
+            Self::Array(element, count) => element.declare(&format!(
+                "{}[{}]",
+                grouped(),
+                count.map_or(String::new(), |count| count.to_string())
+            )),
             Self::Function(signature) => signature.declare(&grouped(), |_| String::new()),
             Self::Qualified(qualifier, inner) => match **inner {
                 Self::Pointer(_) => inner.declare(format!("{qualifier} {name}").trim_end()),
@@ -190,8 +199,12 @@ impl Type {
 
 impl Signature {
     pub fn declare(&self, name: &str, parameter_name: impl Fn(usize) -> String) -> String {
-        let mut parameters: Vec<String> =
-            self.parameters.iter().enumerate().map(|(index, of_type)| of_type.declare(&parameter_name(index))).collect();
+        let mut parameters: Vec<String> = self
+            .parameters
+            .iter()
+            .enumerate()
+            .map(|(index, of_type)| of_type.declare(&parameter_name(index)))
+            .collect();
         match (self.is_variadic, parameters.is_empty()) {
             (true, false) => parameters.push("...".into()),
             (false, true) => parameters.push("void".into()),

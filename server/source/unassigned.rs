@@ -39,7 +39,9 @@ struct Flow<'a> {
 impl Flow<'_> {
     fn statement(&mut self, node: Node<'_>, open: &mut Open, depth: usize) {
         let part = |name| node.child_by_field_name(name);
-        let mut run = |flow: &mut Self, part: Option<Node<'_>>, open: &mut Open| part.into_iter().for_each(|part| flow.statement(part, open, depth + 1));
+        let mut run = |flow: &mut Self, part: Option<Node<'_>>, open: &mut Open| {
+            part.into_iter().for_each(|part| flow.statement(part, open, depth + 1))
+        };
         match node.kind() {
             _ if depth > DEEPEST_STATEMENT => open.clear(),
             "compound_statement" | "labeled_statement" | "else_clause" => {
@@ -60,10 +62,17 @@ impl Flow<'_> {
                 run(self, part("alternative"), &mut otherwise);
                 // One store does not fill an array, but it is taken as a sign that the code does.
                 let (either, both): (Open, Open) = (&*open | &otherwise, &*open & &otherwise);
-                *open = either.into_iter().filter(|index| !self.locals[*index].is_array || both.contains(index)).collect();
+                *open = either
+                    .into_iter()
+                    .filter(|index| !self.locals[*index].is_array || both.contains(index))
+                    .collect();
             }
             "for_statement" | "while_statement" | "do_statement" | "switch_statement" => {
-                let order = if node.kind() == "do_statement" { ["body", "condition", "", ""] } else { ["initializer", "condition", "body", "update"] };
+                let order = if node.kind() == "do_statement" {
+                    ["body", "condition", "", ""]
+                } else {
+                    ["initializer", "condition", "body", "update"]
+                };
                 order.into_iter().for_each(|name| run(self, part(name), open));
             }
             "return_statement" | "goto_statement" | "break_statement" | "continue_statement" => {
@@ -75,16 +84,22 @@ impl Flow<'_> {
     }
 
     fn declaration(&mut self, node: Node<'_>, open: &mut Open) {
-        let of_type = node.child_by_field_name("type").filter(|of_type| matches!(of_type.kind(), "primitive_type" | "sized_type_specifier"));
-        let is_plain = !syntax::children(node).iter().any(|child| matches!(child.kind(), "storage_class_specifier" | "type_qualifier"));
+        let of_type = node
+            .child_by_field_name("type")
+            .filter(|of_type| matches!(of_type.kind(), "primitive_type" | "sized_type_specifier"));
+        let is_plain = !syntax::children(node)
+            .iter()
+            .any(|child| matches!(child.kind(), "storage_class_specifier" | "type_qualifier"));
         for declarator in node.children_by_field_name("declarator", &mut node.walk()) {
             let Some(name) = syntax::declared_name(declarator) else { continue };
             open.retain(|&index| self.locals[index].name != self.source.code_of(name));
             self.expression(declarator, open);
-            let is_array = declarator.kind() == "array_declarator" && declarator.child_by_field_name("declarator") == Some(name);
+            let is_array = declarator.kind() == "array_declarator"
+                && declarator.child_by_field_name("declarator") == Some(name);
             if let Some(of_type) = of_type.filter(|_| is_plain && (is_array || declarator == name)) {
                 open.insert(self.locals.len());
-                let (name, type_name) = (self.source.code_of(name).to_owned(), self.source.code_of(of_type).to_owned());
+                let (name, type_name) =
+                    (self.source.code_of(name).to_owned(), self.source.code_of(of_type).to_owned());
                 self.locals.push(Unassigned { name, type_name, is_array, after: node.end_byte() });
             }
         }
@@ -97,14 +112,19 @@ impl Flow<'_> {
         for node in descendants(root).take_while(|_| !open.is_empty()) {
             let operator = node.child_by_field_name("operator").map(|operator| operator.kind());
             match (node.kind(), operator) {
-                ("assignment_expression", Some("=")) => targets.extend(node.child_by_field_name("left").map(|left| left.start_byte())),
-                ("pointer_expression", Some("&")) | ("sizeof_expression" | "gnu_asm_expression" | "declaration", _) => {
+                ("assignment_expression", Some("=")) => {
+                    targets.extend(node.child_by_field_name("left").map(|left| left.start_byte()))
+                }
+                ("pointer_expression", Some("&"))
+                | ("sizeof_expression" | "gnu_asm_expression" | "declaration", _) => {
                     targets.extend(descendants(node).map(|part| part.start_byte()));
                 }
                 ("subscript_expression", _) => indexed.push(node.start_byte()),
                 ("identifier", _) => {
                     let name = self.source.code_of(node);
-                    let Some(&index) = open.iter().find(|&&index| self.locals[index].name == name) else { continue };
+                    let Some(&index) = open.iter().find(|&&index| self.locals[index].name == name) else {
+                        continue;
+                    };
                     let is_passed_on = self.locals[index].is_array && !indexed.contains(&node.start_byte());
                     if is_passed_on || targets.contains(&node.start_byte()) {
                         assigned.insert(index);

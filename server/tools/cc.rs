@@ -37,8 +37,12 @@ impl Compiler {
     ) -> Result<Vec<u8>, CompileError> {
         let mut command = process::command(&self.path, scratch);
         // Newer compilers refuse what older ones warned of, and much good C is older.
-let old_c = ["implicit-function-declaration", "implicit-int", "int-conversion", "incompatible-pointer-types"];
-command.args(["-w", "-pipe"]).args(old_c.map(|warning| format!("-Wno-error={warning}"))).args(arguments);
+        let old_c =
+            ["implicit-function-declaration", "implicit-int", "int-conversion", "incompatible-pointer-types"];
+        command
+            .args(["-w", "-pipe"])
+            .args(old_c.map(|warning| format!("-Wno-error={warning}")))
+            .args(arguments);
         let output = process::run(command, limits).await?;
         if output.status.success() {
             return Ok(output.stdout);

@@ -130,13 +130,18 @@ impl Child {
         }
     }
 
+    /// The ids of the child's own children.
+    pub fn children(&self) -> Vec<libc::pid_t> {
+        let list = std::fs::read_to_string(format!("/proc/{0}/task/{0}/children", self.group));
+        list.unwrap_or_default().split_whitespace().filter_map(|id| id.parse().ok()).collect()
+    }
+
     /// The memory that the child and its own children occupy.
     pub fn resident_mb(&self) -> u64 {
-        let read = |path: String| std::fs::read_to_string(path).unwrap_or_default();
-        let leader = self.group.to_string();
-        let children = read(format!("/proc/{leader}/task/{leader}/children"));
-        let pages = |id: &str| read(format!("/proc/{id}/statm")).split(' ').nth(1)?.parse::<u64>().ok();
-        children.split_whitespace().chain([leader.as_str()]).filter_map(pages).sum::<u64>() / 256
+        let pages = |id| {
+            std::fs::read_to_string(format!("/proc/{id}/statm")).ok()?.split(' ').nth(1)?.parse::<u64>().ok()
+        };
+        self.children().into_iter().chain([self.group]).filter_map(pages).sum::<u64>() / 256
     }
 }
 
@@ -146,6 +151,16 @@ impl Drop for Child {
             // SAFETY: a plain system call, on the group that we made.
             unsafe { libc::killpg(self.group, libc::SIGKILL) };
         }
+    }
+}
+
+pub fn set_stack_size(command: &mut Command, bytes: u64) {
+    // SAFETY: the closure makes one async-signal-safe system call.
+    unsafe {
+        command.pre_exec(move || {
+            set_limit(libc::RLIMIT_STACK as _, bytes);
+            Ok(())
+        });
     }
 }
 

@@ -28,7 +28,11 @@ pub fn declared_sizes<'a>(source: &'a Translation, function: &Function) -> Vec<O
 
 impl<'a> Planner<'a, '_> {
     /// `receiver` is a parameter whose argument is settled, as the object is in a call of its method.
-    pub(super) fn call(&mut self, function: &'a Function, receiver: Option<(usize, Shape)>) -> Result<Call, Refusal> {
+    pub(super) fn call(
+        &mut self,
+        function: &'a Function,
+        receiver: Option<(usize, Shape)>,
+    ) -> Result<Call, Refusal> {
         let library = self.library;
         let parameters = library.parameters(function);
         let signature = library.signature(function);
@@ -36,9 +40,18 @@ impl<'a> Planner<'a, '_> {
             return Err("takes a variable number of arguments. Check a function that calls it".into());
         }
         if signature.map_or(0, |signature| signature.parameters.len()) != function.parameters.len() {
-            return Err("has parameters whose types could not be read. Give it a prototype that names each of them".into());
+            return Err(
+                "has parameters whose types could not be read. Give it a prototype that names each of them"
+                    .into(),
+            );
         }
-        let mut call = Call { function: function.name.clone(), arguments: Vec::new(), assigned_to: None, must_be: None, needs: Vec::new() };
+        let mut call = Call {
+            function: function.name.clone(),
+            arguments: Vec::new(),
+            assigned_to: None,
+            must_be: None,
+            needs: Vec::new(),
+        };
         let mut shapes: Vec<Option<Shape>> = vec![None; parameters.len()];
         if let Some((index, shape)) = receiver {
             shapes[index] = Some(shape);
@@ -46,23 +59,34 @@ impl<'a> Planner<'a, '_> {
         let member = |(index, &(name, of_type)): (usize, &(&'a str, &'a Type))| Member {
             name,
             of_type,
-            pointer: of_type.pointee().map_or_else(Rc::default, |_| library.usage.of_pointer(&function.name, name)),
-            number: if of_type.is_count() { library.usage.of_number(&function.name, name) } else { Rc::default() },
+            pointer: of_type
+                .pointee()
+                .map_or_else(Rc::default, |_| library.usage.of_pointer(&function.name, name)),
+            number: if of_type.is_count() {
+                library.usage.of_number(&function.name, name)
+            } else {
+                Rc::default()
+            },
             is_taken: shapes[index].is_some(),
         };
         let mut members: Vec<Member> = parameters.iter().enumerate().map(member).collect();
         if function.name == "main" && members.len() >= 2 {
             self.command_line(&members, &mut shapes);
         }
-        let sizes = library.usage.definition(&function.name).map_or_else(Vec::new, |(source, function)| declared_sizes(source, function));
+        let sizes = library
+            .usage
+            .definition(&function.name)
+            .map_or_else(Vec::new, |(source, function)| declared_sizes(source, function));
         let mut counts = vec![None; members.len()];
         for index in 0..members.len() {
             let size = sizes.get(index).copied().flatten();
-            let by_compiler = size.and_then(|size| match library.types.of_name.get(&format!("char[{size}]"))? {
-                Type::Array(_, count) => count.map(Count::Fixed),
-                _ => None,
-            });
-            counts[index] = by_compiler.or(members.iter().position(|member| Some(member.name) == size).map(Count::Sibling));
+            let by_compiler =
+                size.and_then(|size| match library.types.of_name.get(&format!("char[{size}]"))? {
+                    Type::Array(_, count) => count.map(Count::Fixed),
+                    _ => None,
+                });
+            counts[index] = by_compiler
+                .or(members.iter().position(|member| Some(member.name) == size).map(Count::Sibling));
             if shapes[index].is_none() && counts[index].is_none() {
                 shapes[index] = self.object_argument(function, &members[index], &mut call.needs)?;
             }
@@ -77,34 +101,79 @@ impl<'a> Planner<'a, '_> {
     }
 
     fn command_line(&mut self, members: &[Member<'_>], shapes: &mut [Option<Shape>]) {
-        let count = self.sites.add(Role::Structure, members[0].name, members[0].of_type, Kind::Length, MOST_ARGUMENTS);
+        let count = self.sites.add(
+            Role::Structure,
+            members[0].name,
+            members[0].of_type,
+            Kind::Length,
+            MOST_ARGUMENTS,
+        );
         let element = Shape::Text(self.text(members[1].name, false, false)).into();
         let element_type = members[1].of_type.pointee().map_or(Type::Void, Type::writable);
         self.cap(format!("there are at most {MOST_ARGUMENTS} arguments"));
-        shapes.fill(Some(Shape::Block(Block { element_type: element_type.clone(), element: Shape::Zero.into(), count: Count::Fixed(1), terminated: false, freed: false })));
+        shapes.fill(Some(Shape::Block(Block {
+            element_type: element_type.clone(),
+            element: Shape::Zero.into(),
+            count: Count::Fixed(1),
+            terminated: false,
+            freed: false,
+        })));
         shapes[0] = Some(Shape::Scalar(Scalar { least: 1, ..count }));
-        shapes[1] = Some(Shape::Block(Block { element_type, element, count: Count::Sibling(0), terminated: true, freed: false }));
+        shapes[1] = Some(Shape::Block(Block {
+            element_type,
+            element,
+            count: Count::Sibling(0),
+            terminated: true,
+            freed: false,
+        }));
     }
 
     /// Shapes the parameters or fields that have none yet.
-    pub(super) fn slots(&mut self, members: &[Member<'_>], mut shapes: Vec<Option<Shape>>, mut counts: Vec<Option<Count>>, depth: usize) -> Result<Vec<Slot>, Refusal> {
+    pub(super) fn slots(
+        &mut self,
+        members: &[Member<'_>],
+        mut shapes: Vec<Option<Shape>>,
+        mut counts: Vec<Option<Count>>,
+        depth: usize,
+    ) -> Result<Vec<Slot>, Refusal> {
         let paired = lengths::pair(members);
         for (index, length) in paired.iter().enumerate() {
             if let Some(Length::In(length)) = *length {
-                counts[index] = Some(if members[length].of_type.is_count() { Count::Sibling(length) } else { Count::BehindSibling(length) });
+                counts[index] = Some(if members[length].of_type.is_count() {
+                    Count::Sibling(length)
+                } else {
+                    Count::BehindSibling(length)
+                });
             }
         }
         for (buffer, count) in members.iter().zip(&counts) {
             let Some(Count::Sibling(index) | Count::BehindSibling(index)) = *count else { continue };
             let (length, name) = (&members[index], members[index].name);
-            let is_structured = buffer.of_type.pointee().is_some_and(|element| element.number().is_none() && !element.is_void());
+            let is_structured = buffer
+                .of_type
+                .pointee()
+                .is_some_and(|element| element.number().is_none() && !element.is_void());
             let star = if length.of_type.is_count() { "" } else { "*" };
-            self.assume(format!("{} points to {star}{name} {}", buffer.name, if buffer.of_type.pointee().is_some_and(Type::is_void) { "bytes" } else { "elements" }));
+            self.assume(format!(
+                "{} points to {star}{name} {}",
+                buffer.name,
+                if buffer.of_type.pointee().is_some_and(Type::is_void) { "bytes" } else { "elements" }
+            ));
             if shapes[index].is_none() {
                 let of_type = length.of_type.pointee().unwrap_or(length.of_type);
-                let scalar = self.limited(name, of_type, if is_structured { MOST_STRUCTURED_ELEMENTS } else { LONGEST });
+                let scalar = self.limited(
+                    name,
+                    of_type,
+                    if is_structured { MOST_STRUCTURED_ELEMENTS } else { LONGEST },
+                );
                 shapes[index] = Some(match length.of_type.pointee() {
-                    Some(pointee) => Shape::Block(Block { element_type: pointee.writable(), element: scalar.into(), count: Count::Fixed(1), terminated: false, freed: false }),
+                    Some(pointee) => Shape::Block(Block {
+                        element_type: pointee.writable(),
+                        element: scalar.into(),
+                        count: Count::Fixed(1),
+                        terminated: false,
+                        freed: false,
+                    }),
                     None => scalar,
                 });
             }
@@ -113,12 +182,17 @@ impl<'a> Planner<'a, '_> {
         let mut slots = Vec::new();
         for (index, member) in members.iter().enumerate() {
             let is_side = has_unclear_buffer && (member.number.scales_index || member.number.bounds_loop);
-            let has_other_pointers = members.iter().enumerate().any(|(other, member)| other != index && member.of_type.pointee().is_some());
+            let has_other_pointers = members
+                .iter()
+                .enumerate()
+                .any(|(other, member)| other != index && member.of_type.pointee().is_some());
             let shape = match shapes[index].take() {
                 Some(shape) => shape,
                 None if is_side => self.limited(member.name, member.of_type, LONGEST_SIDE),
                 None if member.number.sizes_allocation => self.limited(member.name, member.of_type, LONGEST),
-                None if member.of_type.pointee().is_some() => self.pointer(member, counts[index], paired[index].is_some(), has_other_pointers, depth)?,
+                None if member.of_type.pointee().is_some() => {
+                    self.pointer(member, counts[index], paired[index].is_some(), has_other_pointers, depth)?
+                }
                 None => self.value(member.name, member.of_type, Role::Raw, depth)?,
             };
             slots.push(Slot { name: member.name.to_owned(), of_type: member.of_type.clone(), shape });
@@ -127,7 +201,8 @@ impl<'a> Planner<'a, '_> {
     }
 
     fn limited(&mut self, name: &str, of_type: &Type, most: u32) -> Shape {
-        let most = if of_type.number().is_some_and(|number| number.bytes == 1) { most.min(127) } else { most };
+        let most =
+            if of_type.number().is_some_and(|number| number.bytes == 1) { most.min(127) } else { most };
         self.cap(format!("{name} is from 0 to {most}"));
         Shape::Scalar(self.sites.add(Role::Structure, name, of_type, Kind::Length, most))
     }
@@ -136,16 +211,28 @@ impl<'a> Planner<'a, '_> {
     /// parser's tokens are. So every call gets the same one.
     fn share_working_storage(&mut self, members: &[Member<'_>], slots: &mut [Slot]) {
         for index in 0..slots.len() {
-            let Shape::Block(block @ Block { count: Count::Sibling(length), .. }) = slots[index].shape.without_null().clone() else { continue };
+            let Shape::Block(block @ Block { count: Count::Sibling(length), .. }) =
+                slots[index].shape.without_null().clone()
+            else {
+                continue;
+            };
             let usage = &members[index].pointer;
             if block.element_type.record_key().is_none() || !usage.written || !usage.read {
                 continue;
             }
-            let known = self.shared.iter().position(|slot| slot.of_type == slots[index].of_type && slot.shape.length_slot().is_some());
+            let known = self
+                .shared
+                .iter()
+                .position(|slot| slot.of_type == slots[index].of_type && slot.shape.length_slot().is_some());
             let place = known.unwrap_or_else(|| {
-                let (length_name, name) = (self.variable_name(&slots[length].name), self.variable_name(&slots[index].name));
+                let (length_name, name) =
+                    (self.variable_name(&slots[length].name), self.variable_name(&slots[index].name));
                 self.shared.push(Slot { name: length_name, ..slots[length].clone() });
-                let shape = Shape::Block(Block { element: Shape::Zero.into(), count: Count::Sibling(self.shared.len() - 1), ..block });
+                let shape = Shape::Block(Block {
+                    element: Shape::Zero.into(),
+                    count: Count::Sibling(self.shared.len() - 1),
+                    ..block
+                });
                 self.shared.push(Slot { name, of_type: slots[index].of_type.clone(), shape });
                 self.shared.len() - 1
             });

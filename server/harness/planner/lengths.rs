@@ -28,32 +28,56 @@ pub fn words(name: &str) -> Vec<String> {
 }
 
 fn sounds_like_length(name: &str) -> bool {
-    let whole = ["n", "l", "nb", "cb", "sz", "cnt", "num", "cap", "max", "argc", "nmemb", "nel", "nelem", "nelems", "nitems", "elements"];
+    let whole = [
+        "n", "l", "nb", "cb", "sz", "cnt", "num", "cap", "max", "argc", "nmemb", "nel", "nelem", "nelems",
+        "nitems", "elements",
+    ];
     let endings = ["len", "length", "size", "siz", "sz", "count", "capacity", "bytes", "leng"];
     let not_lengths = ["index", "idx", "offset", "pos", "skip", "bit", "bits", "shift"];
     let words = words(name);
-    words.iter().any(|word| whole.contains(&word.as_str()) || endings.iter().any(|ending| word.ends_with(ending)))
+    words
+        .iter()
+        .any(|word| whole.contains(&word.as_str()) || endings.iter().any(|ending| word.ends_with(ending)))
         && !words.iter().any(|word| not_lengths.contains(&word.as_str()))
 }
 
 impl Member<'_> {
     fn is_buffer(&self) -> bool {
-        let Some(pointee) = self.of_type.pointee().filter(|pointee| pointee.signature().is_none()) else { return false };
+        let Some(pointee) = self.of_type.pointee().filter(|pointee| pointee.signature().is_none()) else {
+            return false;
+        };
         let could_be_many = self.pointer.indexed || (self.pointer.escapes && pointee.record_key().is_none());
         !self.is_taken && (could_be_many || pointee.is_void())
     }
 
     fn is_length(&self) -> bool {
-        let is_behind_pointer = self.of_type.pointee().is_some_and(|pointee| pointee.is_count() && !pointee.is_byte()) && self.pointer.reads_first && !self.pointer.indexed;
+        let is_behind_pointer =
+            self.of_type.pointee().is_some_and(|pointee| pointee.is_count() && !pointee.is_byte())
+                && self.pointer.reads_first
+                && !self.pointer.indexed;
         !self.is_taken && (self.of_type.is_count() || is_behind_pointer) && sounds_like_length(self.name)
     }
 
     /// Whatever its name, it is used as the length of the buffer just before it.
     fn acts_as_length(&self, buffer: &Self) -> bool {
-        let is_size = self.of_type.number().is_some_and(|number| number.name.starts_with("unsigned") && number.bytes > 1);
-        let holds_bytes = buffer.of_type.pointee().is_some_and(Type::is_void) && (buffer.pointer.indexed || buffer.pointer.escapes);
-        let is_bound = words(self.name).iter().any(|word| ["low", "lo", "left", "start", "begin", "first", "from", "end", "last", "high", "hi", "right", "index", "idx", "pos", "offset", "i"].contains(&word.as_str()));
-        !self.is_taken && self.of_type.is_count() && !is_bound && is_size && (holds_bytes || self.number.bounds_loop)
+        let is_size = self
+            .of_type
+            .number()
+            .is_some_and(|number| number.name.starts_with("unsigned") && number.bytes > 1);
+        let holds_bytes = buffer.of_type.pointee().is_some_and(Type::is_void)
+            && (buffer.pointer.indexed || buffer.pointer.escapes);
+        let is_bound = words(self.name).iter().any(|word| {
+            [
+                "low", "lo", "left", "start", "begin", "first", "from", "end", "last", "high", "hi", "right",
+                "index", "idx", "pos", "offset", "i",
+            ]
+            .contains(&word.as_str())
+        });
+        !self.is_taken
+            && self.of_type.is_count()
+            && !is_bound
+            && is_size
+            && (holds_bytes || self.number.bounds_loop)
     }
 }
 
@@ -66,7 +90,9 @@ pub enum Length {
 
 /// For each member, where its length is.
 pub fn pair(members: &[Member<'_>]) -> Vec<Option<Length>> {
-    let buffers: Vec<usize> = (0..members.len()).filter(|&index| members[index].is_buffer() && !members[index].is_length()).collect();
+    let buffers: Vec<usize> = (0..members.len())
+        .filter(|&index| members[index].is_buffer() && !members[index].is_length())
+        .collect();
     let lengths: Vec<usize> = (0..members.len()).filter(|&index| members[index].is_length()).collect();
     let named_after = |length: usize, buffer: usize| {
         let stem = words(members[buffer].name).into_iter().find(|word| word.len() > 1 && word != "ptr");
@@ -74,31 +100,57 @@ pub fn pair(members: &[Member<'_>]) -> Vec<Option<Length>> {
     };
     let mut found = vec![None; members.len()];
     for &buffer in &buffers {
-        let next = members.get(buffer + 1).filter(|next| next.is_length() || next.acts_as_length(&members[buffer])).map(|_| buffer + 1);
-        let is_anothers = |length: &usize| !named_after(*length, buffer) && buffers.iter().any(|&other| named_after(*length, other));
-        let named: Vec<usize> = lengths.iter().copied().filter(|&length| named_after(length, buffer)).collect();
+        let next = members
+            .get(buffer + 1)
+            .filter(|next| next.is_length() || next.acts_as_length(&members[buffer]))
+            .map(|_| buffer + 1);
+        let is_anothers = |length: &usize| {
+            !named_after(*length, buffer) && buffers.iter().any(|&other| named_after(*length, other))
+        };
+        let named: Vec<usize> =
+            lengths.iter().copied().filter(|&length| named_after(length, buffer)).collect();
         let by_name = named.first().copied().filter(|_| next.is_none_or(|next| !named.contains(&next)));
         let is_free = |length: &&usize| !is_anothers(length);
-        let after_other_buffers = lengths.iter().filter(is_free).find(|&&length| length > buffer && (buffer..length).all(|between| buffers.contains(&between)));
+        let after_other_buffers = lengths
+            .iter()
+            .filter(is_free)
+            .find(|&&length| length > buffer && (buffer..length).all(|between| buffers.contains(&between)));
         // One that follows another buffer is that buffer's.
         let is_loose = |length: &&usize| **length == 0 || !buffers.contains(&(**length - 1));
-        let nearest = lengths.iter().filter(is_free).filter(is_loose).min_by_key(|&&length| (length.abs_diff(buffer), length));
-        found[buffer] = by_name.or(next.filter(|next| !is_anothers(next))).or(after_other_buffers.or(nearest).copied());
+        let nearest = lengths
+            .iter()
+            .filter(is_free)
+            .filter(is_loose)
+            .min_by_key(|&&length| (length.abs_diff(buffer), length));
+        found[buffer] =
+            by_name.or(next.filter(|next| !is_anothers(next))).or(after_other_buffers.or(nearest).copied());
     }
-    let is_shared = |buffer: usize| buffers.iter().any(|&other| other != buffer && found[other] == found[buffer]);
+    let is_shared =
+        |buffer: usize| buffers.iter().any(|&other| other != buffer && found[other] == found[buffer]);
     let spare_lengths = lengths.iter().any(|length| !found.contains(&Some(*length)));
     let is_matrix = members.iter().any(|member| member.number.scales_index);
     let decide = |buffer: usize| {
         let (member, length) = (&members[buffer], found[buffer]?);
         let pointee = member.of_type.pointee()?;
         let is_beside = length == buffer + 1 && !is_shared(buffer);
-        let ends_in_zero = member.pointer.as_string || (member.pointer.zero_tested && !is_beside && !named_after(length, buffer));
+        let ends_in_zero = member.pointer.as_string
+            || (member.pointer.zero_tested && !is_beside && !named_after(length, buffer));
         match () {
-            _ if pointee.is_char() && ends_in_zero && (pointee.is_const() || member.pointer.reads_first) => None,
+            _ if pointee.is_char() && ends_in_zero && (pointee.is_const() || member.pointer.reads_first) => {
+                None
+            }
             _ if pointee.is_void() && !member.pointer.indexed && !is_beside => None,
             _ if is_matrix || (spare_lengths && pointee.is_void()) => Some(Length::Unclear),
             // An output that only borrows the input's length may have to be longer.
-            _ if !is_beside && !named_after(length, buffer) && pointee.is_byte() && member.pointer.written && !member.pointer.reads_first && is_shared(buffer) => Some(Length::Unclear),
+            _ if !is_beside
+                && !named_after(length, buffer)
+                && pointee.is_byte()
+                && member.pointer.written
+                && !member.pointer.reads_first
+                && is_shared(buffer) =>
+            {
+                Some(Length::Unclear)
+            }
             _ => Some(Length::In(length)),
         }
     };

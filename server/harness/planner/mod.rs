@@ -78,7 +78,12 @@ impl<'a> Library<'a> {
     }
 }
 
-pub fn plan<'a>(library: &Library<'a>, function: &'a Function, unit_index: usize, sites: &mut Sites) -> Result<Planned, Refusal> {
+pub fn plan<'a>(
+    library: &Library<'a>,
+    function: &'a Function,
+    unit_index: usize,
+    sites: &mut Sites,
+) -> Result<Planned, Refusal> {
     let mut planner = Planner {
         library,
         sites,
@@ -98,7 +103,8 @@ pub fn plan<'a>(library: &Library<'a>, function: &'a Function, unit_index: usize
     planner.is_entry = false;
     let mut steps = planner.methods(&entry);
     let mut set_up = Vec::new();
-    let is_whole_program = function.name == "main" || library.nondeterministic.iter().any(|name| reached.contains(name.as_str()));
+    let is_whole_program = function.name == "main"
+        || library.nondeterministic.iter().any(|name| reached.contains(name.as_str()));
     if !is_whole_program {
         planner.add_global_state(function, &reached, &mut set_up, &mut steps);
     }
@@ -135,7 +141,14 @@ impl Planner<'_, '_> {
 
     /// Plans a call that comes before the entry. One that cannot be planned leaves no trace.
     fn optional(&mut self, plan: impl FnOnce(&mut Self) -> Result<Call, Refusal>) -> Option<Call> {
-        let before = (self.limitations.clone(), self.is_entry, self.objects.len(), self.shared.len(), self.callbacks.len(), self.sites.count());
+        let before = (
+            self.limitations.clone(),
+            self.is_entry,
+            self.objects.len(),
+            self.shared.len(),
+            self.callbacks.len(),
+            self.sites.count(),
+        );
         self.is_entry = false;
         self.limitations.invents_state = false;
         let call = plan(self).ok().filter(|_| !self.limitations.invents_state);
@@ -156,14 +169,25 @@ pub fn any_length(plan: &Plan) -> Option<Vec<Parameter>> {
     use super::tape::Kind;
     let slots = &plan.entry.arguments;
     let is_whole = |shape: &Shape| matches!(shape, Shape::Scalar(scalar) if scalar.kind != Kind::Length && scalar.of_type.number().is_some_and(|number| number.bytes <= 8));
-    let is_element = |shape: &Shape, of_type: &Type| is_whole(shape) || (matches!(shape, Shape::Zero) && of_type.number().is_some());
+    let is_element = |shape: &Shape, of_type: &Type| {
+        is_whole(shape) || (matches!(shape, Shape::Zero) && of_type.number().is_some())
+    };
     let parameter = |(index, slot): (usize, &Slot)| match &slot.shape {
-        Shape::Scalar(_) if is_whole(&slot.shape) || slots.iter().any(|other| other.shape.length_slot() == Some(index)) => Some(Parameter::Scalar),
-        Shape::Block(Block { element, element_type, count, terminated: false, .. }) if is_element(element, element_type) => match *count {
-            Count::Sibling(length) => Some(Parameter::Buffer { length }),
-            Count::Fixed(count) => Some(Parameter::Array { count }),
-            _ => None,
-        },
+        Shape::Scalar(_)
+            if is_whole(&slot.shape)
+                || slots.iter().any(|other| other.shape.length_slot() == Some(index)) =>
+        {
+            Some(Parameter::Scalar)
+        }
+        Shape::Block(Block { element, element_type, count, terminated: false, .. })
+            if is_element(element, element_type) =>
+        {
+            match *count {
+                Count::Sibling(length) => Some(Parameter::Buffer { length }),
+                Count::Fixed(count) => Some(Parameter::Array { count }),
+                _ => None,
+            }
+        }
         _ => None,
     };
     let stands_alone = plan.steps.is_none() && plan.set_up.is_empty() && plan.standard_input.is_none();

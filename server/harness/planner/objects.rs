@@ -10,7 +10,10 @@ use crate::source::usage::{ALLOCATORS, PointerUse};
 
 const MOST_CONSTRUCTORS: usize = 12;
 const MOST_METHODS: usize = 40;
-const ENDS_LIFE: [&str; 14] = ["free", "destroy", "deinit", "uninit", "delete", "close", "release", "fini", "cleanup", "dispose", "unref", "decref", "final", "term"];
+const ENDS_LIFE: [&str; 14] = [
+    "free", "destroy", "deinit", "uninit", "delete", "close", "release", "fini", "cleanup", "dispose",
+    "unref", "decref", "final", "term",
+];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Handle {
@@ -60,21 +63,33 @@ impl<'a> Library<'a> {
 
     /// The positions and depths of the parameters that hold this handle.
     fn taking(&self, function: &'a Function, handle: &Handle) -> Vec<(usize, usize)> {
-        let held = |(index, (_, of_type)): (usize, (&str, &Type))| handle_of(of_type).filter(|(held, _)| held == handle).map(|(_, depth)| (index, depth));
+        let held = |(index, (_, of_type)): (usize, (&str, &Type))| {
+            handle_of(of_type).filter(|(held, _)| held == handle).map(|(_, depth)| (index, depth))
+        };
         self.parameters(function).into_iter().enumerate().filter_map(held).collect()
     }
 
     fn returned_depth(&self, function: &Function, handle: &Handle) -> Option<usize> {
-        handle_of(&self.signature(function)?.result).filter(|(held, _)| held == handle).map(|(_, depth)| depth)
+        handle_of(&self.signature(function)?.result)
+            .filter(|(held, _)| held == handle)
+            .map(|(_, depth)| depth)
     }
 
     fn allocates(&self, function: &'a Function) -> bool {
-        self.reaches(function).iter().any(|name| ALLOCATORS.contains(name) || (name.contains("alloc") && self.usage.definition(name).is_none()))
+        self.reaches(function).iter().any(|name| {
+            ALLOCATORS.contains(name) || (name.contains("alloc") && self.usage.definition(name).is_none())
+        })
     }
 
     /// Whether a zeroed or made-up struct would lack what its fields promise each other.
     fn has_state(&self, record: &Record) -> bool {
-        let holds_state = |of_type: &Type| of_type.pointee().is_some() || of_type.record_key().and_then(|key| self.types.records.get(&key)).is_some_and(|inner| self.has_state(inner));
+        let holds_state = |of_type: &Type| {
+            of_type.pointee().is_some()
+                || of_type
+                    .record_key()
+                    .and_then(|key| self.types.records.get(&key))
+                    .is_some_and(|inner| self.has_state(inner))
+        };
         record.fields.iter().any(|field| holds_state(&field.of_type))
     }
 
@@ -85,34 +100,53 @@ impl<'a> Library<'a> {
         match (&self.taking(function, handle)[..], self.returned_depth(function, handle)) {
             ([], Some(1)) => {
                 // One that is handed another object and allocates nothing only looks inside it.
-                let looks_inside = self.parameters(function).iter().any(|(_, of_type)| handle_of(of_type).is_some());
+                let looks_inside =
+                    self.parameters(function).iter().any(|(_, of_type)| handle_of(of_type).is_some());
                 let is_const = self.signature(function)?.result.pointee()?.is_const();
-                (self.allocates(function) || !(looks_inside || is_const || record.is_none())).then_some((Makes::AsResult(1), field_count))
+                (self.allocates(function) || !(looks_inside || is_const || record.is_none()))
+                    .then_some((Makes::AsResult(1), field_count))
             }
-            ([], Some(0)) => record.filter(|record| self.has_state(record)).map(|_| (Makes::AsResult(0), field_count)),
+            ([], Some(0)) => {
+                record.filter(|record| self.has_state(record)).map(|_| (Makes::AsResult(0), field_count))
+            }
             (&[(parameter, depth @ (1 | 2))], _) if !sounds_final(function) => {
                 let usage = self.usage.of_pointer(&function.name, &function.parameters[parameter]);
                 let set = if usage.written_whole { field_count } else { usage.fields_written.len() };
                 let is_enough = match depth {
-                    1 => set > 0 && (2 * set >= field_count || words(&function.name).iter().any(|word| word.starts_with("init"))),
+                    1 => {
+                        set > 0
+                            && (2 * set >= field_count
+                                || words(&function.name).iter().any(|word| word.starts_with("init")))
+                    }
                     _ => usage.written_whole && self.allocates(function),
                 };
-                (is_enough && !usage.reads_first && !usage.freed && !usage.frees_field).then_some((Makes::Through { parameter, depth: depth - 1 }, set))
+                (is_enough && !usage.reads_first && !usage.freed && !usage.frees_field)
+                    .then_some((Makes::Through { parameter, depth: depth - 1 }, set))
             }
             _ => None,
         }
     }
 
     fn constructors(&self, handle: &Handle) -> Vec<(&'a Function, Makes)> {
-        let mut found: Vec<_> = self.public.iter().filter_map(|&function| Some((function, self.makes(function, handle)?))).collect();
+        let mut found: Vec<_> = self
+            .public
+            .iter()
+            .filter_map(|&function| Some((function, self.makes(function, handle)?)))
+            .collect();
         // One that sets fewer fields than another is a reset, and needs a value that is made already.
-        let (most, depth) = found.iter().map(|(_, (makes, set))| (*set, makes.depth())).max().unwrap_or_default();
-        let sounds_first = |function: &Function| words(&function.name).iter().any(|word| word.starts_with("init"));
-        found.retain(|(function, (makes, set))| makes.depth() == depth && (*set == most || sounds_first(function)));
+        let (most, depth) =
+            found.iter().map(|(_, (makes, set))| (*set, makes.depth())).max().unwrap_or_default();
+        let sounds_first =
+            |function: &Function| words(&function.name).iter().any(|word| word.starts_with("init"));
+        found.retain(|(function, (makes, set))| {
+            makes.depth() == depth && (*set == most || sounds_first(function))
+        });
         // One that only zeroes a struct with pointers is a reset too, when another gives them a value.
         let has_pointers = self.record(handle).is_some_and(|record| self.has_state(record));
         if has_pointers && depth == 0 && found.iter().any(|(function, _)| sounds_first(function)) {
-            found.retain(|(function, (makes, _))| sounds_first(function) || matches!(makes, Makes::AsResult(_)));
+            found.retain(|(function, (makes, _))| {
+                sounds_first(function) || matches!(makes, Makes::AsResult(_))
+            });
         }
         found.into_iter().map(|(function, (makes, _))| (function, makes)).collect()
     }
@@ -126,11 +160,18 @@ impl<'a> Library<'a> {
             let (name, of_type) = parameters[index];
             let usage = self.usage.of_pointer(&function.name, name);
             let gives_back = self.returned_depth(function, handle) == Some(1);
-            let destroys = sounds_final(function) || (usage.freed && !gives_back) || (usage.frees_field && !self.allocates(function));
+            let destroys = sounds_final(function)
+                || (usage.freed && !gives_back)
+                || (usage.frees_field && !self.allocates(function));
             // It stores a number that it never looks at, so its caller answers for that number.
-            let is_raw_setter = parameters.iter().any(|(name, of_type)| of_type.is_count() && usage.stored_names.contains(*name) && !self.usage.of_number(&function.name, name).compared);
+            let is_raw_setter = parameters.iter().any(|(name, of_type)| {
+                of_type.is_count()
+                    && usage.stored_names.contains(*name)
+                    && !self.usage.of_number(&function.name, name).compared
+            });
             let only_reads = of_type.is_const() || of_type.pointee().is_some_and(Type::is_const);
-            let is_constructor = constructors.iter().any(|(constructor, _)| constructor.name == function.name);
+            let is_constructor =
+                constructors.iter().any(|(constructor, _)| constructor.name == function.name);
             (!destroys && !is_raw_setter && !only_reads && !is_constructor).then_some((function, index))
         };
         self.public.iter().filter_map(method).take(MOST_METHODS).collect()
@@ -150,7 +191,8 @@ impl<'a> Library<'a> {
         } else if self.has_state(record) {
             methods.iter().any(|method| changes(method) && self.allocates(method.0)).then_some(0)
         } else {
-            let has_position = holds(&|of_type| matches!(of_type.bare(), Type::Array(..))) && holds(&Type::is_count);
+            let has_position =
+                holds(&|of_type| matches!(of_type.bare(), Type::Array(..))) && holds(&Type::is_count);
             (has_position && methods.iter().any(changes)).then_some(0)
         }
     }
@@ -163,9 +205,19 @@ impl<'a> Library<'a> {
         }
         let number = result.number()?;
         let (source, function) = self.usage.definition(&function.name)?;
-        let returns: Vec<_> = descendants(source.body(function)).filter(|node| node.kind() == "return_statement").filter_map(|node| node.named_child(0)).collect();
-        let is_constant = |node: &tree_sitter::Node<'_>| descendants(*node).all(|part| part.kind() != "identifier" || number.enumerators.iter().any(|(name, _)| name == source.code_of(part)));
-        let is_failure = |node: &tree_sitter::Node<'_>| source.code_of(syntax::without_parentheses(*node)).starts_with('-');
+        let returns: Vec<_> = descendants(source.body(function))
+            .filter(|node| node.kind() == "return_statement")
+            .filter_map(|node| node.named_child(0))
+            .collect();
+        let is_constant = |node: &tree_sitter::Node<'_>| {
+            descendants(*node).all(|part| {
+                part.kind() != "identifier"
+                    || number.enumerators.iter().any(|(name, _)| name == source.code_of(part))
+            })
+        };
+        let is_failure = |node: &tree_sitter::Node<'_>| {
+            source.code_of(syntax::without_parentheses(*node)).starts_with('-')
+        };
         match returns.last().filter(|last| is_constant(last) && !is_failure(last)) {
             _ if number.class == NumberClass::Bool => Some("!= 0".into()),
             Some(last) => Some(format!("== ({})", source.code_of(*last))),
@@ -181,32 +233,59 @@ impl<'a> Planner<'a, '_> {
     }
 
     /// The argument for a parameter that takes a constructed value. `None` when it takes no such value.
-    pub(super) fn object_argument(&mut self, function: &'a Function, member: &Member<'_>, needs: &mut Vec<String>) -> Result<Option<Shape>, Refusal> {
+    pub(super) fn object_argument(
+        &mut self,
+        function: &'a Function,
+        member: &Member<'_>,
+        needs: &mut Vec<String>,
+    ) -> Result<Option<Shape>, Refusal> {
         let library = self.library;
         let Some((handle, depth)) = handle_of(member.of_type) else { return Ok(None) };
         let (usage, record) = (&member.pointer, library.record(&handle));
         let constructors = library.constructors(&handle);
         let is_plain = record.is_some_and(|record| record.bytes.is_some() && !library.has_state(record));
         let is_array = record.is_some() && depth == 1 && usage.indexed && !usage.written_whole && is_plain;
-        let is_filled_in = library.makes(function, &handle).is_some() && (is_plain || constructors.iter().any(|(constructor, _)| constructor.name == function.name));
+        let is_filled_in = library.makes(function, &handle).is_some()
+            && (is_plain || constructors.iter().any(|(constructor, _)| constructor.name == function.name));
         let is_output = depth == 2 && !usage.reads_first;
-        if is_array || is_filled_in || is_output || (depth == 0 && is_plain) || (depth == 2 && usage.indexed) {
+        if is_array || is_filled_in || is_output || (depth == 0 && is_plain) || (depth == 2 && usage.indexed)
+        {
             return Ok(None);
         }
-        let Some(own_depth) = constructors.first().map(|(_, makes)| makes.depth()).or_else(|| library.empty_depth(&handle)) else { return Ok(None) };
-        let cannot = || format!("takes a `{}`, and none of its constructors can be called from here. Write a function that builds one and makes the call", member.of_type.declare(""));
+        let Some(own_depth) =
+            constructors.first().map(|(_, makes)| makes.depth()).or_else(|| library.empty_depth(&handle))
+        else {
+            return Ok(None);
+        };
+        let cannot = || {
+            format!(
+                "takes a `{}`, and none of its constructors can be called from here. Write a function that builds one and makes the call",
+                member.of_type.declare("")
+            )
+        };
         if self.under_construction.contains(&handle) {
             return Err(cannot());
         }
-        let existing = self.objects.iter().find(|(known, _)| *known == handle && !self.is_entry).map(|(_, object)| object.clone());
+        let existing = self
+            .objects
+            .iter()
+            .find(|(known, _)| *known == handle && !self.is_entry)
+            .map(|(_, object)| object.clone());
         let object = match existing {
             Some(object) => object,
             None => {
                 let on_heap = own_depth == 0 && (usage.freed || depth == 2);
                 let of_type = at_depth(member.of_type, depth, own_depth + usize::from(on_heap));
-                let mut object = Object { name: self.variable_name(member.name), of_type, on_heap, constructors: None };
+                let mut object =
+                    Object { name: self.variable_name(member.name), of_type, on_heap, constructors: None };
                 self.under_construction.push(handle.clone());
-                let calls: Vec<Call> = constructors.iter().filter_map(|&(function, makes)| self.optional(|planner| planner.construction(function, makes, &object))).take(MOST_CONSTRUCTORS).collect();
+                let calls: Vec<Call> = constructors
+                    .iter()
+                    .filter_map(|&(function, makes)| {
+                        self.optional(|planner| planner.construction(function, makes, &object))
+                    })
+                    .take(MOST_CONSTRUCTORS)
+                    .collect();
                 self.under_construction.pop();
                 let names: Vec<&str> = calls.iter().map(|call| call.function.as_str()).collect();
                 match (calls.is_empty(), constructors.is_empty()) {
@@ -214,24 +293,42 @@ impl<'a> Planner<'a, '_> {
                     (true, true) => self.cap(format!("{} starts empty", member.name)),
                     _ => self.cap(format!("{} comes from {}", member.name, names.join(" or "))),
                 }
-                object.constructors = (!calls.is_empty()).then(|| (self.sites.choice(member.name, calls.len() - 1), calls));
+                object.constructors =
+                    (!calls.is_empty()).then(|| (self.sites.choice(member.name, calls.len() - 1), calls));
                 self.objects.push((handle, object.clone()));
                 object
             }
         };
         let argument = reference(&object, depth, usage, needs).ok_or_else(cannot)?;
-        Ok(Some(if self.is_entry && depth > 0 { self.nullable(member.name, usage, argument) } else { argument }))
+        Ok(Some(if self.is_entry && depth > 0 {
+            self.nullable(member.name, usage, argument)
+        } else {
+            argument
+        }))
     }
 
-    fn construction(&mut self, function: &'a Function, makes: Makes, object: &Object) -> Result<Call, Refusal> {
+    fn construction(
+        &mut self,
+        function: &'a Function,
+        makes: Makes,
+        object: &Object,
+    ) -> Result<Call, Refusal> {
         match makes {
             Makes::AsResult(depth) => {
-                let assigned_to = Some(if object.on_heap { format!("*{}", object.name) } else { object.name.clone() });
-                Ok(Call { assigned_to, must_be: (depth > 0).then(|| "!= 0".into()), ..self.call(function, None)? })
+                let assigned_to =
+                    Some(if object.on_heap { format!("*{}", object.name) } else { object.name.clone() });
+                Ok(Call {
+                    assigned_to,
+                    must_be: (depth > 0).then(|| "!= 0".into()),
+                    ..self.call(function, None)?
+                })
             }
             Makes::Through { parameter, .. } => {
                 let address = if object.on_heap { object.name.clone() } else { format!("&{}", object.name) };
-                Ok(Call { must_be: self.library.success(function), ..self.call(function, Some((parameter, Shape::Named(address))))? })
+                Ok(Call {
+                    must_be: self.library.success(function),
+                    ..self.call(function, Some((parameter, Shape::Named(address))))?
+                })
             }
         }
     }
@@ -239,26 +336,44 @@ impl<'a> Planner<'a, '_> {
     /// The calls that may change the entry's objects before it runs.
     pub(super) fn methods(&mut self, entry: &Call) -> Vec<Call> {
         let library = self.library;
-        let is_argument = |object: &Object| entry.arguments.iter().any(|slot| matches!(slot.shape.without_null(), Shape::Named(name) if name.trim_start_matches(['&', '*']) == object.name));
-        let objects: Vec<_> = self.objects.iter().filter(|(_, object)| is_argument(object)).cloned().collect();
+        let is_argument = |object: &Object| {
+            entry.arguments.iter().any(|slot| matches!(slot.shape.without_null(), Shape::Named(name) if name.trim_start_matches(['&', '*']) == object.name))
+        };
+        let objects: Vec<_> =
+            self.objects.iter().filter(|(_, object)| is_argument(object)).cloned().collect();
         let mut calls = Vec::new();
         for (handle, object) in objects {
             for (function, index) in library.methods(&handle) {
                 let (name, of_type) = library.parameters(function)[index];
                 let usage = library.usage.of_pointer(&function.name, name);
                 // A method that takes a second object may take it over, and it would then be used twice.
-                let takes_another = library.parameters(function).iter().any(|(other, of_type)| *other != name && of_type.pointee().is_some_and(|pointee| !pointee.is_const()) && self.is_constructed(of_type));
+                let takes_another = library.parameters(function).iter().any(|(other, of_type)| {
+                    *other != name
+                        && of_type.pointee().is_some_and(|pointee| !pointee.is_const())
+                        && self.is_constructed(of_type)
+                });
                 let depth = handle_of(of_type).map_or(0, |(_, depth)| depth);
                 let mut needs = Vec::new();
-                let Some(argument) = reference(&object, depth, &usage, &mut needs).filter(|_| !takes_another) else { continue };
+                let Some(argument) = reference(&object, depth, &usage, &mut needs).filter(|_| !takes_another)
+                else {
+                    continue;
+                };
                 let is_pointer = object.of_type.pointee().is_some() && !object.on_heap;
-                let moves = is_pointer && depth == 1 && library.returned_depth(function, &handle) == Some(1) && (usage.freed || usage.returned || object.constructors.is_none());
+                let moves = is_pointer
+                    && depth == 1
+                    && library.returned_depth(function, &handle) == Some(1)
+                    && (usage.freed || usage.returned || object.constructors.is_none());
                 if usage.freed && !moves {
                     continue;
                 }
                 let call = self.optional(|planner| planner.call(function, Some((index, argument))));
                 let must_be = (moves && object.constructors.is_some()).then(|| "!= 0".into());
-                calls.extend(call.map(|call| Call { assigned_to: moves.then(|| object.name.clone()), must_be, needs, ..call }));
+                calls.extend(call.map(|call| Call {
+                    assigned_to: moves.then(|| object.name.clone()),
+                    must_be,
+                    needs,
+                    ..call
+                }));
             }
         }
         calls
@@ -285,7 +400,9 @@ fn at_depth(of_type: &Type, depth: usize, wanted: usize) -> Type {
     match (of_type.pointee(), depth.cmp(&wanted)) {
         (_, std::cmp::Ordering::Less) => at_depth(of_type, depth, wanted - 1).pointer_to(),
         (Some(pointee), std::cmp::Ordering::Greater) => at_depth(pointee, depth - 1, wanted),
-        (Some(pointee), _) if pointee.is_const() && pointee.record_key().is_some() => pointee.writable().pointer_to(),
+        (Some(pointee), _) if pointee.is_const() && pointee.record_key().is_some() => {
+            pointee.writable().pointer_to()
+        }
         _ => of_type.writable(),
     }
 }

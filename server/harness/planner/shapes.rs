@@ -19,7 +19,13 @@ const WRITE_A_HARNESS: &str = "Write a function that builds one and makes the ca
 
 impl Planner<'_, '_> {
     /// Any value of a type, when nothing is known of its use.
-    pub(super) fn value(&mut self, name: &str, of_type: &Type, role: Role, depth: usize) -> Result<Shape, Refusal> {
+    pub(super) fn value(
+        &mut self,
+        name: &str,
+        of_type: &Type,
+        role: Role,
+        depth: usize,
+    ) -> Result<Shape, Refusal> {
         match of_type.bare() {
             Type::Number(number) => {
                 if !number.enumerators.is_empty() {
@@ -38,7 +44,10 @@ impl Planner<'_, '_> {
             }
             Type::Record(key, _) => self.record(name, of_type, *key, depth),
             Type::Pointer(_) => self.pointer(&Self::field(name, of_type), None, false, true, depth),
-            _ => Err(format!("takes a `{}`, of which no value can be made up. {WRITE_A_HARNESS}", of_type.declare(""))),
+            _ => Err(format!(
+                "takes a `{}`, of which no value can be made up. {WRITE_A_HARNESS}",
+                of_type.declare("")
+            )),
         }
     }
 
@@ -49,15 +58,27 @@ impl Planner<'_, '_> {
     /// A field has no one function whose use of it we could follow.
     fn field<'m>(name: &'m str, of_type: &'m Type) -> Member<'m> {
         let is_record = of_type.pointee().is_some_and(|pointee| pointee.record_key().is_some());
-        let pointer = PointerUse { read: true, reads_first: true, escapes: true, indexed: !is_record, null_tested: is_record, ..PointerUse::default() };
+        let pointer = PointerUse {
+            read: true,
+            reads_first: true,
+            escapes: true,
+            indexed: !is_record,
+            null_tested: is_record,
+            ..PointerUse::default()
+        };
         Member { name, of_type, pointer: pointer.into(), number: Rc::default(), is_taken: false }
     }
 
     fn record(&mut self, name: &str, of_type: &Type, key: usize, depth: usize) -> Result<Shape, Refusal> {
-        let Some(record) = self.library.types.records.get(&key).filter(|record| record.bytes.is_some()) else {
-            return Err(format!("takes a `{}`, and nothing here makes one. {WRITE_A_HARNESS}", of_type.declare("")));
+        let Some(record) = self.library.types.records.get(&key).filter(|record| record.bytes.is_some())
+        else {
+            return Err(format!(
+                "takes a `{}`, and nothing here makes one. {WRITE_A_HARNESS}",
+                of_type.declare("")
+            ));
         };
-        let fields = &record.fields[..if record.is_union { record.fields.len().min(1) } else { record.fields.len() }];
+        let fields =
+            &record.fields[..if record.is_union { record.fields.len().min(1) } else { record.fields.len() }];
         if record.is_union {
             self.cap(format!("only the first member of the union {name} is set"));
         }
@@ -65,25 +86,44 @@ impl Planner<'_, '_> {
         for field in fields {
             let is_padding = field.name.is_empty() && field.is_bit_field;
             let is_flexible = matches!(field.of_type.bare(), Type::Array(_, None | Some(0)));
-            let stays_zero = field.of_type.is_const() || is_flexible || (depth >= DEEPEST && field.of_type.pointee().is_some());
+            let stays_zero = field.of_type.is_const()
+                || is_flexible
+                || (depth >= DEEPEST && field.of_type.pointee().is_some());
             if stays_zero {
                 self.cap(format!("{name}.{} is zero", field.name));
             }
-            self.limitations.invents_state |= field.of_type.pointee().is_some() || is_flexible || record.is_union;
+            self.limitations.invents_state |=
+                field.of_type.pointee().is_some() || is_flexible || record.is_union;
             shapes.push((stays_zero || is_padding).then_some(Shape::Zero));
         }
-        let members: Vec<Member> = fields.iter().zip(&shapes).map(|(field, shape)| Member { is_taken: shape.is_some(), ..Self::field(&field.name, &field.of_type) }).collect();
+        let members: Vec<Member> = fields
+            .iter()
+            .zip(&shapes)
+            .map(|(field, shape)| Member {
+                is_taken: shape.is_some(),
+                ..Self::field(&field.name, &field.of_type)
+            })
+            .collect();
         Ok(Shape::Struct(self.slots(&members, shapes, vec![None; members.len()], depth + 1)?))
     }
 
     /// What a pointer points to, or NULL where the code tests for that.
-    pub(super) fn pointer(&mut self, member: &Member<'_>, count: Option<Count>, is_buffer: bool, has_other_pointers: bool, depth: usize) -> Result<Shape, Refusal> {
+    pub(super) fn pointer(
+        &mut self,
+        member: &Member<'_>,
+        count: Option<Count>,
+        is_buffer: bool,
+        has_other_pointers: bool,
+        depth: usize,
+    ) -> Result<Shape, Refusal> {
         let Member { name, of_type, pointer: usage, .. } = member;
         let pointee = of_type.pointee().unwrap_or(of_type);
         if let Type::Record(_, spelling) = pointee.bare() {
             match spelling.as_str() {
                 "struct _IO_FILE" => return Err("takes a `FILE *`. Check a function that calls it".into()),
-                "struct __va_list_tag" => return Err("takes a `va_list`. Check a function that calls it".into()),
+                "struct __va_list_tag" => {
+                    return Err("takes a `va_list`. Check a function that calls it".into());
+                }
                 _ => {}
             }
         }
@@ -91,7 +131,9 @@ impl Planner<'_, '_> {
             return Err("takes a `va_list`. Check a function that calls it".into());
         }
         if usage.as_path {
-            return Err(format!("opens the path in `{name}`, and checked code can read no file. Check the functions that it hands the contents to"));
+            return Err(format!(
+                "opens the path in `{name}`, and checked code can read no file. Check the functions that it hands the contents to"
+            ));
         }
         let is_read_as_string = usage.as_string || (usage.zero_tested && usage.reads_first);
         let is_string = pointee.is_byte() && (is_read_as_string || (pointee.is_char() && pointee.is_const()));
@@ -116,26 +158,49 @@ impl Planner<'_, '_> {
         shape
     }
 
-    fn block(&mut self, member: &Member<'_>, pointee: &Type, count: Option<Count>, depth: usize) -> Result<Shape, Refusal> {
+    fn block(
+        &mut self,
+        member: &Member<'_>,
+        pointee: &Type,
+        count: Option<Count>,
+        depth: usize,
+    ) -> Result<Shape, Refusal> {
         let Member { name, pointer: usage, .. } = member;
         let size = pointee.size(&self.library.types.records, 8);
         let is_untouched = !usage.read && !usage.written;
         let is_opaque = pointee.is_void() || (size.is_none() && is_untouched);
         if size.is_none() && !is_opaque {
-            return Err(format!("takes a `{}`, and nothing here makes one. {WRITE_A_HARNESS}", member.of_type.declare("")));
+            return Err(format!(
+                "takes a `{}`, and nothing here makes one. {WRITE_A_HARNESS}",
+                member.of_type.declare("")
+            ));
         }
         let element_type = if is_opaque { Type::byte() } else { pointee.writable() };
         let holds_pointers = pointee.pointee().is_some();
-        if holds_pointers && usage.indexed && usage.reads_first && (count.is_none() || self.is_constructed(pointee)) {
-            return Err(format!("takes a list of pointers in `{name}` that cannot be made up. {WRITE_A_HARNESS}"));
+        if holds_pointers
+            && usage.indexed
+            && usage.reads_first
+            && (count.is_none() || self.is_constructed(pointee))
+        {
+            return Err(format!(
+                "takes a list of pointers in `{name}` that cannot be made up. {WRITE_A_HARNESS}"
+            ));
         }
         let is_text = pointee.is_char() && (usage.written || usage.escapes);
-        let is_many = is_opaque || usage.indexed || (usage.escapes && pointee.number().is_some()) || (is_text && !usage.written_whole);
+        let is_many = is_opaque
+            || usage.indexed
+            || (usage.escapes && pointee.number().is_some())
+            || (is_text && !usage.written_whole);
         let count = count.unwrap_or_else(|| match is_many {
-            true => Count::Guessed { drawn: if element_type.number().is_some() { DRAWN_OF_GUESSED } else { 4 }, total: (GUESSED_BYTES / size.unwrap_or(1).max(1)).max(1024) },
+            true => Count::Guessed {
+                drawn: if element_type.number().is_some() { DRAWN_OF_GUESSED } else { 4 },
+                total: (GUESSED_BYTES / size.unwrap_or(1).max(1)).max(1024),
+            },
             false => Count::Fixed(1),
         });
-        let is_input = usage.reads_first || (usage.read && element_type.number().is_some()) || (pointee.is_const() && usage.escapes);
+        let is_input = usage.reads_first
+            || (usage.read && element_type.number().is_some())
+            || (pointee.is_const() && usage.escapes);
         let element = match count {
             _ if !is_input || (holds_pointers && usage.zero_tested && !usage.indexed) => {
                 if !is_opaque || !matches!(count, Count::Guessed { .. }) {
@@ -147,12 +212,20 @@ impl Planner<'_, '_> {
             _ => self.element(name, &element_type, depth)?,
         };
         match count {
-            Count::Guessed { total, .. } => self.cap(format!("nothing says how long {name} is, so it has {total} elements")),
+            Count::Guessed { total, .. } => {
+                self.cap(format!("nothing says how long {name} is, so it has {total} elements"))
+            }
             Count::Fixed(1) => self.assume(format!("{name} points to one object")),
             Count::Fixed(count) => self.assume(format!("{name} points to {count} elements")),
             _ => {}
         }
-        Ok(Shape::Block(Block { element_type, element: element.into(), count, terminated: false, freed: usage.freed }))
+        Ok(Shape::Block(Block {
+            element_type,
+            element: element.into(),
+            count,
+            terminated: false,
+            freed: usage.freed,
+        }))
     }
 
     pub(super) fn text(&mut self, name: &str, has_room: bool, freed: bool) -> Text {
@@ -167,9 +240,18 @@ impl Planner<'_, '_> {
         let hash = blake3::hash(signature.declare("", |_| String::new()).as_bytes()).to_hex();
         let for_test = format!("fake_{name}_{}", &hash[..4]);
         let for_harness = format!("__disprove_callback_{}_{}", self.unit_index, self.callbacks.len());
-        let mut definition = drawing_function(&for_test, &format!("{name}()"), signature, "", self.sites, &self.library.types.records);
+        let mut definition = drawing_function(
+            &for_test,
+            &format!("{name}()"),
+            signature,
+            "",
+            self.sites,
+            &self.library.types.records,
+        );
         definition.for_harness = definition.for_harness.replacen(&for_test, &for_harness, 1);
-        if !signature.result.is_void() && signature.result.number().is_none_or(|number| number.bytes > 8) || signature.parameters.iter().any(|of_type| of_type.pointee().is_some()) {
+        if !signature.result.is_void() && signature.result.number().is_none_or(|number| number.bytes > 8)
+            || signature.parameters.iter().any(|of_type| of_type.pointee().is_some())
+        {
             self.cap(format!("{name} makes up only some of what a function could return or write"));
         }
         self.assume(format!("{name} changes nothing but its result and what it is handed"));

@@ -2,15 +2,18 @@
 
 use super::PointerUse;
 
-pub const ALLOCATORS: [&str; 7] = ["malloc", "calloc", "realloc", "reallocarray", "aligned_alloc", "strdup", "strndup"];
+pub const ALLOCATORS: [&str; 7] =
+    ["malloc", "calloc", "realloc", "reallocarray", "aligned_alloc", "strdup", "strndup"];
 
 /// One letter for each argument, and the last for any further ones: `s` reads a string, `n` part of one, `r` reads
 /// bytes, `w` writes bytes, `a` appends to a string, `f` frees, `p` opens a path, `-` is no buffer.
 fn roles(function: &str) -> Option<&'static str> {
     Some(match function {
-        "strlen" | "strdup" | "strchr" | "strrchr" | "atoi" | "atol" | "atoll" | "atof" | "puts" | "perror" | "getenv" | "printf" | "vprintf"
-        | "strcmp" | "strcasecmp" | "strcoll" | "strstr" | "strcasestr" | "strspn" | "strcspn" | "strpbrk" | "system" => "s",
-        "strtol" | "strtoul" | "strtoll" | "strtoull" | "strtod" | "strtof" | "strtold" | "strtoimax" | "strtoumax" | "fputs" => "s-",
+        "strlen" | "strdup" | "strchr" | "strrchr" | "atoi" | "atol" | "atoll" | "atof" | "puts"
+        | "perror" | "getenv" | "printf" | "vprintf" | "strcmp" | "strcasecmp" | "strcoll" | "strstr"
+        | "strcasestr" | "strspn" | "strcspn" | "strpbrk" | "system" => "s",
+        "strtol" | "strtoul" | "strtoll" | "strtoull" | "strtod" | "strtof" | "strtold" | "strtoimax"
+        | "strtoumax" | "fputs" => "s-",
         "strncmp" | "strncasecmp" | "strnlen" | "strndup" => "n",
         "sscanf" => "ssw",
         "fprintf" | "vfprintf" => "-s",
@@ -25,7 +28,8 @@ fn roles(function: &str) -> Option<&'static str> {
         "read" | "recv" | "scanf" => "-w",
         "write" | "send" => "-r",
         "free" | "realloc" | "reallocarray" => "f",
-        "fopen" | "freopen" | "open" | "creat" | "opendir" | "stat" | "lstat" | "access" | "remove" | "unlink" | "mkdir" => "p-",
+        "fopen" | "freopen" | "open" | "creat" | "opendir" | "stat" | "lstat" | "access" | "remove"
+        | "unlink" | "mkdir" => "p-",
         _ => return None,
     })
 }

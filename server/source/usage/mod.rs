@@ -41,26 +41,40 @@ impl<'a> Usage<'a> {
     }
 
     pub fn of_pointer(&self, function: &str, parameter: &str) -> Rc<PointerUse> {
-        self.remembered(&self.pointers, function, parameter, |source, function| pointer::follow(self, source, function, parameter, false))
+        self.remembered(&self.pointers, function, parameter, |source, function| {
+            pointer::follow(self, source, function, parameter, false)
+        })
     }
 
     /// The use of a global variable in one function, as if the function had its address.
     pub fn of_global(&self, function: &str, global: &str) -> Rc<PointerUse> {
-        self.remembered(&self.pointers, function, &format!("&{global}"), |source, function| pointer::follow(self, source, function, global, true))
+        self.remembered(&self.pointers, function, &format!("&{global}"), |source, function| {
+            pointer::follow(self, source, function, global, true)
+        })
     }
 
     pub fn of_number(&self, function: &str, parameter: &str) -> Rc<NumberUse> {
-        self.remembered(&self.numbers, function, parameter, |source, function| number::follow(self, source, function, parameter))
+        self.remembered(&self.numbers, function, parameter, |source, function| {
+            number::follow(self, source, function, parameter)
+        })
     }
 
-    fn remembered<T: Default>(&self, memo: &Memo<T>, function: &str, name: &str, find: impl FnOnce(&Translation, &Function) -> T) -> Rc<T> {
+    fn remembered<T: Default>(
+        &self,
+        memo: &Memo<T>,
+        function: &str,
+        name: &str,
+        find: impl FnOnce(&Translation, &Function) -> T,
+    ) -> Rc<T> {
         let key = (function.to_owned(), name.to_owned());
         if let Some(known) = memo.borrow().get(&key) {
             return known.clone();
         }
         // A recursive call meets this and adds nothing.
         memo.borrow_mut().insert(key.clone(), Rc::default());
-        let found = Rc::new(self.definition(function).map_or_else(T::default, |(source, function)| find(source, function)));
+        let found = Rc::new(
+            self.definition(function).map_or_else(T::default, |(source, function)| find(source, function)),
+        );
         memo.borrow_mut().insert(key, found.clone());
         found
     }
@@ -78,5 +92,8 @@ fn operator(node: Node<'_>) -> &str {
 }
 
 fn names_in(source: &Translation, root: Node<'_>) -> BTreeSet<String> {
-    syntax::descendants(root).filter(|node| node.kind() == "identifier").map(|node| source.code_of(node).to_owned()).collect()
+    syntax::descendants(root)
+        .filter(|node| node.kind() == "identifier")
+        .map(|node| source.code_of(node).to_owned())
+        .collect()
 }

@@ -20,13 +20,20 @@ pub struct NumberUse {
     pub scales_index: bool,
 }
 
-pub(super) fn follow(usage: &Usage<'_>, source: &Translation, function: &Function, parameter: &str) -> NumberUse {
+pub(super) fn follow(
+    usage: &Usage<'_>,
+    source: &Translation,
+    function: &Function,
+    parameter: &str,
+) -> NumberUse {
     let asserted = asserted_conditions(source, function);
     let mut found = NumberUse::default();
     // The variables and fields whose value comes from it, by their text.
     let mut carriers = BTreeSet::from([parameter]);
     for node in descendants(source.body(function)) {
-        if !matches!(node.kind(), "identifier" | "field_expression") || !carriers.contains(source.code_of(node)) {
+        if !matches!(node.kind(), "identifier" | "field_expression")
+            || !carriers.contains(source.code_of(node))
+        {
             continue;
         }
         let in_assert = asserted.iter().any(|range| range.contains(&node.start_byte()));
@@ -49,8 +56,12 @@ pub(super) fn follow(usage: &Usage<'_>, source: &Translation, function: &Functio
                 ("assignment_expression", _) if is_value && is("right") => {
                     carriers.extend(parent.child_by_field_name("left").map(|left| source.code_of(left)));
                 }
-                ("init_declarator", _) if is_value && is("value") => carriers.extend(declared_name(parent).map(|name| source.code_of(name))),
-                ("for_statement" | "while_statement" | "do_statement", _) if !is("body") => found.bounds_loop = true,
+                ("init_declarator", _) if is_value && is("value") => {
+                    carriers.extend(declared_name(parent).map(|name| source.code_of(name)))
+                }
+                ("for_statement" | "while_statement" | "do_statement", _) if !is("body") => {
+                    found.bounds_loop = true
+                }
                 _ => {}
             }
             if parent.kind().ends_with("statement") || parent.kind() == "declaration" {
@@ -63,7 +74,13 @@ pub(super) fn follow(usage: &Usage<'_>, source: &Translation, function: &Functio
 }
 
 /// Adds what the callee does with it. Returns whether the call's result may carry its value.
-fn passed(usage: &Usage<'_>, source: &Translation, list: Node<'_>, argument: Node<'_>, found: &mut NumberUse) -> bool {
+fn passed(
+    usage: &Usage<'_>,
+    source: &Translation,
+    list: Node<'_>,
+    argument: Node<'_>,
+    found: &mut NumberUse,
+) -> bool {
     let Some((callee, position)) = call_site(source, list, argument) else { return false };
     let Some((_, definition)) = usage.definition(callee) else {
         // An allocator that is called through a pointer has only its name to show it.

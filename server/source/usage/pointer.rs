@@ -39,8 +39,20 @@ pub struct PointerUse {
 }
 
 /// `is_object` says that the name is the thing itself, and not a pointer to it.
-pub(super) fn follow(usage: &Usage<'_>, source: &Translation, function: &Function, name: &str, is_object: bool) -> PointerUse {
-    let mut follower = Follower { usage, source, asserted: asserted_conditions(source, function), aliases: BTreeSet::new(), found: PointerUse::default() };
+pub(super) fn follow(
+    usage: &Usage<'_>,
+    source: &Translation,
+    function: &Function,
+    name: &str,
+    is_object: bool,
+) -> PointerUse {
+    let mut follower = Follower {
+        usage,
+        source,
+        asserted: asserted_conditions(source, function),
+        aliases: BTreeSet::new(),
+        found: PointerUse::default(),
+    };
     let mut unevaluated_until = 0;
     for node in descendants(source.body(function)) {
         if node.kind() == "sizeof_expression" {
@@ -71,7 +83,9 @@ impl<'a> Follower<'a> {
     /// Follows an expression whose value is the pointer, or one made from it.
     fn pointer(&mut self, mut node: Node<'_>, mut is_itself: bool) {
         while let Some(parent) = node.parent() {
-            if self.is_tested_for_zero(node) && !self.asserted.iter().any(|range| range.contains(&node.start_byte())) {
+            if self.is_tested_for_zero(node)
+                && !self.asserted.iter().any(|range| range.contains(&node.start_byte()))
+            {
                 self.found.null_tested |= is_itself;
                 self.found.alias_null_tested = true;
             }
@@ -80,16 +94,24 @@ impl<'a> Follower<'a> {
                 ("parenthesized_expression" | "cast_expression", _) => {}
                 ("conditional_expression", _) if !is("condition") => is_itself = false,
                 ("binary_expression", "-") if is("right") => return,
-                ("binary_expression", "+" | "-") | ("update_expression", _) => (self.found.indexed, is_itself) = (true, false),
-                ("assignment_expression", "+=" | "-=") if is("left") => (self.found.indexed, is_itself) = (true, false),
+                ("binary_expression", "+" | "-") | ("update_expression", _) => {
+                    (self.found.indexed, is_itself) = (true, false)
+                }
+                ("assignment_expression", "+=" | "-=") if is("left") => {
+                    (self.found.indexed, is_itself) = (true, false)
+                }
                 ("subscript_expression", _) if is("argument") => {
-                    self.found.indexed |= parent.child_by_field_name("index").is_some_and(|index| self.source.code_of(index) != "0");
+                    self.found.indexed |= parent
+                        .child_by_field_name("index")
+                        .is_some_and(|index| self.source.code_of(index) != "0");
                     return self.place(parent, None);
                 }
                 ("pointer_expression", "*") => return self.place(parent, None),
                 ("field_expression", _) => return self.place(parent, self.field_name(parent)),
                 ("init_declarator", _) if is("value") => return self.copied_to(declared_name(parent)),
-                ("assignment_expression", "=") if is("right") => return self.copied_to(parent.child_by_field_name("left")),
+                ("assignment_expression", "=") if is("right") => {
+                    return self.copied_to(parent.child_by_field_name("left"));
+                }
                 ("initializer_list" | "initializer_pair", _) => return self.copied_to(None),
                 ("argument_list", _) => {
                     if !self.passed(parent, node, None) {
@@ -119,7 +141,9 @@ impl<'a> Follower<'a> {
                     if operator(parent) != "=" {
                         self.read(field);
                     }
-                    if let Some(value) = parent.child_by_field_name("right").filter(|_| !in_element && field.is_some()) {
+                    if let Some(value) =
+                        parent.child_by_field_name("right").filter(|_| !in_element && field.is_some())
+                    {
                         self.found.stored_names.extend(names_in(self.source, value));
                     }
                     self.found.written_whole |= field.is_none() && !in_element;
@@ -157,13 +181,15 @@ impl<'a> Follower<'a> {
             None if callee.is_some() => self.write(field),
             None => {
                 self.found.escapes = true;
-                self.aliases.extend(address.parent().and_then(declared_name).map(|name| self.source.code_of(name)));
+                self.aliases
+                    .extend(address.parent().and_then(declared_name).map(|name| self.source.code_of(name)));
             }
         }
     }
 
     fn read(&mut self, field: Option<&str>) {
-        let was_written = self.found.written_whole || field.is_some_and(|field| self.found.fields_written.contains(field));
+        let was_written =
+            self.found.written_whole || field.is_some_and(|field| self.found.fields_written.contains(field));
         self.found.read = true;
         self.found.reads_first |= !was_written;
     }
@@ -174,7 +200,8 @@ impl<'a> Follower<'a> {
     }
 
     fn copied_to(&mut self, target: Option<Node<'_>>) {
-        let local = target.filter(|target| target.kind() == "identifier").map(|target| self.source.code_of(target));
+        let local =
+            target.filter(|target| target.kind() == "identifier").map(|target| self.source.code_of(target));
         match local.filter(|name| !self.source.globals.contains_key(*name)) {
             Some(name) => _ = self.aliases.insert(name),
             None => self.found.escapes = true,
@@ -183,9 +210,15 @@ impl<'a> Follower<'a> {
 
     fn use_by(&self, callee: &str, position: usize) -> Option<PointerUse> {
         match self.usage.definition(callee) {
-            Some((_, definition)) => Some((*self.usage.of_pointer(callee, definition.parameters.get(position)?)).clone()),
+            Some((_, definition)) => {
+                Some((*self.usage.of_pointer(callee, definition.parameters.get(position)?)).clone())
+            }
             // A deallocator that is called through a pointer has only its name to show it.
-            None if callee.contains(['.', '>']) && ["free", "dealloc", "realloc"].iter().any(|name| callee.contains(name)) => library::use_of_argument("free", 0),
+            None if callee.contains(['.', '>'])
+                && ["free", "dealloc", "realloc"].iter().any(|name| callee.contains(name)) =>
+            {
+                library::use_of_argument("free", 0)
+            }
             None => library::use_of_argument(callee, position),
         }
     }
@@ -194,8 +227,9 @@ impl<'a> Follower<'a> {
     fn passed(&mut self, list: Node<'_>, argument: Node<'_>, field: Option<&'a str>) -> bool {
         let Some((callee, position)) = call_site(self.source, list, argument) else { return false };
         // tree-sitter reads the cast `(name)(p)` as a call.
-        let is_cast = list.prev_named_sibling().is_some_and(|callee| callee.kind() == "parenthesized_expression")
-            && callee.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
+        let is_cast =
+            list.prev_named_sibling().is_some_and(|callee| callee.kind() == "parenthesized_expression")
+                && callee.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
         let inner = self.use_by(callee, position);
         if field.is_some() {
             self.found.frees_field |= inner.as_ref().is_some_and(|inner| inner.freed);
@@ -231,10 +265,16 @@ impl<'a> Follower<'a> {
 
     fn is_tested_for_zero(&self, node: Node<'_>) -> bool {
         let Some(parent) = node.parent() else { return false };
-        let is_condition = |node: Node<'_>| node.parent().is_some_and(|owner| owner.kind() != "switch_statement" && owner.child_by_field_name("condition") == Some(node));
+        let is_condition = |node: Node<'_>| {
+            node.parent().is_some_and(|owner| {
+                owner.kind() != "switch_statement" && owner.child_by_field_name("condition") == Some(node)
+            })
+        };
         match (parent.kind(), operator(parent)) {
             ("unary_expression", "!") | ("binary_expression", "&&" | "||") => true,
-            ("binary_expression", "==" | "!=") => syntax::children(parent).into_iter().any(|side| self.is_zero(side)),
+            ("binary_expression", "==" | "!=") => {
+                syntax::children(parent).into_iter().any(|side| self.is_zero(side))
+            }
             ("parenthesized_expression", _) => is_condition(parent),
             _ => is_condition(node),
         }
@@ -244,7 +284,10 @@ impl<'a> Follower<'a> {
         let node = syntax::without_parentheses(node);
         match node.child_by_field_name("value").filter(|_| node.kind() == "cast_expression") {
             Some(value) => self.is_zero(value),
-            None => matches!(self.source.code_of(node), "'\\0'" | "nullptr") || syntax::integer_literal(self.source.code_of(node)) == Some(0),
+            None => {
+                matches!(self.source.code_of(node), "'\\0'" | "nullptr")
+                    || syntax::integer_literal(self.source.code_of(node)) == Some(0)
+            }
         }
     }
 }

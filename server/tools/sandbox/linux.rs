@@ -21,7 +21,10 @@ pub fn unavailable() -> Option<String> {
     const ASK_FOR_VERSION: libc::c_uint = 1;
     // SAFETY: both calls only ask what the kernel has.
     let (landlock, seccomp) = unsafe {
-        (libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, ASK_FOR_VERSION), libc::prctl(libc::PR_GET_SECCOMP))
+        (
+            libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, ASK_FOR_VERSION),
+            libc::prctl(libc::PR_GET_SECCOMP),
+        )
     };
     if landlock < 1 {
         Some("this kernel has no Landlock (Linux 5.13 or later, with Landlock turned on)".into())
@@ -59,7 +62,9 @@ pub fn confine(command: &mut Command, program: &Path, scratch: &Path) -> io::Res
             let mut rules = ruleset.take().ok_or_else(refused)?;
             // The sanitizer reads its own memory map, and only here is `self` the child.
             if let Ok(own_folder) = PathFd::new("/proc/self") {
-                rules = rules.add_rule(PathBeneath::new(own_folder, AccessFs::ReadFile)).map_err(|_| refused())?;
+                rules = rules
+                    .add_rule(PathBeneath::new(own_folder, AccessFs::ReadFile))
+                    .map_err(|_| refused())?;
             }
             if rules.restrict_self().map_err(|_| refused())?.ruleset == RulesetStatus::NotEnforced {
                 return Err(refused());

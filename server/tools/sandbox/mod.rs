@@ -14,6 +14,10 @@ pub fn unavailable() -> Option<String> {
 }
 
 #[cfg(not(target_os = "linux"))]
-pub fn confine(_: &mut super::process::Command, _: &std::path::Path, _: &std::path::Path) -> std::io::Result<()> {
+pub fn confine(
+    _: &mut super::process::Command,
+    _: &std::path::Path,
+    _: &std::path::Path,
+) -> std::io::Result<()> {
     Err(std::io::ErrorKind::Unsupported.into())
 }

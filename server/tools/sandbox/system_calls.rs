@@ -68,7 +68,14 @@ fn i386() -> Architecture {
         265, 403, 266, 78, 13, 43, 77,          // clock_gettime(64), clock_getres, gettimeofday, time, times, getrusage
         122, 116, 191, 75, 0,                   // uname, sysinfo, ugetrlimit, setrlimit, restart_syscall
     ];
-    Architecture { audit_id: 0x4000_0003, allowed, sleeps: vec![162, 267, 407], fcntl: vec![55, 221], prlimit: 340, prctl: 172 }
+    Architecture {
+        audit_id: 0x4000_0003,
+        allowed,
+        sleeps: vec![162, 267, 407],
+        fcntl: vec![55, 221],
+        prlimit: 340,
+        prctl: 172,
+    }
 }
 
 const NUMBER: u32 = 0;
@@ -107,7 +114,10 @@ fn rules(architecture: &Architecture) -> Vec<sock_filter> {
     // Its flags are out of a filter's sight. On ENOSYS, libc uses `clone`.
     add(&[libc::SYS_clone3], vec![answer(SECCOMP_RET_ERRNO | libc::ENOSYS as u32)]);
     // F_SETOWN would be a way to signal another process.
-    add(&architecture.fcntl, allow_only(SECOND_ARGUMENT, &[F_DUPFD, F_DUPFD_CLOEXEC, F_GETFD, F_SETFD, F_GETFL, F_SETFL]));
+    add(
+        &architecture.fcntl,
+        allow_only(SECOND_ARGUMENT, &[F_DUPFD, F_DUPFD_CLOEXEC, F_GETFD, F_SETFD, F_GETFL, F_SETFL]),
+    );
     add(&[architecture.prlimit], allow_only(FIRST_ARGUMENT, &[0]));
     add(&[architecture.prctl], allow_only(FIRST_ARGUMENT, &[libc::PR_SET_PDEATHSIG, libc::PR_SET_SECCOMP]));
     rules.push(answer(REFUSE));
@@ -115,6 +125,8 @@ fn rules(architecture: &Architecture) -> Vec<sock_filter> {
 }
 
 pub fn filter() -> Vec<sock_filter> {
-    let each = [native(), i386()].into_iter().flat_map(|architecture| when(architecture.audit_id, rules(&architecture)));
+    let each = [native(), i386()]
+        .into_iter()
+        .flat_map(|architecture| when(architecture.audit_id, rules(&architecture)));
     [load(AUDIT_ID)].into_iter().chain(each).chain([answer(SECCOMP_RET_KILL_PROCESS)]).collect()
 }

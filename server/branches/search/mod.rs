@@ -1,0 +1,301 @@
+//! The search: runs the compiled code on many inputs, steered by the edges and comparisons that each reaches.
+
+mod corpus;
+mod mutate;
+mod pace;
+mod words;
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use super::{Branch, Job, Outcome};
+use crate::harness::tape::{Kind, Tape};
+use crate::project::settings::BranchName;
+use crate::project::target::Property;
+use crate::replay::{Batch, Ending, Mode, ReplayError, Replayed, Reply, Request, Session, Severity};
+use corpus::{Corpus, Entry};
+use mutate::Mutator;
+use pace::Pace;
+use words::Words;
+
+/// The first runs invent everything, and so try each style of value alone.
+const FIRST_FRESH_RUNS: u64 = 256;
+const LONGEST_BATCH: Duration = Duration::from_secs(3);
+const REPORT_PERIOD: Duration = Duration::from_millis(250);
+/// A search of a whole program that has found nothing new for this long makes way for the provers.
+const STALLED: Duration = Duration::from_millis(1500);
+
+pub struct Search;
+
+#[async_trait::async_trait]
+impl Branch for Search {
+    fn name(&self) -> BranchName {
+        BranchName::Search
+    }
+
+    async fn run(&self, job: &Job) {
+        let searched = async { Searcher::start(job).await?.search().await };
+        if let Err(error) = searched.await {
+            job.tell(Outcome::Unknown(error.to_string()));
+        }
+    }
+}
+
+struct Searcher<'a> {
+    job: &'a Job,
+    session: Session,
+    words: Words,
+    corpus: Corpus,
+    pace: Pace,
+    random: fastrand::Rng,
+    /// How often each failure has been met, or `None` once it is reported as an error.
+    failures: HashMap<(Ending, u64), Option<u32>>,
+    runs: u64,
+    legal_runs: u64,
+    longest_length: u64,
+    /// Whether any run has drawn a value.
+    has_input: bool,
+    last_ending: Ending,
+    last_miss: Option<String>,
+    last_novelty: Instant,
+}
+
+impl<'a> Searcher<'a> {
+    async fn start(job: &'a Job) -> Result<Self, ReplayError> {
+        let words = Words::of(&job.program, job.unit());
+        let mut session = job.replayer.search_session(job.unit(), job.deadline).await?;
+        session.exchange.set_words(&words.numbers)?;
+        Ok(Self {
+            job,
+            session,
+            words,
+            corpus: Corpus::default(),
+            pace: Pace::default(),
+            // The same code gets the same runs, but a second round does not repeat the first.
+            random: fastrand::Rng::with_seed(job.seeds.next_round()),
+            failures: HashMap::new(),
+            runs: 0,
+            legal_runs: 0,
+            longest_length: 0,
+            has_input: false,
+            last_ending: Ending::Crashed,
+            last_miss: None,
+            last_novelty: Instant::now(),
+        })
+    }
+
+    async fn search(&mut self) -> Result<(), ReplayError> {
+        let job = self.job;
+        let is_whole_program = job.unit().function == "main" && job.unit().caps.is_empty();
+        let (start, mut reported, mut has_made_way) = (Instant::now(), None::<Instant>, false);
+        while Instant::now() < job.deadline {
+            let level = self.pace.next_level();
+            let batch = self.next_batch(level).await?;
+            self.run_batch(level, &batch).await?;
+            if !self.has_input
+                && (self.last_ending != Ending::OutOfSteps || self.pace.is_past_short_levels(level))
+            {
+                return self.run_without_input().await;
+            }
+            if reported.is_none_or(|last| last.elapsed() > REPORT_PERIOD) {
+                self.report();
+                reported = Some(Instant::now());
+            }
+            let idle = self.last_novelty.elapsed();
+            if !is_whole_program && idle > job.settings.timeout / 8 && idle > self.last_novelty - start {
+                break;
+            }
+            if is_whole_program && idle > STALLED && !std::mem::replace(&mut has_made_way, true) {
+                self.session.lower_priority(5);
+            }
+        }
+        self.report();
+        Ok(())
+    }
+
+    /// One run says all there is to say, so it gets all the time.
+    async fn run_without_input(&mut self) -> Result<(), ReplayError> {
+        if self.last_ending == Ending::OutOfSteps {
+            self.job.tell(Outcome::Unknown("its run did not end in time".into()));
+            self.replay(Tape::default()).await?;
+        }
+        self.job.tell(match (&self.last_miss, self.legal_runs) {
+            (Some(miss), 0) if !miss.contains("nothing failed") => Outcome::Unknown(miss.clone()),
+            (None, 0) => Outcome::Unknown("its run did not reach its end".into()),
+            _ => Outcome::Bounded("no failure in its one run, which takes no input".into()),
+        });
+        Ok(())
+    }
+
+    fn report(&self) {
+        let lengths = if self.longest_length > 0 {
+            format!(", lengths up to {}", self.longest_length)
+        } else {
+            String::new()
+        };
+        let completed = self.legal_runs + self.pace.long_runs();
+        self.job.tell(match &self.last_miss {
+            _ if completed > 0 && self.legal_runs == 0 => {
+                Outcome::Bounded(format!("no failure in {} runs, each cut short", with_commas(completed)))
+            }
+            _ if completed > 0 => {
+                Outcome::Bounded(format!("no failure in {} runs{lengths}", with_commas(completed)))
+            }
+            Some(miss) => Outcome::Unknown(format!("no run reached its end: {miss}")),
+            None => Outcome::Unknown(format!(
+                "none of {} runs reached its end: an assumption refused them, or they crashed",
+                with_commas(self.runs)
+            )),
+        });
+    }
+
+    async fn next_batch(&mut self, level: usize) -> Result<Batch, ReplayError> {
+        let mut batch = Batch::default();
+        if self.runs == 0 {
+            batch.push([], 0);
+        }
+        for seed in self.job.seeds.take() {
+            if batch.is_full() {
+                self.job.seeds.offer(seed);
+            } else {
+                batch.push(seed.0, self.random.u64(1..));
+            }
+        }
+        let size = self.pace.batch_size(level);
+        let chosen =
+            self.corpus.choose(&mut self.random, level).filter(|_| self.runs > FIRST_FRESH_RUNS || level > 0);
+        let Some(index) = chosen.filter(|_| self.random.u8(..8) >= if level == 0 { 1 } else { 4 }) else {
+            (0..size).for_each(|_| batch.push([], self.random.u64(1..)));
+            return Ok(batch);
+        };
+        if self.corpus.entries[index].compares.is_none() {
+            let tape = Batch::of(self.corpus.entries[index].draws.iter().map(|draw| draw.value), 0);
+            let reply = self
+                .session
+                .run(Request { mode: Mode::Compare, ..self.pace.request(level) }, &tape, LONGEST_BATCH)
+                .await?;
+            let compares = reply.map_or(Ok(Vec::new()), |reply| self.session.exchange.compares(&reply))?;
+            self.corpus.entries[index].compares =
+                Some(mutate::solutions(&self.corpus.entries[index].draws, &compares));
+        }
+        let mut mutator = Mutator {
+            random: &mut self.random,
+            words: &self.words,
+            corpus: &self.corpus,
+            sites: &self.job.program.sites,
+        };
+        let tried = self.corpus.entries[index].tries;
+        let before = batch.count();
+        while batch.count() < before + size && !batch.is_full() {
+            let draws = mutator.mutant(index, tried + (batch.count() - before) as usize);
+            let seed = if mutator.random.u8(..8) == 0 { 0 } else { mutator.random.u64(1..) };
+            batch.push(draws.into_iter().map(|draw| draw.value), seed);
+        }
+        self.corpus.entries[index].tries += (batch.count() - before) as usize;
+        Ok(batch)
+    }
+
+    async fn run_batch(&mut self, level: usize, batch: &Batch) -> Result<(), ReplayError> {
+        let mut start = Instant::now();
+        let mut busy = Duration::ZERO;
+        let mut next = self.session.run(self.pace.request(level), batch, LONGEST_BATCH).await?;
+        // Checked code can write over the reply, so it is not trusted to count up.
+        for resumed in 1.. {
+            busy += start.elapsed();
+            let Some(reply) = next else {
+                self.last_miss = Some("a run did not end in time, or took too much memory".into());
+                self.pace.record(level, busy, None);
+                self.runs += 1;
+                break;
+            };
+            self.consider(level, &reply).await?;
+            if reply.jobs_done >= batch.count() || resumed >= batch.count() || busy > pace::TARGET * 20 {
+                self.runs += reply.jobs_done.clamp(1, batch.count());
+                self.legal_runs += reply.legal_runs.min(batch.count());
+                self.pace.record(level, busy, Some(&reply));
+                break;
+            }
+            start = Instant::now();
+            next = self.session.resume(LONGEST_BATCH).await?;
+        }
+        Ok(())
+    }
+
+    /// Keeps a run that did something new, and replays one that failed.
+    async fn consider(&mut self, level: usize, reply: &Reply) -> Result<(), ReplayError> {
+        self.has_input |= reply.drawn > 0;
+        self.last_ending = reply.ending;
+        if reply.novelty > 0 {
+            let kept = if reply.ending == Ending::OutOfSteps {
+                reply.drawn.min(reply.focus + 16)
+            } else {
+                reply.drawn
+            };
+            let draws = self.session.exchange.draws(kept)?;
+            let lengths =
+                draws.iter().filter(|draw| draw.value.kind == Kind::Length && !reply.ending.is_failure());
+            self.longest_length = lengths.map(|draw| draw.value.bits).fold(self.longest_length, u64::max);
+            self.corpus.add(Entry {
+                draws,
+                focus: reply.focus as usize,
+                novelty: reply.novelty,
+                level,
+                tries: 0,
+                compares: None,
+            });
+            self.last_novelty = Instant::now();
+        }
+        if !reply.ending.is_failure() {
+            return Ok(());
+        }
+        let key = (reply.ending, reply.place);
+        let Some(meetings) = self.failures.entry(key).or_insert(Some(0)) else { return Ok(()) };
+        *meetings = meetings.saturating_add(1);
+        // One that was dismissed, or was only a hint, may be an error on another input. Ask ever more rarely.
+        let is_task = self.job.program.target.property == Property::UnreachCall;
+        if meetings.is_power_of_two() && (is_task || meetings.ilog2() % 4 == 0) {
+            let tape = Tape::of(&self.session.exchange.draws(reply.drawn)?);
+            if self.replay(tape).await? {
+                self.failures.insert(key, None);
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns whether the tape's own failure is an error.
+    async fn replay(&mut self, tape: Tape) -> Result<bool, ReplayError> {
+        match self.job.replayer.replay(self.job.unit(), &tape, self.job.deadline).await? {
+            Replayed::Failed(findings) => {
+                let is_error = findings.first().is_some_and(|finding| finding.severity == Severity::Error);
+                findings.into_iter().for_each(|finding| self.job.tell(Outcome::Violated(finding)));
+                Ok(is_error)
+            }
+            Replayed::Missed(reason) => {
+                tracing::debug!("a failure of the search did not replay: {reason}");
+                self.last_miss = Some(reason);
+                Ok(false)
+            }
+        }
+    }
+}
+
+/// What the search has learnt goes to the next one of the same unit.
+impl Drop for Searcher<'_> {
+    fn drop(&mut self) {
+        tracing::debug!(
+            "searched {}: {} runs, {} kept, {:?}",
+            self.job.unit().function,
+            self.runs,
+            self.corpus.entries.len(),
+            self.pace
+        );
+        self.corpus.best_tapes().for_each(|tape| self.job.seeds.offer(tape));
+    }
+}
+
+fn with_commas(number: u64) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        _ => format!("{},{:03}", with_commas(number / 1000), number % 1000),
+    }
+}

@@ -1,0 +1,180 @@
+//! Races the branches on one unit.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tokio::sync::{Semaphore, mpsc};
+use tokio::task::JoinSet;
+
+use super::standing::{Source, Standing};
+use super::{Event, UnitResult};
+use crate::branches::{Answer, Branch, Job, Outcome, Proposer, Seeds};
+use crate::harness::program::Program;
+use crate::harness::unit::Unit;
+use crate::project::settings::{BranchName, Settings};
+use crate::project::target::Property;
+use crate::replay::Replayer;
+use crate::tools::toolbox::Toolbox;
+
+/// After an error, how long the search may look for failures on other lines.
+const GRACE: Duration = Duration::from_millis(250);
+
+/// What the races of one file share.
+pub struct Track<'a> {
+    pub program: Arc<Program>,
+    pub settings: Arc<Settings>,
+    pub tools: Arc<Toolbox>,
+    pub replayer: Arc<Replayer>,
+    pub contenders: Vec<Arc<dyn Branch>>,
+    /// One for each unit that may use the processor.
+    pub slots: Semaphore,
+    pub on_event: &'a (dyn Fn(Event) + Send + Sync),
+}
+
+/// When units outnumber the cores, each gets its cheap rounds before any gets its long one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Round {
+    /// The search alone, for a first answer.
+    Glance,
+    /// Every built-in proposer, for long enough to settle a simple function.
+    Short,
+    Full,
+}
+
+#[derive(Debug)]
+pub struct UnitRace {
+    pub index: usize,
+    pub seeds: Arc<Seeds>,
+    pub spent: Duration,
+    pub is_over: bool,
+    standing: Standing,
+    /// The contenders that have said all they can.
+    finished: Vec<usize>,
+}
+
+impl UnitRace {
+    pub fn new(unit: &Unit) -> Self {
+        Self {
+            index: unit.index,
+            seeds: Arc::default(),
+            spent: Duration::ZERO,
+            is_over: unit.skipped.is_some(),
+            standing: Standing::default(),
+            finished: Vec::new(),
+        }
+    }
+
+    pub fn result(&self, program: &Program) -> UnitResult {
+        self.standing.result(&program.units[self.index], self.spent)
+    }
+
+    pub async fn run(&mut self, track: &Track<'_>, round: Round) {
+        let mut slot = track.slots.acquire().await.ok();
+        let (settings, started) = (&track.settings, Instant::now());
+        let origin = started.checked_sub(self.spent).unwrap_or(started);
+        let mut deadline = (origin + settings.timeout).min(
+            started
+                + match round {
+                    Round::Glance => Duration::from_millis(60),
+                    Round::Short => Duration::from_millis(1200),
+                    Round::Full => settings.timeout,
+                },
+        );
+        let model_deadline = origin + settings.model_timeout().unwrap_or_default();
+        let (answers, mut inbox) = mpsc::unbounded_channel();
+        let (mut tasks, mut running) = (JoinSet::new(), HashMap::new());
+        for (contender, branch) in track.contenders.iter().enumerate() {
+            let is_model = branch.proposer() == Proposer::Model;
+            let takes_part = round == Round::Full
+                || (!is_model && (round == Round::Short || branch.name() == BranchName::Search));
+            if takes_part && !self.finished.contains(&contender) {
+                let job = Job {
+                    program: track.program.clone(),
+                    unit_index: self.index,
+                    settings: settings.clone(),
+                    tools: track.tools.clone(),
+                    replayer: track.replayer.clone(),
+                    seeds: self.seeds.clone(),
+                    // A round ends its branches itself. They plan for the unit's whole budget.
+                    deadline: if is_model { model_deadline } else { origin + settings.timeout },
+                    contender,
+                    answers: answers.clone(),
+                };
+                let branch = branch.clone();
+                let task = tasks.spawn(async move { branch.run(&job).await });
+                running.insert(task.id(), (contender, task));
+            }
+        }
+        let is_model = |contender: usize| track.contenders[contender].proposer() == Proposer::Model;
+        let mut is_in_grace = false;
+        while !running.is_empty() {
+            let has_built_in = running.values().any(|(contender, _)| !is_model(*contender));
+            if !has_built_in {
+                // A model mostly waits, so the next unit may have the processor.
+                drop(slot.take());
+            }
+            let mut is_news = false;
+            tokio::select! {
+                biased;
+                Some(answer) = inbox.recv() => is_news = self.hear(track, answer, origin),
+                Some(ended) = tasks.join_next_with_id() => {
+                    let id = ended.as_ref().map_or_else(|error| error.id(), |(id, ())| *id);
+                    if let Some((contender, _)) = running.remove(&id) {
+                        self.finished.push(contender);
+                        if ended.is_err() {
+                            let outcome = Outcome::Unknown("a branch stopped on a fault in disprove itself. Please report it".into());
+                            self.hear(track, Answer { contender, outcome }, origin);
+                        }
+                    }
+                }
+                () = tokio::time::sleep_until(if has_built_in { deadline } else { model_deadline }.into()) => {
+                    running.extract_if(|_, (contender, _)| !has_built_in || !is_model(*contender)).for_each(|(_, (_, task))| task.abort());
+                    is_news = !running.is_empty();
+                }
+            }
+            self.spent = origin.elapsed();
+            if self.standing.is_settled(settings.accept_scaled) && !std::mem::replace(&mut is_in_grace, true)
+            {
+                let looks_further =
+                    self.standing.has_error() && track.program.target.property == Property::Safety;
+                let goes_on = |contender: usize| {
+                    looks_further
+                        && track.contenders[contender].name() == BranchName::Search
+                        && !is_model(contender)
+                };
+                running
+                    .extract_if(|_, (contender, _)| !goes_on(*contender))
+                    .for_each(|(_, (_, task))| task.abort());
+                deadline = (origin + settings.timeout).min(Instant::now() + GRACE);
+            }
+            if is_news && !running.is_empty() {
+                (track.on_event)(Event::Result { result: self.result(&track.program), is_final: false });
+            }
+        }
+        // Their processes die as the tasks are dropped.
+        tasks.shutdown().await;
+        while let Ok(answer) = inbox.try_recv() {
+            self.hear(track, answer, origin);
+        }
+        self.is_over = round == Round::Full
+            || self.standing.is_settled(settings.accept_scaled)
+            || self.finished.len() == track.contenders.len();
+        if self.is_over {
+            (track.on_event)(Event::Result { result: self.result(&track.program), is_final: true });
+        }
+    }
+
+    fn hear(&mut self, track: &Track<'_>, Answer { contender, outcome }: Answer, origin: Instant) -> bool {
+        let branch = &track.contenders[contender];
+        self.standing.add(
+            outcome,
+            Source {
+                contender,
+                branch: branch.name(),
+                proposer: branch.proposer(),
+                elapsed: origin.elapsed(),
+            },
+        )
+    }
+}
