@@ -177,6 +177,9 @@ impl Replayer {
         whole: Finding,
         deadline: Instant,
     ) -> (Finding, Vec<u32>) {
+        if whole.tape.0.iter().all(|value| value.bits == 0) {
+            return (whole, Vec::new());
+        }
         let most = Duration::from_millis(if self.program.target.property == Property::UnreachCall {
             20
         } else {
@@ -197,9 +200,6 @@ impl Replayer {
                 Diagnosis::Dismissed(_) => None,
             }
         };
-        if whole.tape.0.iter().all(|value| value.bits == 0) {
-            return (whole, Vec::new());
-        }
         // Slow runs must not cost us the finding that we have.
         let shrunk = tokio::time::timeout(budget * 2 + Duration::from_millis(100), shrunk).await;
         shrunk.ok().flatten().unwrap_or((whole, Vec::new()))
