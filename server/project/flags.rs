@@ -151,7 +151,7 @@ fn translated(flag: &str) -> Option<&str> {
 
 fn is_irrelevant(flag: &str) -> bool {
     let looks_harmless = IRRELEVANT.split_whitespace().any(|start| flag.starts_with(start));
-    looks_harmless && flag != "-wrapper"
+    looks_harmless && !["-wrapper", "-Ofast"].contains(&flag)
 }
 
 /// The machine that a cross compiler builds for.

@@ -43,12 +43,12 @@ fn document(
     xml + &format!("</{root}>\n")
 }
 
-/// A validator reads each input with `strtoull` or `strtold`, which know no suffix and no expression.
+/// TestCov reads each input with `sscanf`, which knows no suffix, character constant or expression.
 fn plain_number(constant: &str) -> String {
-    if constant.starts_with('(') {
-        i64::MIN.to_string()
-    } else {
-        constant.trim_end_matches(['u', 'f']).to_owned()
+    match constant.as_bytes() {
+        [b'\'', .., character, b'\''] => character.to_string(),
+        [b'(', ..] => i64::MIN.to_string(),
+        _ => constant.trim_end_matches(['u', 'f']).to_owned(),
     }
 }
 
@@ -63,5 +63,6 @@ mod tests {
         assert_eq!(plain(Value::from_integer(Kind::I64, i64::MIN.into())), "-9223372036854775808");
         assert_eq!(plain(Value::from_integer(Kind::U64, -1)), "18446744073709551615");
         assert_eq!(plain(Value::from_float(Kind::F32, 0.5)), "0.5");
+        assert_eq!([plain_number("'f'"), plain_number(r"'\''")], ["102", "39"]);
     }
 }
