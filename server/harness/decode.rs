@@ -413,7 +413,6 @@ impl Decoder<'_> {
                 None => {}
             }
         }
-        while scenario.supplied_values.pop_if(|value| value == "0").is_some() {}
         for (first, mut values) in groups {
             let Some(site) = self.program.sites.get(first.site) else { continue };
             let name = match site.role {

@@ -1,3 +1,4 @@
 //! Tests of the built program, against the real tools. One binary, so that it links once.
 
+mod command_line;
 mod support;

@@ -1,6 +1,7 @@
 //! Builds a test file by the command in its top comment, and runs one of its tests.
 
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -109,12 +110,17 @@ pub async fn see_it_fail(
         |why: String| TestError(format!("the test was not added, since it could not be run: {why}"));
     // Names for the stack take most of a failing run's time.
     let output = run(program, name, scratch, false, settings).await.map_err(not_run)?;
-    let said = |word| output.stdout.ends_with(format!("{word} {name}\n").as_bytes());
-    if said("FAIL") {
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    tracing::debug!("the test said: {complaint}");
+    // The sandbox lets no signal be sent, so abort() falls back on a faulting instruction and prints no FAIL.
+    let has_aborted = matches!(output.status.signal(), Some(libc::SIGABRT | libc::SIGSEGV | libc::SIGTRAP));
+    let is_reported =
+        ["runtime error: ", "ERROR: AddressSanitizer: "].iter().any(|it| complaint.contains(it));
+    let said_so = output.stdout.ends_with(format!("FAIL {name}\n").as_bytes());
+    if !output.status.success() && (said_so || has_aborted || is_reported) {
         return Ok(());
     }
-    tracing::debug!("the test said: {}", String::from_utf8_lossy(&output.stderr));
-    Err(if said("PASS") {
+    Err(if output.status.success() {
         TestError(
             "the test was not added, since it passes in a plain build. The failure may need what only \
              disprove supplies, such as a `requires` comment or the value of an uninitialised variable"
