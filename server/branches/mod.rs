@@ -16,8 +16,12 @@ use crate::project::settings::Settings;
 
 /// Every proposer that these settings turn on.
 pub fn contenders(settings: &Settings) -> Vec<Box<dyn Branch>> {
-    let mut all: Vec<Box<dyn Branch>> =
-        vec![Box::new(search::Search), Box::new(bmc::Bmc), Box::new(scale::Shrinker)];
+    let mut all: Vec<Box<dyn Branch>> = vec![
+        Box::new(search::Search),
+        Box::new(bmc::Bmc),
+        Box::new(scale::Shrinker),
+        Box::new(scale::ValueAnalysis),
+    ];
 
     model::join(&mut all, settings);
     all.retain(|branch| settings.branches.contains(&branch.name()));

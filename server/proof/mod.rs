@@ -8,6 +8,8 @@ mod model;
 
 pub mod unrolling;
 
+pub mod values;
+
 use checker::{Subject, Verdicts};
 use conditions::{Cleared, Obstacle};
 

@@ -2,3 +2,7 @@
 
 mod command_line;
 mod support;
+
+mod bmc;
+
+mod scale;

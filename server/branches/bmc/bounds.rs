@@ -7,6 +7,8 @@ use crate::branches::Job;
 use crate::source::syntax::{descendants, integer_literal};
 use crate::source::translation::{Translation, reachable_names};
 
+pub const FIRST: u32 = 3;
+
 /// Past this, unrolling has no chance in any budget.
 const HIGHEST: u32 = 1 << 17;
 
@@ -37,10 +39,6 @@ impl Schedule {
             promising: loop_limits(job.program.harnessed(), &job.unit().harness_name()),
             overhead: Duration::MAX,
         }
-    }
-
-    pub fn first(&self) -> u32 {
-        3
     }
 
     pub fn after(&mut self, bound: u32, took: Duration) -> Option<u32> {
@@ -87,8 +85,10 @@ mod tests {
         let promising = promising.iter().copied().collect();
         let schedule = Schedule { deadline: Instant::now(), highest, promising, overhead: Duration::ZERO };
         let took = |bound: u32| Duration::from_millis(milliseconds_each * u64::from(bound));
-        std::iter::successors(Some(3), |&bound| schedule.next(bound, took(bound), Duration::from_secs(10)))
-            .collect()
+        std::iter::successors(Some(FIRST), |&bound| {
+            schedule.next(bound, took(bound), Duration::from_secs(10))
+        })
+        .collect()
     }
 
     #[test]

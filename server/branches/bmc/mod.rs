@@ -27,8 +27,11 @@ impl Branch for Bmc {
     }
 
     async fn run(&self, job: &Job) {
-        if let Err(reason) = deepen(job).await {
-            job.tell(Outcome::Unknown(reason.to_string()));
+        job.tell(Outcome::Unknown(NoAnswer::Timeout.to_string()));
+        match deepen(job).await {
+            // What was told since says more.
+            Ok(()) | Err(NoAnswer::Timeout) => {}
+            Err(reason) => job.tell(Outcome::Unknown(reason.to_string())),
         }
     }
 }
@@ -38,8 +41,7 @@ async fn deepen(job: &Job) -> Result<(), NoAnswer> {
     let mut schedule = Schedule::new(job, unrolling.obstacle().is_none());
     let limits = Limits { deadline: schedule.deadline, ..job.limits() };
     let mut hunt = Hunt::new(job, limits);
-    let mut bound = schedule.first();
-    job.tell(Outcome::Unknown(format!("CBMC did not finish at loop bound {bound}")));
+    let mut bound = bounds::FIRST;
     loop {
         let started = Instant::now();
         let query = Query::at(bound);

@@ -3,10 +3,12 @@
 mod constants;
 mod slices;
 mod stretch;
+mod values;
 
 use std::time::Instant;
 
 pub use constants::{Choice, Constant};
+pub use values::ValueAnalysis;
 
 use super::{Branch, Job, Outcome};
 use crate::project::settings::BranchName;

@@ -9,7 +9,7 @@ use crate::branches::Job;
 use crate::proof::conditions::unreached_items;
 use crate::source::syntax::{Edit, apply_edits, children, descendants, without_parentheses};
 use crate::source::translation::Translation;
-use crate::tools::frama_c::{self, NoGraph};
+use crate::tools::frama_c::{FramaC, NoAnswer};
 use crate::tools::process::Limits;
 
 /// It has no body, so Frama-C cannot tell how a test comes out and drop the code behind it.
@@ -23,8 +23,15 @@ pub async fn similarity(
     frama_c: &Path,
     choices: &[Choice],
     limits: Limits,
-) -> Result<Option<f64>, NoGraph> {
+) -> Result<Option<f64>, NoAnswer> {
     let (program, entry) = (&job.program, job.unit().harness_name());
+    let frama_c = FramaC {
+        path: frama_c,
+        entry: &entry,
+        is_32_bit: program.target.is_32_bit(),
+        scratch: program.scratch(),
+        limits,
+    };
     let common = watched(program.harnessed(), &entry);
     let graph = async |choices: &[Choice]| {
         let mut edits = constants::edits(&program.text, choices);
@@ -33,8 +40,7 @@ pub async fn similarity(
             "int {WATCH}(int);\n{}",
             apply_edits(&program.harnessed().code, [common.clone(), edits].concat())
         );
-        frama_c::dependences(frama_c, &text, &entry, program.target.is_32_bit(), program.scratch(), limits)
-            .await
+        frama_c.dependences(&text).await
     };
     let (real, small) = (graph(&[]).await?, graph(choices).await?);
     // In ordinary C any statement can fail.

@@ -64,6 +64,15 @@ impl<'a> Names<'a> {
                 names.occurrences.entry(text).or_default().push(id);
             }
         }
+        // `extern __typeof__(f) f;` looks like a variable.
+        for (name, definitions) in &names.functions {
+            let is_beside = |one: &Declared| {
+                definitions.iter().any(|&it| names.tree[it].translation == names.tree[one.name].translation)
+            };
+            let all = names.declared.get_mut(name).into_iter().flatten();
+            all.filter(|one| one.role == Role::Static && one.scope.is_none() && is_beside(one))
+                .for_each(|one| one.role = Role::Function);
+        }
         names.reached = names.reach(entry);
         names
     }

@@ -1,6 +1,7 @@
 //! Finds operands whose order matters although C leaves it open. CBMC tries only one order.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ops::Range;
 
 use super::flow::is_address_of;
 use super::library::{Behaviour, behaviour};
@@ -143,11 +144,17 @@ impl<'a> Order<'_, 'a> {
                 }
                 effects.fails |= !self.is_task;
             }
-            // CBMC turns a loop that does nothing into the end of the run.
-            "goto_statement" => effects.stops = true,
+            "goto_statement" => {
+                let is_label = |&other: &Id| {
+                    tree[other].kind == "statement_identifier" && tree[other].text == tree[id + 1].text
+                };
+                let label = (tree[id].item..id)
+                    .filter(is_label)
+                    .find(|&one| tree[tree[one].parent].kind == "labeled_statement");
+                effects.stops |= label.is_some_and(|label| self.may_not_end(label..id));
+            }
             "while_statement" | "do_statement" | "for_statement" => {
-                let steps = |id: Id| matches!(tree[id].kind, "assignment_expression" | "update_expression");
-                effects.stops |= self.loops == Loops::Cut || !tree.within(id).any(steps);
+                effects.stops |= self.may_not_end(tree.within(id))
             }
             kind => {
                 effects.fails |=
@@ -166,6 +173,13 @@ impl<'a> Order<'_, 'a> {
         } else if !is_only_located {
             effects.reads.insert(self.place(id));
         }
+    }
+
+    /// CBMC takes a loop that does nothing for the end of the run.
+    fn may_not_end(&self, mut body: Range<Id>) -> bool {
+        let steps =
+            |id: Id| matches!(self.names.tree[id].kind, "assignment_expression" | "update_expression");
+        self.loops == Loops::Cut || !body.any(steps)
     }
 
     fn effects(&self, parts: impl Iterator<Item = Id>) -> Effects {

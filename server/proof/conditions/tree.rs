@@ -22,7 +22,7 @@ pub struct Part<'a> {
     pub end: Id,
     /// The parser could not read this part, or made up a token in it.
     pub is_broken: bool,
-    translation: usize,
+    pub translation: usize,
     byte: usize,
 }
 

@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 pub use command::{Check, Dialect, Query, Solver};
-pub use output::{Class, Input, Property, Report, Status, Trace};
+pub use output::{Class, Input, Property, Report, Status};
 
 use super::process::{self, Limits, Output, RunError};
 

@@ -1,5 +1,6 @@
-//! Frama-C: the dependence graph of a whole program.
+//! Frama-C: the dependence graph of a whole program, and its value analysis.
 
+mod eva;
 mod graph;
 
 use std::path::Path;
@@ -9,8 +10,8 @@ pub use graph::Graph;
 use super::process::{self, Limits, RunError};
 
 #[derive(Debug, thiserror::Error)]
-pub enum NoGraph {
-    #[error("Frama-C gave no dependence graph: {0}")]
+pub enum NoAnswer {
+    #[error("Frama-C gave no answer: {0}")]
     Rejected(String),
     #[error("Frama-C's files could not be written: {0}")]
     Scratch(#[from] std::io::Error),
@@ -18,32 +19,60 @@ pub enum NoGraph {
     Run(#[from] RunError),
 }
 
-/// The graph of `entry` with every call inlined. `text` is preprocessed C.
-pub async fn dependences(
-    frama_c: &Path,
-    text: &str,
-    entry: &str,
-    is_32_bit: bool,
-    scratch: &Path,
-    limits: Limits,
-) -> Result<Graph, NoGraph> {
-    let folder = tempfile::tempdir_in(scratch)?;
-    std::fs::write(folder.path().join("program.i"), text)?;
-    std::fs::write(folder.path().join("library.i"), specifications(text))?;
-    let mut command = process::command(frama_c, folder.path());
-    command.args(arguments(entry, is_32_bit));
-    let output = process::run(command, limits).await?;
-    let printed = String::from_utf8_lossy(&output.stdout);
-    Graph::read(&printed).filter(|_| output.status.success()).ok_or_else(|| {
-        let mut complaint =
+#[derive(Clone, Copy, Debug)]
+pub struct FramaC<'a> {
+    pub path: &'a Path,
+    pub entry: &'a str,
+    pub is_32_bit: bool,
+    pub scratch: &'a Path,
+    pub limits: Limits,
+}
+
+impl FramaC<'_> {
+    /// The graph of the entry with every call inlined. `text` is preprocessed C.
+    pub async fn dependences(&self, text: &str) -> Result<Graph, NoAnswer> {
+        let flags = [
+            // The graph is per function, so inlining makes it whole. It needs Eva's values.
+            &["-inline-calls", "@all", "-eva", "-eva-no-print", "-eva-verbose", "0"][..],
+            // The dot files lack the calls' control nodes, so we read the printed form.
+            &["-then", "-fct-pdg", self.entry, "-pdg-print"],
+        ];
+        let printed = self.run([text, &specifications(text)], &flags.concat()).await?;
+        Graph::read(&printed).ok_or_else(|| NoAnswer::Rejected("it printed no dependence graph".to_owned()))
+    }
+
+    /// Eva's first doubt about two translation units. With none, no run of theirs has undefined behaviour.
+    pub async fn doubt(&self, texts: [&str; 2], arithmetic_wraps: bool) -> Result<Option<String>, NoAnswer> {
+        Ok(eva::doubt(&self.run(texts, &eva::arguments(arithmetic_wraps)).await?))
+    }
+
+    async fn run(&self, texts: [&str; 2], flags: &[&str]) -> Result<String, NoAnswer> {
+        const FILES: [&str; 2] = ["program.i", "library.i"];
+        let folder = tempfile::tempdir_in(self.scratch)?;
+        for (name, text) in FILES.into_iter().zip(texts) {
+            std::fs::write(folder.path().join(name), text)?;
+        }
+        let mut command = process::command(self.path, folder.path());
+        // Loading every plug-in would take most of the time.
+        command.args(["-no-autoload-plugins", "-load-module", "eva,pdg,from,inout,scope"]).args(FILES);
+        command.args(["-c11", "-machdep", if self.is_32_bit { "gcc_x86_32" } else { "gcc_x86_64" }]);
+        // As for CBMC, an uninitialised local holds any value. Otherwise reading it would end the path.
+        command.args(["-main", self.entry, "-eva-initialized-locals"]).args(flags);
+        let output = process::run(command, self.limits).await?;
+        let printed = String::from_utf8_lossy(&output.stdout).into_owned();
+        tracing::trace!("Frama-C said: {printed}");
+        if output.status.success() {
+            return Ok(printed);
+        }
+        let complaint =
             printed.lines().skip_while(|line| !line.contains("rror") && !line.contains("not supported"));
-        let words: Vec<&str> = complaint.by_ref().take(2).flat_map(str::split_whitespace).take(30).collect();
-        NoGraph::Rejected(if words.is_empty() {
+        let words: Vec<&str> = complaint.take(2).flat_map(str::split_whitespace).take(30).collect();
+        Err(NoAnswer::Rejected(if words.is_empty() {
             format!("it ended with {}", output.status)
         } else {
             words.join(" ")
-        })
-    })
+        }))
+    }
 }
 
 /// Those of `library.h`, one to a line, whose function the text names.
@@ -56,20 +85,4 @@ fn specifications(text: &str) -> String {
     };
     let lines = include_str!("library.h").lines().filter(|line| line.starts_with("/*@")).filter(is_named);
     lines.collect::<Vec<_>>().join("\n")
-}
-
-fn arguments(entry: &str, is_32_bit: bool) -> Vec<&str> {
-    let machine = if is_32_bit { "gcc_x86_32" } else { "gcc_x86_64" };
-    [
-        // Loading every plug-in would take most of the time.
-        &["-no-autoload-plugins", "-load-module", "eva,pdg,from,inout,scope"][..],
-        &["program.i", "library.i", "-c11", "-machdep", machine, "-main", entry],
-        // The graph is per function, so inlining makes it whole. It needs Eva's values.
-        &["-inline-calls", "@all", "-eva", "-eva-no-print", "-eva-verbose", "0"],
-        // To CBMC an uninitialised local is an input. To Eva it would end the path.
-        &["-eva-initialized-locals"],
-        // The dot files lack the calls' control nodes, so we read the printed form.
-        &["-then", "-fct-pdg", entry, "-pdg-print"],
-    ]
-    .concat()
 }

@@ -1,0 +1,111 @@
+//! The `bmc` branch and what a proof needs, against the real CBMC.
+
+use serde_json::Value;
+
+use crate::support::{Project, check};
+
+const ALONE: [&str; 4] = ["--branches", "bmc", "--timeout", "120"];
+
+fn alone(source: &str, more: &[&str]) -> Value {
+    check(source, &[&ALONE, more].concat()).remove(0)
+}
+
+fn task(body: &str) -> Value {
+    let source = format!(
+        "#include <assert.h>\n#include <stdlib.h>\nvoid reach_error(void) {{ assert(0); }}\n\
+         int __VERIFIER_nondet_int(void);\n{body}"
+    );
+    let description = "format_version: '2.0'\ninput_files: 'code.c'\nproperties:\n  - property_file: unreach-call.prp\n\
+        options:\n  language: C\n  data_model: ILP32\n";
+    let property = "CHECK( init(main()), LTL(G ! call(reach_error())) )\n";
+    let project =
+        Project::with(&[("code.c", &source), ("task.yml", description), ("unreach-call.prp", property)]);
+    project.check(&[&["task.yml"], &ALONE[..]].concat()).remove(0)
+}
+
+#[track_caller]
+fn assert_declined(result: &Value, words: &str) {
+    assert_ne!(result["verdict"], "proved", "{result}");
+    assert!(result["reason"].as_str().unwrap_or_default().contains(words), "{result}");
+}
+
+#[test]
+fn no_trap_is_proved() {
+    let results = check(include_str!("../cases/soundness/traps.c"), &ALONE);
+    assert!(results.len() > 35);
+    for result in results {
+        assert!(result["verdict"] != "proved" && result["verdict"] != "skipped", "{result}");
+        assert!(!result["reason"].to_string().contains("CBMC cannot read"), "{result}");
+    }
+}
+
+#[test]
+fn safe_code_beside_each_rule_is_proved() {
+    let results = check(include_str!("../cases/soundness/safe.c"), &ALONE);
+    assert!(results.len() > 10);
+    for result in results {
+        assert_eq!(result["verdict"], "proved", "{result}");
+    }
+}
+
+#[test]
+fn what_acts_without_a_call_is_named_with_its_line() {
+    let safe = "int f(int x) { return x; }\n";
+    let constructor = format!("{safe}__attribute__((constructor)) static void early(void) {{}}\n");
+    assert_declined(&alone(&constructor, &["--function", "f"]), "`constructor` (code.c:2)");
+    assert_declined(&alone(&format!("#pragma CPROVER check push\n{safe}"), &[]), "#pragma CPROVER");
+    assert_declined(&alone(safe, &["--", "-fshort-enums"]), "-fshort-enums");
+}
+
+#[test]
+fn flags_that_change_the_meaning_reach_cbmc() {
+    let by_char = "int f(char c) { return 1 / (c + 1); }";
+    assert_eq!(alone(by_char, &["--", "-funsigned-char"])["verdict"], "proved");
+    assert_eq!(alone(by_char, &["--", "-fsigned-char"])["verdict"], "violated");
+    assert_eq!(alone("int f(int x) { return x + 1; }", &["--", "-fwrapv"])["verdict"], "proved");
+}
+
+#[test]
+fn an_assertion_is_found_behind_an_overflow() {
+    let result = alone(include_str!("../cases/functions/masked.c"), &[]);
+    assert_eq!(result["findings"][0]["kind"], "assertion", "{result}");
+}
+
+#[test]
+fn a_failing_allocation_is_an_input() {
+    let source =
+        "#include <stdlib.h>\nvoid f(void) { char *a = malloc(1), *b = calloc(1, 1); if (a) *b = 1; }";
+    assert_eq!(alone(source, &[])["verdict"], "proved");
+    assert_eq!(alone(source, &["--malloc-may-fail"])["findings"][0]["kind"], "null-dereference");
+}
+
+#[test]
+fn code_that_cbmc_rejects_is_unknown() {
+    assert_declined(&alone(include_str!("../cases/race/auto_type.c"), &[]), "CBMC cannot read this code");
+}
+
+#[test]
+fn a_trace_keeps_its_unused_draws_and_the_order_of_arguments() {
+    let result = task(
+        "void test(int a, int b) { if (a == 1234567 && b == -89) reach_error(); }
+         int main(void) { __VERIFIER_nondet_int(); test(__VERIFIER_nondet_int(), __VERIFIER_nondet_int()); }",
+    );
+    assert_eq!(result["verdict"], "violated", "{result}");
+}
+
+#[test]
+fn in_a_task_only_reach_error_fails() {
+    let result = task(
+        "int main(void) { int x = __VERIFIER_nondet_int(); assert(x + 1 != 5); if (x == 4) reach_error(); }",
+    );
+    assert_eq!(result["verdict"], "proved", "{result}");
+}
+
+#[test]
+fn a_layout_that_cbmc_gets_wrong_is_declined() {
+    let result = task(
+        "struct s { char c; double d; };
+         int main(void) { if (__VERIFIER_nondet_int() * 77 == 0x1badcafe && sizeof(struct s) == 12) reach_error(); }",
+    );
+    assert_declined(&result, "64-bit field");
+}

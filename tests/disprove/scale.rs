@@ -1,0 +1,46 @@
+//! The shrinker of the `scale` branch, against the real CBMC and Frama-C.
+
+use serde_json::Value;
+
+use crate::support::check;
+
+fn shrunk(source: &str) -> Value {
+    check(source, &["--branches", "scale", "--accept-scaled", "--timeout", "120"]).remove(0)
+}
+
+/// No invariant of single cells relates the two folds, so there is no proof at the real size.
+fn program(assertion: &str) -> String {
+    format!(
+        "#include <assert.h>
+         unsigned char __VERIFIER_nondet_uchar(void);
+         #define N 5000
+         unsigned char first[N], second[N];
+         int main(void) {{
+             for (int i = 0; i < N; i++) first[i] = __VERIFIER_nondet_uchar();
+             for (int i = 0; i < N; i++) second[i] = __VERIFIER_nondet_uchar();
+             unsigned up = 0, down = 0;
+             for (int i = 0; i < N; i++) up ^= first[i];
+             for (int i = N - 1; i >= 0; i--) down ^= first[i];
+             assert({assertion});
+         }}"
+    )
+}
+
+#[test]
+fn a_safe_small_copy_with_equal_slices_is_scaled() {
+    let result = shrunk(&program("up == down"));
+    assert_eq!(result["verdict"], "scaled", "{result}");
+    assert!(result["reason"].as_str().unwrap().contains("5000 shrunk to 8"), "{result}");
+}
+
+#[test]
+fn a_small_failure_is_stretched_to_the_real_size() {
+    let result = shrunk(&program("first[0] != 17 || second[N - 1] != 201"));
+    assert_eq!(result["findings"][0]["kind"], "assertion", "{result}");
+}
+
+#[test]
+fn code_that_only_the_real_size_reaches_is_not_scaled() {
+    let result = shrunk(include_str!("../cases/race/late_index.c"));
+    assert!(result["verdict"] != "scaled" && result["verdict"] != "proved", "{result}");
+}
