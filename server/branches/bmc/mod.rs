@@ -27,20 +27,20 @@ impl Branch for Bmc {
     }
 
     async fn run(&self, job: &Job) {
-        job.tell(Outcome::Unknown(NoAnswer::Timeout.to_string()));
-        match deepen(job).await {
-            // What was told since says more.
-            Ok(()) | Err(NoAnswer::Timeout) => {}
+        let mut has_answered = false;
+        match deepen(job, &mut has_answered).await {
+            Ok(()) => {}
+            Err(NoAnswer::Timeout | NoAnswer::OutOfMemory) if has_answered => {}
             Err(reason) => job.tell(Outcome::Unknown(reason.to_string())),
         }
     }
 }
 
-async fn deepen(job: &Job) -> Result<(), NoAnswer> {
+async fn deepen(job: &Job, has_answered: &mut bool) -> Result<(), NoAnswer> {
     let unrolling = Unrolling::start(job.subject()).await?;
     let mut schedule = Schedule::new(job, unrolling.obstacle().is_none());
     let limits = Limits { deadline: schedule.deadline, ..job.limits() };
-    let mut hunt = Hunt::new(job, limits);
+    let mut hunt = Hunt::new(job, limits, unrolling.obstacle());
     let mut bound = bounds::FIRST;
     loop {
         let started = Instant::now();
@@ -52,6 +52,7 @@ async fn deepen(job: &Job) -> Result<(), NoAnswer> {
         } else {
             let round = unrolling.round(&query, limits).await?;
             let verdicts = round.verdicts();
+            *has_answered = true;
             if !verdicts.any_failed(Meaning::Failure) {
                 conclude(job, &round, unrolling.obstacle(), bound).await;
             }

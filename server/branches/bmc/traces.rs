@@ -6,6 +6,7 @@ use super::argument_order;
 use crate::branches::{Job, Outcome};
 use crate::harness::tape::Tape;
 use crate::proof::checker::{Checker, Meaning, Verdicts};
+use crate::proof::conditions::{Obstacle, short_place};
 use crate::replay::{FailureKind, Replayed, Severity};
 use crate::tools::cbmc::{Class, NoAnswer, Property, Query};
 use crate::tools::process::Limits;
@@ -19,6 +20,7 @@ const MOST_TRIES: u32 = 3;
 pub struct Hunt<'a> {
     job: &'a Job,
     limits: Limits,
+    obstacle: Option<&'a Obstacle>,
     tries: HashMap<String, u32>,
     /// The program without the runs that end early, once those have got in the way.
     narrowed: Option<Checker>,
@@ -26,8 +28,8 @@ pub struct Hunt<'a> {
 }
 
 impl<'a> Hunt<'a> {
-    pub fn new(job: &'a Job, limits: Limits) -> Self {
-        Self { job, limits, tries: HashMap::new(), narrowed: None, is_over: false }
+    pub fn new(job: &'a Job, limits: Limits, obstacle: Option<&'a Obstacle>) -> Self {
+        Self { job, limits, obstacle, tries: HashMap::new(), narrowed: None, is_over: false }
     }
 
     pub fn narrowed(&self) -> Option<&Checker> {
@@ -101,10 +103,14 @@ impl<'a> Hunt<'a> {
         };
         *tries += 1;
         job.seeds.offer(tape);
-        let place = crate::proof::conditions::short_place(&property.file, property.line);
+        let place = short_place(&property.file, property.line);
         let place =
             if property.id.starts_with("__disprove_") { String::new() } else { format!(" at {place}") };
-        job.tell(Outcome::Unknown(format!("CBMC reported a failure{place} that did not replay: {instead}")));
+        let cause =
+            self.obstacle.filter(|one| !one.only_narrows).map(|one| format!("; {one}")).unwrap_or_default();
+        job.tell(Outcome::Unknown(format!(
+            "CBMC reported a failure{place} that did not replay: {instead}{cause}"
+        )));
         true
     }
 }

@@ -84,7 +84,10 @@ fn unseen(names: &Names<'_>, id: Id, is_32_bit: bool) -> Option<String> {
     let (tree, part) = (&names.tree, &names.tree[id]);
     let what = match part.kind {
         "gnu_asm_expression" => "inline assembly",
-        _ if part.is_broken => "this syntax",
+        _ if part.is_broken => {
+            let start: String = part.text.lines().next().unwrap_or_default().chars().take(60).collect();
+            return Some(format!("the syntax around `{start}`"));
+        }
         "attribute_specifier" | "attribute_declaration" => {
             let is_name = |&word: &Id| tree[word].kind == "identifier";
             let mut words = tree.within(id).filter(is_name).map(|word| tree[word].text.trim_matches('_'));
