@@ -2,6 +2,8 @@
 
 mod bmc;
 
+mod induction;
+
 mod job;
 
 mod model;
@@ -19,6 +21,7 @@ pub fn contenders(settings: &Settings) -> Vec<Box<dyn Branch>> {
     let mut all: Vec<Box<dyn Branch>> = vec![
         Box::new(search::Search),
         Box::new(bmc::Bmc),
+        Box::new(induction::Induction),
         Box::new(scale::Shrinker),
         Box::new(scale::ValueAnalysis),
     ];

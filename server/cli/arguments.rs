@@ -75,6 +75,9 @@ pub struct CheckArguments {
     /// Add each failing input to a C test file, in disprove-tests beside its source
     #[arg(long)]
     pub write_tests: bool,
+    /// Write the loop-free C program behind each proof by induction into this folder
+    #[arg(long, value_name = "FOLDER")]
+    write_proofs: Option<PathBuf>,
     /// How many functions to check at once [default: one for each core]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
@@ -110,7 +113,8 @@ impl CheckArguments {
             branches: self.branches.clone(),
             accept_scaled: self.accept_scaled.then_some(true),
             malloc_may_fail: self.malloc_may_fail.then_some(true),
-            cache: self.no_cache.then_some(false),
+            cache: (self.no_cache || self.write_proofs.is_some()).then_some(false),
+            write_proofs: self.write_proofs.clone(),
             jobs: self.jobs,
             allow_unsandboxed: self.allow_unsandboxed.then_some(true),
             model: self.model.options(self.timeout),

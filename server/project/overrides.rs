@@ -29,6 +29,8 @@ pub struct Overrides {
     pub cache: Option<bool>,
     pub jobs: Option<NonZeroUsize>,
     pub allow_unsandboxed: Option<bool>,
+    #[serde(skip)]
+    pub write_proofs: Option<PathBuf>,
     pub tools: ToolPaths,
     pub model: ModelOptions,
 }
@@ -53,6 +55,7 @@ impl Overrides {
         set(&mut settings.use_cache, self.cache);
         set(&mut settings.jobs, self.jobs.map(usize::from));
         set(&mut settings.allow_unsandboxed, self.allow_unsandboxed);
+        set(&mut settings.write_proofs, self.write_proofs.clone().map(Some));
         set(&mut settings.tools.cc, self.tools.cc.clone().map(Some));
         set(&mut settings.tools.cbmc, self.tools.cbmc.clone().map(Some));
         set(&mut settings.tools.frama_c, self.tools.frama_c.clone().map(Some));

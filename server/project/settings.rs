@@ -29,6 +29,8 @@ pub struct Settings {
     pub background: bool,
     /// Run checked code where there is no sandbox. Only the user can allow this.
     pub allow_unsandboxed: bool,
+    /// A folder for the C program that each proof by induction rests on.
+    pub write_proofs: Option<std::path::PathBuf>,
     pub tools: ToolPaths,
     pub model: Option<ModelSettings>,
 }
@@ -45,6 +47,7 @@ impl Default for Settings {
             jobs: std::thread::available_parallelism().map_or(1, usize::from),
             background: false,
             allow_unsandboxed: false,
+            write_proofs: None,
             tools: ToolPaths::default(),
             model: None,
         }

@@ -4,6 +4,8 @@ pub mod checker;
 
 pub mod conditions;
 
+pub mod induction;
+
 mod model;
 
 pub mod unrolling;

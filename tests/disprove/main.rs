@@ -1,6 +1,7 @@
 //! Tests of the built program, against the real tools. One binary, so that it links once.
 
 mod command_line;
+mod induction;
 mod support;
 
 mod bmc;

@@ -1,0 +1,202 @@
+//! Proposes loop invariants, for a proof at the real sizes. Nothing here is trusted.
+
+mod candidates;
+mod cells;
+mod equations;
+mod flow;
+mod houdini;
+mod runs;
+mod scalars;
+#[cfg(test)]
+mod tests;
+mod written;
+
+use std::path::Path;
+
+use houdini::Miss;
+
+use super::{Branch, Job, Outcome};
+use crate::project::settings::BranchName;
+use crate::proof::Refused;
+use crate::proof::checker::Subject;
+use crate::proof::conditions::short_place;
+use crate::proof::induction::{Certificate, Claim, Failure, Graph, Invariant, Prover, Step, describe};
+use crate::source::translation::reachable_names;
+
+const LARGEST_CODE: usize = 100_000;
+const STACK_BYTES: usize = 256 << 20;
+
+pub struct Induction;
+
+#[async_trait::async_trait]
+impl Branch for Induction {
+    fn name(&self) -> BranchName {
+        BranchName::Scale
+    }
+
+    async fn run(&self, job: &Job) {
+        if let Err(reason) = prove(job).await {
+            give_up(job, reason);
+        }
+    }
+}
+
+fn give_up(job: &Job, reason: String) {
+    tracing::debug!("no induction for {}: {reason}", job.unit().function);
+    job.tell(Outcome::Unknown(reason));
+}
+
+async fn prove(job: &Job) -> Result<(), String> {
+    let Some(prover) = prover_for(job).await? else { return Ok(()) };
+    let graph = prover.graph().clone();
+    let given = annotated(job, &graph)?;
+    let candidates = off_the_runtime(move || candidates::propose(&graph)).await;
+    if let Some(at) = candidates.failure {
+        return Err(format!("induction found no proof, as a trial run fails at {}", place(job, at)));
+    }
+    for (tier, Invariant { of_loop, condition }) in &candidates.all {
+        tracing::trace!("{tier:?} for loop {of_loop}: {}", describe::invariant(prover.graph(), condition));
+    }
+    let on_miss = |miss| give_up(job, explain(job, prover.graph(), &miss, &given));
+    match houdini::search(&prover, &candidates, &given, job.tools.cadical.as_deref(), job.limits(), on_miss)
+        .await
+    {
+        Some(certificate) => conclude(job, &prover, &certificate).await,
+        None => Ok(()),
+    }
+}
+
+/// `None` if the unit has no loop.
+async fn prover_for(job: &Job) -> Result<Option<Prover>, String> {
+    let source = &job.program.source;
+    let names = reachable_names(&[source], &job.unit().function);
+    let bodies: Vec<&str> =
+        names.iter().filter_map(|name| Some(&source.code[source.function(name)?.body.clone()])).collect();
+    if !bodies.iter().any(|body| ["for", "while", "goto"].iter().any(|word| body.contains(word))) {
+        return Ok(None);
+    }
+    if bodies.iter().flat_map(|body| body.split_whitespace()).map(str::len).sum::<usize>() > LARGEST_CODE {
+        return Err("the code is too large for induction".to_owned());
+    }
+    let job = job.clone();
+    let prover =
+        off_the_runtime(move || Prover::new(&subject(&job))).await.map_err(|obstacle| obstacle.reason)?;
+    Ok(Some(prover).filter(|prover| !prover.graph().loops.is_empty()))
+}
+
+fn subject(job: &Job) -> Subject<'_> {
+    Subject {
+        program: &job.program,
+        unit: job.unit(),
+        settings: &job.settings,
+        tools: &job.tools,
+        limits: job.limits(),
+    }
+}
+
+/// The user's own invariants. A loop whose function is called twice is in the graph twice.
+fn annotated(job: &Job, graph: &Graph) -> Result<Vec<Invariant>, String> {
+    let target = &job.program.target;
+    let mut invariants = Vec::new();
+    for (line, text) in written::annotations(&String::from_utf8_lossy(&target.text)) {
+        for index in loops_at(job, graph, &target.path, line) {
+            let invariant = written::parse(graph, index, &text).map_err(|why| {
+                format!(
+                    "the invariant of the loop at {} cannot be read: {why}",
+                    short_place(&target.path, line)
+                )
+            })?;
+            invariants.push(invariant);
+        }
+    }
+    Ok(invariants)
+}
+
+fn loops_at(job: &Job, graph: &Graph, file: &Path, line: u32) -> Vec<usize> {
+    let is_there = |&index: &usize| {
+        let place = job.program.harnessed().locate(graph.loops[index].landmark.at);
+        place.line == line && place.file == file
+    };
+    (0..graph.loops.len()).filter(is_there).collect()
+}
+
+async fn conclude(job: &Job, prover: &Prover, certificate: &Certificate) -> Result<(), String> {
+    match prover.conclude(certificate, &subject(job), &job.replayer).await {
+        Ok(proof) => {
+            write_out(job, certificate)
+                .map_err(|error| format!("the proof could not be written out: {error}"))?;
+            job.tell(Outcome::Proved(proof));
+        }
+        Err(Refused::Failed(findings)) => {
+            findings.into_iter().for_each(|one| job.tell(Outcome::Violated(one)))
+        }
+        Err(Refused::Obstacle(obstacle)) => return Err(obstacle.reason),
+    }
+    Ok(())
+}
+
+/// The name has a hash of the source's path, since two folders can each hold a `main.c`.
+fn write_out(job: &Job, certificate: &Certificate) -> std::io::Result<()> {
+    let Some(folder) = &job.settings.write_proofs else { return Ok(()) };
+    let source = &job.program.target.path;
+    let hash = blake3::hash(source.as_os_str().as_encoded_bytes()).to_hex();
+    let name = format!(
+        "{}-{}-{}.c",
+        source.file_stem().unwrap_or_default().display(),
+        job.unit().function,
+        &hash[..6]
+    );
+    std::fs::create_dir_all(folder)?;
+    std::fs::write(folder.join(name), certificate.text())
+}
+
+fn place(job: &Job, byte: usize) -> String {
+    let location = job.program.harnessed().locate(byte);
+    short_place(&location.file, location.line)
+}
+
+/// `given` are the invariants that someone wrote, and so wants to hear about.
+fn explain(job: &Job, graph: &Graph, miss: &Miss, given: &[Invariant]) -> String {
+    match miss {
+        Miss::Open { failure, dropped } => {
+            let loop_place = |index: usize| place(job, graph.loops[index].landmark.at);
+            let mut reason = format!(
+                "no invariant was found that rules out {} at {}",
+                failure.what,
+                place(job, failure.at)
+            );
+            if let Some(index) = nearest_loop(graph, failure) {
+                reason += &format!(", in or after the loop at {}", loop_place(index));
+            }
+            for (invariant, claim) in dropped.iter().filter(|(invariant, _)| given.contains(invariant)) {
+                let when = if matches!(claim, Claim::Established(_)) {
+                    "on entry to"
+                } else {
+                    "after a pass through"
+                };
+                let text = describe::invariant(graph, &invariant.condition);
+                reason +=
+                    &format!("; `{text}` may not hold {when} the loop at {}", loop_place(invariant.of_loop));
+            }
+            reason
+        }
+        Miss::Vacuous => "no run meets the assumptions and ends, so nothing was checked".to_owned(),
+        Miss::TooLarge => "the code is too large for induction".to_owned(),
+        Miss::NoAnswer(why) => format!("induction has no answer: {why}"),
+    }
+}
+
+/// The last loop that starts before the failure's check.
+fn nearest_loop(graph: &Graph, failure: &Failure) -> Option<usize> {
+    let is_it = |step: &Step| matches!(step, Step::Check(_, other) if other == failure);
+    let block = graph.blocks.iter().position(|block| block.steps.iter().any(is_it))?;
+    graph.loops.iter().rposition(|found| found.head <= block)
+}
+
+/// For work that computes for a while, and recurses as deeply as the code is nested.
+async fn off_the_runtime<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    let (sender, receiver) = tokio::sync::oneshot::channel();
+    let thread = std::thread::Builder::new().name("induction".to_owned()).stack_size(STACK_BYTES);
+    thread.spawn(move || _ = sender.send(work())).expect("a thread can be started");
+    receiver.await.expect("the work does not panic")
+}

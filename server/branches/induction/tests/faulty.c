@@ -1,0 +1,190 @@
+/* Each of these can fail, mostly only at a size or a value that small runs never see. */
+
+void task_late_cell(void) {
+    int a[100000];
+    for (int i = 0; i < 100000; i++) a[i] = i == 77777;
+    for (int i = 0; i < 100000; i++) check(a[i] == 0);
+}
+
+void task_counter_wraps(void) {
+    int count = 0;
+    while (any()) count++;
+    check(count >= 0);
+}
+
+void task_remainder_wraps(void) {
+    unsigned x = 0;
+    while (any()) x += 3;
+    check(x % 3 == 0);
+}
+
+void task_identity_of_narrow_products(void) {
+    int x = 0, y = any();
+    long long product = 0;
+    while (any()) x++, product += y;
+    check(product == x * y);
+}
+
+void task_halved_equation(void) {
+    unsigned x = any(), y = any();
+    if (2 * x != 2 * y) return;
+    while (any()) x++, y++;
+    check(x == y);
+}
+
+void task_equal_only_when_narrow(void) {
+    long long x = any(), y = x + 4294967296 * any();
+    if ((int)x != (int)y) return;
+    while (any()) x++, y++;
+    check(x == y);
+}
+
+void task_fails_only_in_the_second_pass(void) {
+    for (unsigned long long i = 0;; i++) check(i != 1);
+}
+
+void task_exit_in_a_late_pass(void) {
+    int i = 0;
+    for (; i < 100000; i++)
+        if (i == 5 * 12345) goto out;
+    return;
+out:
+    check(0);
+}
+
+static void bump(int *value) { *value += *value == 1 && any() == 4242; }
+
+void task_write_through_a_parameter(void) {
+    int flag = 1;
+    for (int i = 0; i < 100000; i++) bump(&flag);
+    check(flag == 1);
+}
+
+static void shift(int *to, const int *from, int count) {
+    for (int i = 0; i < count; i++) to[i] = from[i] + 1;
+}
+
+void task_aliased_parameters(void) {
+    static int a[100000];
+    shift(a + 1, a, 99999);
+    check(a[70000] == 1);
+}
+
+static int next(void) {
+    static unsigned short calls;
+    return ++calls;
+}
+
+void task_static_local_is_shared(void) {
+    int first = next();
+    while (any()) check(next() == first);
+}
+
+void task_skipped_initial_value(void) {
+    for (int i = 0; i < 2; i++) {
+        if (i) goto inside;
+        {
+            int x = 1;
+        inside:
+            check(x == 1);
+        }
+    }
+}
+
+void task_fall_through(void) {
+    int total = 0;
+    while (any()) switch (any()) {
+        case 12345: total = 1;
+        case 1: total *= 2; break;
+        default: total = 0;
+        }
+    check(total == 0);
+}
+
+void task_empty_array_has_no_ghost(void) {
+    int n = any(), seen = 0;
+    if (n < 0 || n > 99) return;
+    int *a = malloc(n * sizeof(int));
+    for (int i = 0; i < n; i++) a[i] = seen = 1;
+    check(seen);
+}
+
+void task_two_cells_differ(void) {
+    int a[100000];
+    for (int i = 0; i < 100000; i++) a[i] = i / 90000;
+    for (int i = 1; i < 100000; i++) check(a[i - 1] == a[i]);
+}
+
+void task_fact_is_stale(void) {
+    int a[100000], limit = 5;
+    for (int i = 0; i < 100000; i++) a[i] = limit;
+    while (any() == 999) a[any() & 0xffff] = 6;
+    for (int i = 0; i < 100000; i++) check(a[i] <= limit);
+}
+
+void task_runs_into_the_next_row(void) {
+    static int grid[4][4];
+    for (int i = 0; i < 5; i++) grid[0][i] = 1;
+    check(grid[1][0] == 0);
+}
+
+void task_shadowed_name(void) {
+    int x = 0;
+    for (int x = 0; x < 100000; x++) {}
+    check(x == 100000);
+}
+
+void task_not_a_number(void) {
+    double zero = 0, x = 1;
+    while (any() == 777) x = zero / zero;
+    check(x == x);
+}
+
+void task_shift_too_far(void) {
+    unsigned far = 32;
+    while (any()) check((1u << far) == 0);
+}
+
+void plain_one_past_the_end(void) {
+    int a[100000];
+    for (int i = 0; i <= 100000; i++) a[i] = 0;
+}
+
+void plain_huge_unsigned_index(void) {
+    int a[10], *middle = a + 5;
+    while (any() == 777) middle[-1ul] = 0;
+}
+
+void plain_short_block(void) {
+    long *cells = malloc(100000 * sizeof(int));
+    for (int i = 0; i < 100000; i++) cells[i] = 0;
+}
+
+void plain_sum_overflows(void) {
+    int sum = 0;
+    for (int i = 0; i < 100000; i++) sum += i;
+}
+
+void plain_unused_division(void) {
+    for (int i = 0; i < 100000; i++) (void)(1 / (i - 3 * 30000));
+}
+
+void plain_least_over_minus_one(void) {
+    int x = any();
+    while (any()) x %= -1;
+}
+
+void plain_shift_into_the_sign(void) {
+    for (int i = 0; i < 32; i++) (void)(1 << i);
+}
+
+void plain_negated_least(void) {
+    int x = any();
+    while (x < 0) x = -x;
+}
+
+void plain_empty_variable_length_array(void) {
+    for (int n = 50000; n >= 0; n--) {
+        int cells[n];
+    }
+}

@@ -1,0 +1,116 @@
+//! These go from C text to the checker's verdict, with no trial or native run to catch a wrong proof.
+
+mod generated;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::candidates::{self, Candidates};
+use super::{houdini, off_the_runtime, written};
+use crate::proof::induction::{Prover, describe};
+use crate::source::translation::Translation;
+use crate::tools::process::Limits;
+
+const PRELUDE: &str = include_str!("prelude.c");
+
+fn limits() -> Limits {
+    Limits::until(Instant::now() + Duration::from_secs(300))
+}
+
+/// The invariants of a proof, or why there is none. With `given`, nothing else is proposed.
+async fn prove(
+    code: &str,
+    entry: &str,
+    is_task: bool,
+    given: &[(usize, &str)],
+) -> Result<Vec<String>, String> {
+    let scratch = tempfile::tempdir().unwrap();
+    let (text, entry, folder) = (format!("{PRELUDE}{code}"), entry.to_owned(), scratch.path().to_owned());
+    let prover = off_the_runtime(move || Prover::of_text(&text, &entry, is_task, &folder)).await;
+    let prover = prover.map_err(|obstacle| obstacle.reason)?;
+    let graph = Arc::clone(prover.graph());
+    let given: Vec<_> =
+        given.iter().map(|(index, text)| written::parse(&graph, *index, text).unwrap()).collect();
+    let candidates = match given[..] {
+        [] => off_the_runtime(move || candidates::propose(&graph)).await,
+        _ => Candidates::default(),
+    };
+    let mut reason = String::new();
+    let certificate = houdini::search(&prover, &candidates, &given, None, limits(), |miss| {
+        reason = format!("{miss:?}").chars().take(100).collect();
+    });
+    let certificate = certificate.await.ok_or(reason)?;
+    Ok(certificate
+        .plan()
+        .invariants
+        .iter()
+        .map(|one| describe::invariant(prover.graph(), &one.condition))
+        .collect())
+}
+
+/// The entries are named `task_*` for the rules of a task, and `plain_*` for those of ordinary C.
+async fn verdicts(code: &str) -> Vec<(String, Result<Vec<String>, String>)> {
+    let mut all = Vec::new();
+    for function in Translation::parse(code.to_owned(), "code.c".as_ref()).functions {
+        let is_task = function.name.starts_with("task_");
+        if is_task || function.name.starts_with("plain_") {
+            all.push((function.name.clone(), prove(code, &function.name, is_task, &[]).await));
+        }
+    }
+    assert!(all.len() > 10);
+    all
+}
+
+#[tokio::test]
+async fn safe_programs_are_proved() {
+    let mut unproved = verdicts(include_str!("safe.c")).await;
+    unproved.retain(|(_, verdict)| verdict.is_err());
+    assert!(unproved.is_empty(), "{unproved:#?}");
+}
+
+#[tokio::test]
+async fn faulty_programs_fail_the_check() {
+    let mut wrong = verdicts(include_str!("faulty.c")).await;
+    wrong.retain(|(_, verdict)| !verdict.as_ref().is_err_and(|reason| reason.starts_with("Open")));
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[tokio::test]
+async fn unlisted_constructs_are_declined_with_their_line() {
+    let mut wrong = verdicts(include_str!("declined.c")).await;
+    wrong.retain(|(_, verdict)| {
+        !verdict.as_ref().is_err_and(|why| why.contains("not cover") && why.contains("(code.c:"))
+    });
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[tokio::test]
+async fn a_written_invariant_is_checked_and_never_assumed() {
+    let fill = |value| {
+        format!(
+            "void f(void) {{ int a[9000]; for (int i = 0; i < 9000; i++) a[i] = i == 8000 ? {value} : 1;
+                             int j = any(); if (0 <= j && j < 9000) check(a[j] == 1); }}"
+        )
+    };
+    let given = [(0, r"\forall integer k; 0 <= k < i ==> a[k] == 1")];
+    let proved = prove(&fill(1), "f", true, &given).await;
+    assert_eq!(proved.unwrap(), [r"\forall integer k; 0 <= k && k < i ==> a[k] == 1"]);
+    assert!(prove(&fill(2), "f", true, &given).await.is_err());
+    assert!(prove(&fill(2), "f", true, &[(0, "0")]).await.is_err());
+}
+
+#[tokio::test]
+async fn assumptions_that_nothing_meets_prove_nothing() {
+    let code = "void f(void) { int n = any(); __disprove_assume(n > 5 && n < 3); while (n) n--; check(0); }";
+    assert_eq!(prove(code, "f", false, &[]).await.unwrap_err(), "Vacuous");
+}
+
+#[test]
+fn an_annotation_belongs_to_the_line_after_it() {
+    let text = "#define N 9\r\nvoid f(void) {\r\n  //@ loop invariant i <= N;\r\n  /*@ loop invariant \\forall int k; a[k]; */\r\n  \
+                for (;;) ; // loop invariant 0;\r\n  g();\r\n}";
+    assert_eq!(
+        written::annotations(text),
+        [(5, "i <= 9\n".to_owned()), (5, r"\forall int k; a[k]".to_owned())]
+    );
+}

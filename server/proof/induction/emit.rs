@@ -1,0 +1,96 @@
+//! Writes terms as one C function with no loop, call, array or pointer.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fmt::Write;
+
+use super::scalar::Scalar;
+use super::terms::{Node, Shape, Term, Terms};
+
+/// A condition to assert, and its description.
+pub type Assertion = (Term, String);
+
+/// The assertions that algebra showed are written too, but turned off.
+pub fn program(terms: &Terms, assumed: &[Term], asserted: &[Assertion], by_algebra: &[Assertion]) -> String {
+    let mut marked = Vec::new();
+    let roots = asserted.iter().chain(by_algebra).map(|(term, _)| term).chain(assumed);
+    let used: BTreeSet<Term> = roots.flat_map(|&root| terms.mark(root, &mut marked)).collect();
+    let mut text = String::from("/* Check with: cbmc --no-standard-checks FILE */\n");
+    for scalar in used.iter().map(|&term| terms[term].scalar).collect::<BTreeSet<_>>() {
+        _ = writeln!(text, "{} {}(void);", scalar.name(), any(scalar));
+    }
+    text.push_str("\nint main(void) {\n");
+    let mut reads: HashMap<Term, Vec<Term>> = HashMap::new();
+    for term in used {
+        let Node { shape, scalar, ref operands } = terms[term];
+        let operand = |position: usize| name(terms, operands[position]);
+        // A byte that stands for a `_Bool` could otherwise hold more than 1.
+        let fresh = format!("{}(){}", any(scalar), if scalar == Scalar::Bool { " != 0" } else { "" });
+        let value = match shape {
+            Shape::Constant(_) => continue,
+            Shape::Unknown(_) | Shape::Ghost(_) => fresh,
+            Shape::Not => format!("!{}", operand(0)),
+            Shape::Cast => format!("({}){}", scalar.name(), operand(0)),
+            Shape::Choice => format!("{} ? {} : {}", operand(0), operand(1), operand(2)),
+            Shape::Binary(op) => match op.symbol(terms[operands[0]].scalar) {
+                function if op.tests_overflow() => format!("{function}({}, {})", operand(0), operand(1)),
+                symbol => format!("{} {symbol} {}", operand(0), operand(1)),
+            },
+            // A cell holds anything, but the same as an earlier read of the same index.
+            Shape::Read => {
+                _ = writeln!(text, "  {} cell{term} = {fresh};", scalar.name());
+                let earlier = reads.entry(operands[0]).or_default();
+                let mut chain = String::new();
+                for &other in earlier.iter() {
+                    let equal =
+                        |at: usize| format!("{} == {}", operand(at), name(terms, terms[other].operands[at]));
+                    let all: Vec<String> = (1..operands.len()).map(equal).collect();
+                    _ = write!(chain, "{} ? cell{other} : ", all.join(" && "));
+                }
+                earlier.push(term);
+                format!("{chain}cell{term}")
+            }
+            Shape::Write => unreachable!("a read looks through every write"),
+        };
+        _ = writeln!(text, "  {} {} = {value};", scalar.name(), name(terms, term));
+    }
+    for &condition in assumed {
+        _ = writeln!(text, "  __CPROVER_assume({});", name(terms, condition));
+    }
+    let assert = |(condition, description): &Assertion| {
+        format!("  __CPROVER_assert({}, \"{description}\");\n", name(terms, *condition))
+    };
+    text.extend(asserted.iter().map(assert));
+    if !by_algebra.is_empty() {
+        text.push_str("  int identities = 0;\n  if (!identities) return 0;\n");
+        text.extend(by_algebra.iter().map(assert));
+    }
+    text + "  return 0;\n}\n"
+}
+
+fn any(scalar: Scalar) -> String {
+    format!("nondet_{}", scalar.name().replace(' ', "_"))
+}
+
+fn name(terms: &Terms, term: Term) -> String {
+    let scalar = terms[term].scalar;
+    match terms[term].shape {
+        Shape::Constant(bits) if scalar.is_float() => format!("(({}){})", scalar.name(), exact(bits as u64)),
+        Shape::Constant(value) if scalar == Scalar::INT && value >= 0 => value.to_string(),
+        Shape::Constant(value) if value < 0 => format!("(({})({}LL - 1))", scalar.name(), value + 1),
+        Shape::Constant(value) => format!("(({}){value}ULL)", scalar.name()),
+        Shape::Unknown(number) => {
+            let plain: String =
+                terms.names[number].chars().filter(|c| c.is_ascii_alphanumeric() || *c == '_').collect();
+            format!("v{term}_{plain}")
+        }
+        Shape::Ghost(number) => format!("ghost{number}"),
+        _ => format!("t{term}"),
+    }
+}
+
+/// A finite `double` in hexadecimal, which involves no rounding.
+fn exact(bits: u64) -> String {
+    let sign = if bits >> 63 == 1 { "-" } else { "" };
+    let (exponent, fraction) = ((bits >> 52 & 0x7ff) as i32, bits & ((1 << 52) - 1));
+    format!("{sign}0x{}.{fraction:013x}p{}", u8::from(exponent != 0), exponent.max(1) - 1023)
+}

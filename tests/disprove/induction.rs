@@ -1,0 +1,73 @@
+//! Proofs at full size, through the command line.
+
+use serde_json::Value;
+
+use crate::support::{Project, check};
+
+const ALONE: [&str; 4] = ["--branches", "scale", "--timeout", "120"];
+
+fn case(name: &str) -> String {
+    std::fs::read_to_string(format!("{}/tests/cases/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+fn verdicts(results: &[Value]) -> Vec<&str> {
+    results.iter().map(|result| result["verdict"].as_str().unwrap()).collect()
+}
+
+#[test]
+fn the_listed_proofs_and_traps_come_out_right() {
+    for row in case("proofs.tsv").lines().skip(1) {
+        let columns: Vec<&str> = row.split('\t').collect();
+        let results = check(&case(columns[0]), &[&ALONE[..], &["--function", columns[1]]].concat());
+        assert_eq!(verdicts(&results) == ["proved"], columns[2] == "proved", "{results:?}");
+    }
+}
+
+#[test]
+fn a_buffer_loop_is_proved_for_every_length() {
+    let results = check(&case("functions/buffers.c"), &ALONE);
+    assert_eq!(verdicts(&results)[0], "proved");
+    assert_ne!(verdicts(&results)[1], "proved");
+}
+
+#[test]
+fn a_fault_that_needs_a_long_buffer_is_not_proved_away() {
+    let code = "int total(const unsigned char *data, unsigned long length) {
+        int sum = 0;
+        for (unsigned long i = 0; i < length; i++) sum += data[i];
+        return sum;
+    }";
+    let results = check(code, &ALONE);
+    assert_ne!(verdicts(&results), ["proved"]);
+}
+
+#[test]
+fn a_written_invariant_is_used_only_if_it_holds() {
+    let code = |invariant: &str| {
+        format!(
+            "#include <assert.h>\r\n\
+             void spin(unsigned n) {{\r\n\
+                 unsigned x = 1, y = 0;\r\n\
+                 //@ loop invariant {invariant};\r\n\
+                 for (unsigned i = 0; i < n; i++) x = x * 5 ^ 6, y = (y ^ 6) * 4 + i * 2;\r\n\
+                 assert(x != 2 * y);\r\n\
+             }}\r\n"
+        )
+    };
+    let results = check(&code("(x | 1) == x"), &ALONE);
+    assert!(results[0].to_string().contains("code.c:5: (x | 1) == x"), "{results:?}");
+    let results = check(&code("x == 1").replace("x != 2 * y", "x == 1 || n < 90000"), &ALONE);
+    assert_ne!(verdicts(&results), ["proved"]);
+}
+
+#[test]
+fn the_written_program_has_no_loop() {
+    let project = Project::with(&[("copy.c", &case("proofs/copy.c"))]);
+    let results = project.check(&[&["copy.c", "--write-proofs", "out"], &ALONE[..]].concat());
+    assert_eq!(verdicts(&results), ["proved"]);
+    let file = std::fs::read_dir(project.root().join("out")).unwrap().next().unwrap().unwrap();
+    let text = std::fs::read_to_string(file.path()).unwrap();
+    assert!(
+        text.contains("is preserved") && !["for (", "while", "goto"].iter().any(|word| text.contains(word))
+    );
+}
