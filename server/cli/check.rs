@@ -133,7 +133,9 @@ impl Run {
         let checked =
             race::check(target, &selection, settings.clone(), &|event| self.progress.follow(&name, &event))
                 .await
-                .map_err(|error| LoadError::new(path, error.to_string()))?;
+                .map_err(|error| {
+                    LoadError::new(path, error.to_string().replace(&*path.to_string_lossy(), &name))
+                })?;
         let mut notes = checked.program.target.notes.clone();
         if checked.results.is_empty() && arguments.functions.is_empty() {
             notes.push("the file defines no function to check".into());

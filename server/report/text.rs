@@ -1,6 +1,6 @@
 //! The report that people read. It is written a file at a time, as the results come.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::Write;
 use std::path::PathBuf;
 
@@ -14,6 +14,8 @@ use crate::replay::{FailureKind, Finding, Severity};
 
 /// Of a list of inputs or calls. JSON and a generated test have them all.
 const MOST_LINES: usize = 30;
+
+const LINE_WIDTH: usize = 96;
 
 pub struct Text {
     is_coloured: bool,
@@ -45,12 +47,13 @@ impl Text {
                 .assumptions
                 .iter()
                 .filter(|_| (Verdict::Proved..=Verdict::Bounded).contains(&result.verdict));
-            let mut numbers = Vec::new();
+            let mut numbers = BTreeSet::new();
             for assumption in relied_on {
                 let known = assumptions.iter().position(|known| known == assumption);
-                numbers.push((known.unwrap_or(assumptions.len()) + 1).to_string());
+                numbers.insert(known.unwrap_or(assumptions.len()) + 1);
                 assumptions.extend(known.is_none().then_some(assumption.as_str()));
             }
+            let numbers: Vec<String> = numbers.iter().map(usize::to_string).collect();
             let marks = if numbers.is_empty() { String::new() } else { format!(" [{}]", numbers.join(",")) };
             let (word, style) = verdict_word(result);
             let word = self.paint(style, &format!("{word:8}"));
@@ -62,9 +65,8 @@ impl Text {
                 printable(&detail(result, report))
             );
         }
-        let footnotes =
-            assumptions.iter().enumerate().map(|(index, it)| format!("[{}] assumed: {it}", index + 1));
-        for line in footnotes.chain(file.notes.iter().map(|note| format!("note: {note}"))) {
+        let notes = file.notes.iter().map(|note| format!("note: {note}"));
+        for line in footnotes(&assumptions).into_iter().chain(notes) {
             _ = writeln!(text, "  {}", self.paint(Style::new().dimmed(), &printable(&line)));
         }
         text + "\n"
@@ -108,6 +110,20 @@ impl Text {
     fn paint(&self, style: Style, text: &str) -> String {
         if self.is_coloured { format!("{style}{text}{style:#}") } else { text.to_owned() }
     }
+}
+
+/// Several to a line, so that they do not push the findings off the screen.
+fn footnotes(assumptions: &[&str]) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for (index, assumption) in assumptions.iter().enumerate() {
+        let footnote = format!("[{}] {assumption}", index + 1);
+        match lines.last_mut() {
+            Some(line) if line.len() + footnote.len() < LINE_WIDTH => _ = write!(line, "  {footnote}"),
+            Some(_) => lines.push(format!("         {footnote}")),
+            None => lines.push(format!("assumed: {footnote}")),
+        }
+    }
+    lines
 }
 
 /// The last line, such as `1 error. 3 functions: 1 violated, 2 proved.`
