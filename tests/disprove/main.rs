@@ -2,6 +2,8 @@
 
 mod command_line;
 mod induction;
+mod lsp;
+
 mod support;
 
 mod bmc;

@@ -1,0 +1,127 @@
+-- A user's first session. tests/disprove/lsp/neovim.rs runs it in a project that holds month.c:
+--   nvim --clean --headless -n -l journey.lua PLUGIN SERVER
+
+local plugin, server = arg[1], arg[2]
+
+---@param awaited string
+---@param is_so fun(): any
+local function wait_until(awaited, is_so)
+  assert(vim.wait(180000, function()
+    return is_so() and true or false
+  end, 20), "it never happened that " .. awaited)
+end
+
+---@param buffer integer
+---@return string
+local function text_of(buffer)
+  return table.concat(vim.api.nvim_buf_get_lines(buffer, 0, -1, false), "\n")
+end
+
+---@param buffer integer
+---@return string
+local function signs_in(buffer)
+  local namespace = vim.api.nvim_create_namespace("disprove.signs")
+  local marks = vim.api.nvim_buf_get_extmarks(buffer, namespace, 0, -1, { details = true })
+  return vim.iter(marks):map(function(mark)
+    return vim.trim(mark[4].sign_text) .. mark[2] + 1
+  end):join(" ")
+end
+
+---@return boolean
+local function test_passes()
+  local sanitizers = { "-fsanitize=address,undefined", "-fno-sanitize-recover=all" }
+  local build = vim.system({ "cc", sanitizers[1], sanitizers[2], "disprove-tests/month_test.c" }):wait()
+  assert(build.code == 0, build.stderr)
+  return vim.system({ "./a.out" }):wait().code == 0
+end
+
+local notices = {} ---@type string[]
+---@diagnostic disable-next-line: duplicate-set-field
+vim.notify = function(message)
+  table.insert(notices, message)
+end
+
+---@param words string
+---@return boolean
+local function was_told(words)
+  return table.concat(notices, "\n"):find(words, 1, true) ~= nil
+end
+
+vim.env.PATH = vim.fs.dirname(server) .. ":" .. vim.env.PATH
+vim.opt.runtimepath:prepend(plugin)
+vim.cmd.runtime("plugin/disprove.lua")
+vim.lsp.config("disprove", { settings = { disprove = { timeout = 120 } } })
+vim.lsp.enable("disprove")
+
+-- Nothing starts before the project is trusted.
+vim.cmd.edit("month.c")
+local source, window = vim.api.nvim_get_current_buf(), vim.api.nvim_get_current_win()
+wait_until("it asks for trust", function()
+  return was_told(":Disprove trust")
+end)
+assert(#vim.lsp.get_clients({ _uninitialized = true }) == 0)
+vim.cmd("Disprove trust")
+
+-- The failure shows as a sign, a diagnostic, a lens, an inlay hint and a hover.
+vim.cmd("silent write")
+wait_until("both functions have their signs", function()
+  return signs_in(source) == "✗3 ✓8"
+end)
+local diagnostics = vim.diagnostic.get(source)
+assert(#diagnostics == 1 and diagnostics[1].lnum == 4 and diagnostics[1].col == 11, vim.inspect(diagnostics))
+assert(require("disprove").status() == "✗1 ✓1")
+wait_until("the lens shows", function()
+  local lenses = vim.lsp.codelens.get(vim.lsp.codelens.enable and { bufnr = source } or source)
+  return vim.inspect(lenses):find("fails for month = 12")
+end)
+wait_until("the inlay hint shows", function()
+  return vim.inspect(vim.lsp.inlay_hint.get({ bufnr = source })):find('"= 12"')
+end)
+vim.api.nvim_win_set_cursor(window, { 5, 12 })
+vim.lsp.buf.hover()
+wait_until("the hover shows the input", function()
+  local float = vim.b[source].lsp_floating_preview
+  return float and text_of(vim.api.nvim_win_get_buf(float)):find("int month = 12")
+end)
+
+-- gdb stops on the line.
+vim.cmd("Disprove debug")
+wait_until("gdb shows the failing line", function()
+  return vim.bo.buftype == "terminal" and text_of(0):find("days_in %(month=12%).*return days%[month%]")
+end)
+vim.cmd("stopinsert | bwipeout!")
+vim.api.nvim_set_current_win(window)
+
+-- The code action writes a test that fails, and the command does not add it twice.
+vim.lsp.buf.code_action({
+  apply = true,
+  filter = function(action)
+    return action.title == "Add failing input to a test"
+  end,
+})
+wait_until("the test is written and shown", function()
+  return vim.fn.getfsize("disprove-tests/month_test.c") > 0 and text_of(0):find("days_in%(12%);")
+end)
+assert(not test_passes())
+vim.cmd.buffer(source)
+vim.cmd("Disprove test")
+wait_until("it says that the input is there", function()
+  return vim.fn.execute("messages"):find("already has this input") or was_told("already has this input")
+end)
+wait_until("the test is shown again", function()
+  return vim.api.nvim_get_current_buf() ~= source
+end)
+
+-- The fix clears the diagnostic, proves the function and passes the test.
+vim.cmd.buffer(source)
+vim.cmd([[silent 5s/days\[month\]/days[month - 1]/ | silent write]])
+wait_until("both functions are proved", function()
+  return signs_in(source) == "✓3 ✓8" and #vim.diagnostic.get(source) == 0
+end)
+assert(test_passes())
+
+vim.cmd("silent checkhealth disprove")
+wait_until("the health report is written", function()
+  return text_of(0):find("is trusted") and text_of(0):find("the server is")
+end)
+vim.cmd("qall!")

@@ -1,0 +1,10 @@
+-- The configuration that scripts/screenshots shows.
+
+vim.opt.runtimepath:prepend(vim.env.PLUGIN)
+vim.o.termguicolors = true
+vim.o.number = true
+vim.o.signcolumn = "yes"
+vim.o.winborder = "rounded"
+vim.o.statusline = " %t%=%{v:lua.require'disprove'.status()} "
+vim.diagnostic.config({ virtual_text = true })
+require("disprove").setup({ server = vim.env.DISPROVE_SERVER })

@@ -1,0 +1,100 @@
+// A user's first session, in the packaged extension. Each step builds on the one before.
+
+import assert from "node:assert/strict";
+import * as fs from "node:fs";
+import * as path from "node:path";
+import { test } from "node:test";
+import { Workbench, eventually } from "./workbench";
+
+const workspaceSettings = { "disprove.serverPath": "/bin/false", "disprove.model.baseUrl": "http://model.invalid" };
+
+void test("from a save to a proof in VS Code", async (context) => {
+  const bench = await Workbench.open({
+    asksForTrust: true,
+    files: {
+      "calendar.c": fs.readFileSync("media/example.c", "utf8"),
+      ".vscode/settings.json": JSON.stringify(workspaceSettings),
+    },
+  });
+  context.after(() => bench.close());
+  const { page } = bench;
+  let isOnTrack = true;
+  const step = async (name: string, body: () => Promise<void>): Promise<void> => {
+    assert.ok(isOnTrack, "a step failed: see dist/failure.png");
+    await context.test(name, () =>
+      body().catch(async (error: unknown) => {
+        isOnTrack = false;
+        await page.screenshot({ path: "dist/failure.png" });
+        throw error;
+      }),
+    );
+  };
+
+  await step("nothing runs until the workspace is trusted", async () => {
+    const item = await bench.sees(".statusbar-item", "disprove: off in Restricted Mode");
+    assert.deepEqual(bench.servers(), []);
+    await item.click();
+    await (await bench.sees(".workspace-trust-editor .monaco-button", /^Trust/)).click();
+    await eventually("the server starts", () => bench.servers().length > 0);
+    await page.keyboard.press("Escape");
+  });
+
+  await step("the workspace chose neither the server nor the model", () => {
+    assert.ok(!bench.servers().flat().some((variable) => variable.includes("model.invalid")));
+    return Promise.resolve();
+  });
+
+  await step("a save shows the failure and its input", async () => {
+    await bench.goTo("calendar.c", 6, 14);
+    await page.keyboard.press("Control+s");
+    await bench.sees(".statusbar-item", "disprove: 1 failing, 1 proved");
+    await bench.seesMarks("violated", "proved");
+    await page.locator(".squiggly-error").waitFor({ state: "attached" });
+    await bench.sees(".codelens-decoration", /fails\sfor\smonth\s=\s12/);
+    await bench.sees(".view-line", /int\smonth.?=\s12/);
+    await bench.command("Show or Focus Hover");
+    await bench.sees(".monaco-hover", /int\smonth\s=\s12/);
+    await page.keyboard.press("Escape");
+  });
+
+  await step("the quick fix writes a test", async () => {
+    await bench.command("Quick Fix");
+    await bench.sees(".action-widget .monaco-list-row.focused", "Add failing input to a test");
+    await page.keyboard.press("Enter");
+    await bench.sees(".tab.active", "calendar_test.c");
+    const file = path.join(bench.project, "disprove-tests/calendar_test.c");
+    await eventually("the test is saved", () => fs.readFileSync(file, "utf8").includes("days_in(12);"));
+  });
+
+  await step("the test fails in the Testing view", async () => {
+    await bench.command("Testing: Focus on Test Explorer View");
+    await bench.sees(".test-explorer .monaco-list-row", "calendar_test.c");
+    await bench.command("Test: Run All Tests");
+    await page.locator(".test-explorer .monaco-list-row .codicon-testing-failed-icon").first().waitFor();
+  });
+
+  await step("gdb stops on the failing line", async () => {
+    await bench.goTo("calendar.c", 6, 14);
+    await bench.command("disprove: Debug This Failure");
+    await bench.sees(".xterm-rows", /days_in\s\(month=12\).*return\sdays\[month\]/);
+    await bench.command("Terminal: Kill All Terminals");
+  });
+
+  await step("the fix turns the mark to proved, and the test passes", async () => {
+    await bench.goTo("calendar.c", 6, 22);
+    await page.keyboard.type(" - 1");
+    await page.keyboard.press("Control+s");
+    await bench.sees(".statusbar-item", "disprove: 2 proved");
+    await bench.seesMarks("proved", "proved");
+    assert.equal(await page.locator(".squiggly-error").count(), 0);
+    await bench.command("Test: Run All Tests");
+    await page.locator(".test-explorer .monaco-list-row .codicon-testing-passed-icon").first().waitFor();
+  });
+
+  await step("the model's key goes from secret storage to the server", async () => {
+    await bench.command("disprove: Set or Remove the Model's API Key");
+    await page.locator(".quick-input-box input[type=password]").fill("made-up-key");
+    await page.keyboard.press("Enter");
+    await eventually("the server has it", () => bench.servers().flat().includes("DISPROVE_API_KEY=made-up-key"));
+  });
+});

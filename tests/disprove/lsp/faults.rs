@@ -1,0 +1,119 @@
+//! What happens when something goes wrong around the server.
+
+use serde_json::json;
+
+use super::client::{Editor, assert_nothing_is_left, eventually, processes_of};
+use super::{ENDLESS, MONTH};
+use crate::support::Project;
+
+fn in_mid_run(project: &Project) -> Editor<'_> {
+    project.write("endless.c", ENDLESS);
+    let mut editor = Editor::start(project);
+    editor.open("endless.c");
+    editor.wait_until("it runs", |editor| editor.marks("endless.c") == ["checking"]);
+    eventually("a tool runs", || processes_of(project).len() > 1);
+    editor
+}
+
+#[test]
+fn a_client_that_vanishes_leaves_nothing_behind() {
+    let project = Project::with(&[]);
+    let mut editor = in_mid_run(&project);
+    drop(editor.server.stdin.take());
+    assert_nothing_is_left(&project);
+}
+
+#[test]
+fn a_server_killed_outright_leaves_no_process() {
+    let project = Project::with(&[]);
+    drop(in_mid_run(&project));
+    eventually("every process ends", || processes_of(&project).is_empty());
+}
+
+#[test]
+fn a_newer_save_replaces_a_running_check() {
+    let project = Project::with(&[]);
+    let mut editor = in_mid_run(&project);
+    editor.edit("endless.c", ENDLESS, MONTH);
+    editor.save("endless.c");
+    editor.wait_for_marks("endless.c", &["violated", "proved"]);
+    eventually("only the server is left", || processes_of(&project).len() == 1);
+}
+
+#[test]
+fn a_file_renamed_in_mid_run_is_forgotten_and_checked_under_its_new_name() {
+    let project = Project::with(&[("old.c", &format!("{MONTH}{ENDLESS}"))]);
+    let mut editor = Editor::start(&project);
+    editor.open("old.c");
+    editor.wait_until("a failure", |editor| editor.diagnostic_lines("old.c") == [4]);
+    std::fs::rename(project.root().join("old.c"), project.root().join("new.c")).unwrap();
+    let changes = json!([{"uri": editor.uri("old.c"), "type": 3}, {"uri": editor.uri("new.c"), "type": 1}]);
+    editor.notify("workspace/didChangeWatchedFiles", json!({"changes": changes}));
+    editor.open("new.c");
+    editor.wait_until("the failure moves", |editor| {
+        editor.diagnostics("old.c").is_empty() && editor.diagnostic_lines("new.c") == [4]
+    });
+    std::fs::remove_file(project.root().join("new.c")).unwrap();
+    editor.execute("disprove.checkFile", json!({"uri": editor.uri("new.c")})).unwrap();
+    editor.wait_until("it goes", |editor| editor.diagnostics("new.c").is_empty());
+    editor.quit();
+    assert_nothing_is_left(&project);
+}
+
+#[test]
+fn two_servers_share_a_project() {
+    let project = Project::with(&[("month.c", MONTH)]);
+    let mut editors = [Editor::start(&project), Editor::start(&project)];
+    editors.iter_mut().for_each(|editor| editor.open("month.c"));
+    for editor in &mut editors {
+        editor.wait_for_marks("month.c", &["violated", "proved"]);
+        editor.quit();
+    }
+    assert_nothing_is_left(&project);
+}
+
+#[test]
+fn code_that_does_not_compile_gets_one_calm_message() {
+    let project = Project::with(&[("a.c", "int f(void) { return x + y; }\nint g(void) { return z }\n")]);
+    let mut editor = Editor::start(&project);
+    editor.open("a.c");
+    editor.wait_until("a message", |editor| !editor.diagnostics("a.c").is_empty());
+    let [message] = editor.diagnostics("a.c") else { panic!("one message") };
+    assert_eq!(message["severity"], 3);
+    assert!(message["message"].as_str().unwrap().contains("does not compile"), "{message}");
+    editor.edit("a.c", &editor.text("a.c").to_owned(), "int f(void) { return 1; }\n");
+    editor.save("a.c");
+    editor.wait_for_marks("a.c", &["proved"]);
+    assert!(editor.diagnostics("a.c").is_empty());
+}
+
+#[test]
+fn a_missing_cbmc_and_a_dropped_flag_are_each_mentioned_once() {
+    let project =
+        Project::with(&[("a.c", MONTH), ("b.c", MONTH), ("compile_flags.txt", "-mcpu=cortex-m4\n")]);
+    let settings = json!({"tools": {"cbmc": project.root().join("missing")}});
+    let mut editor = Editor::start_with(&project, project.command(), settings);
+    for name in ["a.c", "b.c"] {
+        editor.open(name);
+        editor.wait_until("a failure", |editor| editor.diagnostic_lines(name) == [4]);
+    }
+    assert_eq!((editor.told("CBMC was not found"), editor.told("-mcpu=cortex-m4")), (1, 1));
+}
+
+#[test]
+fn wrong_requests_get_errors_and_the_server_goes_on() {
+    let project = Project::with(&[]);
+    let mut editor = Editor::start(&project);
+    assert!(editor.execute("disprove.checkFile", json!({"uri": 3})).unwrap_err().contains("wrong argument"));
+    assert!(
+        editor.execute("disprove.checkFile", json!({"uri": "untitled:1"})).unwrap_err().contains("saved")
+    );
+    assert!(editor.execute("disprove.other", json!({})).is_err());
+    editor.open_as("unsaved.c", "int f(");
+    let far = json!({"line": 70, "character": 70});
+    let change = json!({"range": {"start": far, "end": {"line": 0, "character": 0}}, "text": "😀"});
+    let document = json!({"uri": editor.uri("unsaved.c"), "version": 1});
+    editor.notify("textDocument/didChange", json!({"textDocument": document, "contentChanges": [change]}));
+    assert_eq!(editor.hover("unsaved.c", "f("), "");
+    editor.quit();
+}
