@@ -74,14 +74,15 @@ fn two_servers_share_a_project() {
 
 #[test]
 fn code_that_does_not_compile_gets_one_calm_message() {
-    let project = Project::with(&[("a.c", "int f(void) { return x + y; }\nint g(void) { return z }\n")]);
+    let broken = "int f(void) { return x + y; }\nint g(void) { return z }\n";
+    let project = Project::with(&[("a.c", broken)]);
     let mut editor = Editor::start(&project);
     editor.open("a.c");
     editor.wait_until("a message", |editor| !editor.diagnostics("a.c").is_empty());
     let [message] = editor.diagnostics("a.c") else { panic!("one message") };
     assert_eq!(message["severity"], 3);
     assert!(message["message"].as_str().unwrap().contains("does not compile"), "{message}");
-    editor.edit("a.c", &editor.text("a.c").to_owned(), "int f(void) { return 1; }\n");
+    editor.edit("a.c", broken, "int f(void) { return 1; }\n");
     editor.save("a.c");
     editor.wait_for_marks("a.c", &["proved"]);
     assert!(editor.diagnostics("a.c").is_empty());
