@@ -22,7 +22,11 @@ pub fn opened(session: &Arc<Session>, path: &Path) {
         let holds =
             |folder| path.starts_with(real_path(folder)) || spelled.iter().any(|p| p.starts_with(folder));
         if state.folders.is_empty() || state.folders.iter().any(|folder| holds(folder)) {
-            note_disk_contents(state, path);
+            // An editor that watches no files opens one again when another program has changed it.
+            let was_known = state.disk_hashes.contains_key(path);
+            if note_disk_contents(state, path) && was_known {
+                check_users_of(session, state, path);
+            }
             run::start(session, state, path, Request::default());
         }
     });
@@ -39,12 +43,10 @@ pub fn closed(session: &Arc<Session>, path: &Path) {
 
 pub fn saved(session: &Arc<Session>, path: &Path) {
     session.update(|state| {
-        let is_new = note_disk_contents(state, path);
+        note_disk_contents(state, path);
         state.forget_failures_changed_in(path);
         run::start(session, state, path, Request::default());
-        if is_new {
-            check_users_of(session, state, path);
-        }
+        check_users_of(session, state, path);
     });
 }
 

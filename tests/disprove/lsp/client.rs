@@ -12,7 +12,7 @@ use tower_lsp::lsp_types::Url;
 
 use crate::support::Project;
 
-const PATIENCE: Duration = Duration::from_secs(180);
+const PATIENCE: Duration = Duration::from_secs(40);
 
 pub struct Editor<'a> {
     pub project: &'a Project,
@@ -188,7 +188,7 @@ impl<'a> Editor<'a> {
         let versioned =
             versioned.filter_map(|each| Some((each["textDocument"]["uri"].as_str()?, &each["edits"])));
         for (uri, edits) in plain.chain(versioned) {
-            let name = uri.strip_prefix(&self.uri("")).unwrap();
+            let name = uri.strip_prefix(&self.uri("")).unwrap().trim_start_matches('/');
             if !self.versions.contains_key(name) {
                 self.open(name);
             }
