@@ -44,6 +44,8 @@ impl LineMap {
                 });
             }
         }
+        // Where the last line ends.
+        map.lines.push(Line { start: code.len(), file, number, in_system_header });
         (map, code)
     }
 
