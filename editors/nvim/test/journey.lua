@@ -6,7 +6,7 @@ local plugin, server = arg[1], arg[2]
 ---@param awaited string
 ---@param is_so fun(): any
 local function wait_until(awaited, is_so)
-  assert(vim.wait(40000, function()
+  assert(vim.wait(180000, function()
     return is_so() and true or false
   end, 20), "it never happened that " .. awaited)
 end

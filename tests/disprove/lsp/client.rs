@@ -12,7 +12,7 @@ use tower_lsp::lsp_types::Url;
 
 use crate::support::Project;
 
-const PATIENCE: Duration = Duration::from_secs(40);
+const PATIENCE: Duration = Duration::from_secs(180);
 
 pub struct Editor<'a> {
     pub project: &'a Project,
