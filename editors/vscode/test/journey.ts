@@ -36,7 +36,6 @@ void test("from a save to a proof in VS Code", async (context) => {
     await item.click();
     await (await bench.sees(".workspace-trust-editor .monaco-button", /^Trust/)).click();
     await eventually("the server starts", () => bench.servers().length > 0);
-    await page.keyboard.press("Escape");
   });
 
   await step("the workspace chose neither the server nor the model", () => {
