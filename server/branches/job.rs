@@ -16,7 +16,7 @@ use crate::replay::{Finding, Replayer};
 use crate::tools::process::Limits;
 use crate::tools::toolbox::Toolbox;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Proposer {
     BuiltIn,

@@ -4,6 +4,7 @@ mod contracts;
 mod decode;
 mod emit;
 mod environment;
+pub mod fingerprint;
 mod layout;
 mod linking;
 mod plan;

@@ -17,7 +17,8 @@ use conditions::{Cleared, Obstacle};
 
 use crate::replay::{Finding, Replayed, Replayer};
 
-#[derive(Clone, Debug)]
+/// The cache may read one back, for code that has not changed since it was made.
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Proof {
     route: String,
     invariants: Vec<String>,

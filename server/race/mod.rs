@@ -1,7 +1,9 @@
 //! Checks a file: schedules its units, and races the branches on each.
 
+mod cache;
 mod result;
 mod standing;
+mod store;
 mod unit_race;
 
 use std::sync::Arc;
@@ -19,9 +21,10 @@ use crate::project::settings::Settings;
 use crate::project::target::{Property, Target};
 use crate::replay::{ReplayError, Replayer};
 use crate::source::preprocess::SourceError;
-use crate::tools::cc::{CompileError, Compiler};
+use crate::tools::cc::CompileError;
 use crate::tools::process::Limits;
 use crate::tools::toolbox::Toolbox;
+use cache::Cache;
 use unit_race::{Round, Track, UnitRace};
 
 /// For reading a file, which is no unit's own time.
@@ -85,79 +88,76 @@ pub async fn check(
     let compiler = tools.cc.as_ref().ok_or_else(|| {
         CheckError::Other("no C compiler was found. `disprove doctor` says how to install one".into())
     })?;
-    let (program, replayer) = make_ready(target, selection, &settings, compiler).await?;
-    on_event(Event::Planned(program.clone()));
-
-    let mut races: Vec<UnitRace> = program.units.iter().map(UnitRace::new).collect();
-    for race in races.iter().filter(|race| race.is_over) {
-        on_event(Event::Result { result: race.result(&program), is_final: true });
-    }
-    if program.target.property == Property::UnreachCall {
-        // A task's limit is for the whole command.
-        races.iter_mut().for_each(|race| race.spent = started.elapsed());
-    }
-    let urgency = |race: &UnitRace| {
-        let unit = &program.units[race.index];
-        let place = selection.first.iter().position(|name| *name == unit.function);
-        (place.unwrap_or(usize::MAX), !selection.first.iter().any(|name| unit.reaches.contains(name)))
-    };
-    races.sort_by_key(urgency);
-    let contenders = contenders(&settings).into_iter().map(Arc::from).collect();
-    let slots = Semaphore::new(settings.jobs.max(1));
-    let track = Track {
-        program: program.clone(),
-        settings,
-        tools: tools.clone(),
-        replayer,
-        contenders,
-        slots,
-        on_event,
-    };
-    for round in [Round::Glance, Round::Short, Round::Full] {
-        let open: Vec<&mut UnitRace> = races.iter_mut().filter(|race| !race.is_over).collect();
-        if round == Round::Full || open.len() > track.settings.jobs {
-            join_all(open.into_iter().map(|race| race.run(&track, round))).await;
-        }
-    }
-    if let Some(ReplayError::DoesNotCompile(message)) = track.replayer.build_error() {
-        return Err(CheckError::DoesNotCompile(message));
-    }
-    races.sort_by_key(|race| race.index);
-    Ok(Checked { results: races.iter().map(|race| race.result(&program)).collect(), program })
-}
-
-/// Reads the file and builds it. A unit whose harness does not compile is left out, and the rest go on.
-async fn make_ready(
-    target: Target,
-    selection: &Selection,
-    settings: &Arc<Settings>,
-    compiler: &Compiler,
-) -> Result<(Arc<Program>, Arc<Replayer>), CheckError> {
+    // A unit whose harness does not compile is left out, and the rest start again.
     let mut left_out = Vec::new();
     loop {
         let limits =
             Limits { niceness: settings.niceness(), ..Limits::until(Instant::now() + LONGEST_PREPARATION) };
-        let request = Request { only: &selection.only, left_out: &left_out, settings, compiler, limits };
+        let request =
+            Request { only: &selection.only, left_out: &left_out, settings: &settings, compiler, limits };
         let program = Arc::new(prepare(target.clone(), request).await?);
-        let replayer = Arc::new(Replayer::new(program.clone(), compiler, settings.clone()));
-        // A large task takes seconds to build, and CBMC need not wait for that.
-        if target.property == Property::UnreachCall {
-            return Ok((program, replayer));
-        }
-        match replayer.build().await {
-            Ok(()) => return Ok((program, replayer)),
-            Err(ReplayError::DoesNotCompile(message)) => {
-                let unit = unit_of_error(&message)
-                    .and_then(|index| program.units.get(index))
-                    .filter(|_| left_out.len() < MOST_LEFT_OUT);
-                let Some(unit) = unit else { return Err(CheckError::DoesNotCompile(message)) };
-                let cause = message.split_once("error: ").map_or(message.as_str(), |(_, cause)| cause);
-                left_out.push((
-                    unit.function.clone(),
-                    format!("could not be given a harness ({cause}). Write a function that makes the call"),
-                ));
-            }
+        let track = Track {
+            program: program.clone(),
+            settings: settings.clone(),
+            tools: tools.clone(),
+            replayer: Arc::new(Replayer::new(program.clone(), compiler, settings.clone())),
+            contenders: contenders(&settings).into_iter().map(Arc::from).collect(),
+            slots: Semaphore::new(settings.jobs.max(1)),
+            cache: Cache::open(&program, &settings, &tools),
+            on_event,
+        };
+        let message = match race_all(&track, selection, started).await {
+            Ok(results) => return Ok(Checked { program: program.clone(), results }),
+            Err(ReplayError::DoesNotCompile(message)) => message,
             Err(error) => return Err(CheckError::Other(error.to_string())),
+        };
+        let unit = unit_of_error(&message).and_then(|index| program.units.get(index));
+        let Some(unit) = unit.filter(|_| left_out.len() < MOST_LEFT_OUT) else {
+            return Err(CheckError::DoesNotCompile(message));
+        };
+        let cause = message.split_once("error: ").map_or(message.as_str(), |(_, cause)| cause);
+        left_out.push((
+            unit.function.clone(),
+            format!("could not be given a harness ({cause}). Write a function that makes the call"),
+        ));
+    }
+}
+
+async fn race_all(
+    track: &Track<'_>,
+    selection: &Selection,
+    started: Instant,
+) -> Result<Vec<UnitResult>, ReplayError> {
+    let program = &track.program;
+    let mut races: Vec<UnitRace> =
+        program.units.iter().map(|unit| UnitRace::new(unit, track.cache.as_ref())).collect();
+    let is_all_recalled =
+        races.iter().all(|race| race.is_over) && program.units.iter().any(|unit| unit.skipped.is_none());
+    if program.target.property == Property::UnreachCall {
+        // A task's limit is for the whole command. A large one takes seconds to build, and CBMC does not wait for that.
+        races.iter_mut().for_each(|race| race.spent = started.elapsed());
+    } else if !is_all_recalled {
+        track.replayer.build().await?;
+    }
+    (track.on_event)(Event::Planned(program.clone()));
+    for race in races.iter().filter(|race| race.is_over) {
+        (track.on_event)(Event::Result { result: race.result(program), is_final: true });
+    }
+    races.sort_by_key(|race| {
+        let unit = &program.units[race.index];
+        let place = selection.first.iter().position(|name| *name == unit.function);
+        (place.unwrap_or(usize::MAX), !selection.first.iter().any(|name| unit.reaches.contains(name)))
+    });
+    join_all(races.iter_mut().filter(|race| !race.is_over).map(|race| race.resume(track))).await;
+    for round in [Round::Glance, Round::Short, Round::Full] {
+        let open: Vec<&mut UnitRace> = races.iter_mut().filter(|race| !race.is_over).collect();
+        if round == Round::Full || open.len() > track.settings.jobs {
+            join_all(open.into_iter().map(|race| race.run(track, round))).await;
         }
     }
+    if let Some(error @ ReplayError::DoesNotCompile(_)) = track.replayer.build_error() {
+        return Err(error);
+    }
+    races.sort_by_key(|race| race.index);
+    Ok(races.iter().map(|race| race.result(program)).collect())
 }

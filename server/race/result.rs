@@ -7,7 +7,7 @@ use crate::replay::Finding;
 use crate::source::translation::Location;
 
 /// From the strongest to the weakest. A unit takes the first that any branch reached.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Violated,

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::{Semaphore, mpsc};
 use tokio::task::JoinSet;
 
+use super::cache::{Cache, Recalled};
 use super::standing::{Source, Standing};
 use super::{Event, UnitResult};
 use crate::branches::{Answer, Branch, Job, Outcome, Proposer, Seeds};
@@ -14,7 +15,7 @@ use crate::harness::program::Program;
 use crate::harness::unit::Unit;
 use crate::project::settings::{BranchName, Settings};
 use crate::project::target::Property;
-use crate::replay::Replayer;
+use crate::replay::{Replayed, Replayer};
 use crate::tools::toolbox::Toolbox;
 
 /// After an error, how long the search may look for failures on other lines.
@@ -29,6 +30,7 @@ pub struct Track<'a> {
     pub contenders: Vec<Arc<dyn Branch>>,
     /// One for each unit that may use the processor.
     pub slots: Semaphore,
+    pub cache: Option<Cache<'a>>,
     pub on_event: &'a (dyn Fn(Event) + Send + Sync),
 }
 
@@ -49,24 +51,67 @@ pub struct UnitRace {
     pub spent: Duration,
     pub is_over: bool,
     standing: Standing,
+    recalled: Recalled,
     /// The contenders that have said all they can.
     finished: Vec<usize>,
 }
 
 impl UnitRace {
-    pub fn new(unit: &Unit) -> Self {
+    pub fn new(unit: &Unit, cache: Option<&Cache<'_>>) -> Self {
+        let recalled =
+            cache.filter(|_| unit.skipped.is_none()).map(|cache| cache.recall(unit)).unwrap_or_default();
         Self {
             index: unit.index,
             seeds: Arc::default(),
             spent: Duration::ZERO,
-            is_over: unit.skipped.is_some(),
+            is_over: unit.skipped.is_some() || recalled.result.is_some(),
+            recalled,
             standing: Standing::default(),
             finished: Vec::new(),
         }
     }
 
     pub fn result(&self, program: &Program) -> UnitResult {
-        self.standing.result(&program.units[self.index], self.spent)
+        self.recalled
+            .result
+            .clone()
+            .unwrap_or_else(|| self.standing.result(&program.units[self.index], self.spent))
+    }
+
+    /// Tries the tapes that failed last time, and gives the search the last corpus.
+    pub async fn resume(&mut self, track: &Track<'_>) {
+        let (unit, started) = (&track.program.units[self.index], Instant::now());
+        let Recalled { failing, corpus, fails_as_before, .. } = std::mem::take(&mut self.recalled);
+        let mut all_fail = !failing.is_empty();
+        if let Some((branch, proposer)) = fails_as_before {
+            let _slot = track.slots.acquire().await;
+            for tape in &failing {
+                match track.replayer.replay(unit, tape, Instant::now() + track.settings.timeout).await {
+                    Ok(Replayed::Failed(findings)) => {
+                        for finding in findings {
+                            self.standing.add(
+                                Outcome::Violated(finding),
+                                Source { contender: 0, branch, proposer, elapsed: started.elapsed() },
+                            );
+                        }
+                    }
+                    _ => all_fail = false,
+                }
+            }
+        }
+        failing.into_iter().chain(corpus).for_each(|tape| self.seeds.offer(tape));
+        if all_fail && fails_as_before.is_some() {
+            self.finish(track);
+        }
+    }
+
+    fn finish(&mut self, track: &Track<'_>) {
+        self.is_over = true;
+        let result = self.result(&track.program);
+        (track.on_event)(Event::Result { result: result.clone(), is_final: true });
+        if let Some(cache) = &track.cache {
+            cache.remember(&track.program.units[self.index], &result, self.seeds.take());
+        }
     }
 
     pub async fn run(&mut self, track: &Track<'_>, round: Round) {
@@ -157,11 +202,11 @@ impl UnitRace {
         while let Ok(answer) = inbox.try_recv() {
             self.hear(track, answer, origin);
         }
-        self.is_over = round == Round::Full
+        if round == Round::Full
             || self.standing.is_settled(settings.accept_scaled)
-            || self.finished.len() == track.contenders.len();
-        if self.is_over {
-            (track.on_event)(Event::Result { result: self.result(&track.program), is_final: true });
+            || self.finished.len() == track.contenders.len()
+        {
+            self.finish(track);
         }
     }
 

@@ -1,9 +1,10 @@
 //! Asks the compiler about a file: for its preprocessed text, and for the types of its names.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::fmt::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::sync::Mutex;
 
 use super::c_text::string_literal;
 use super::debug_info::{DebugInfo, DebugInfoError};
@@ -12,6 +13,8 @@ use super::translation::Translation;
 use super::types::{Records, Type};
 use crate::tools::cc::{CompileError, Compiler};
 use crate::tools::process::Limits;
+
+const MOST_RECENT_TYPES: usize = 8;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SourceError {
@@ -31,7 +34,7 @@ pub struct Front<'a> {
     pub limits: Limits,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Types {
     pub of_name: HashMap<String, Type>,
     pub records: Records,
@@ -104,6 +107,17 @@ impl Front<'_> {
         for (index, name) in names.iter().enumerate() {
             _ = write!(text, "\n__typeof__({name}) *{PREFIX}{index} = 0;");
         }
+        // Most saves change only bodies, and then the answer is the last one.
+        static RECENT: Mutex<VecDeque<(blake3::Hash, Types)>> = Mutex::new(VecDeque::new());
+        let recent = || RECENT.lock().expect("nothing panics under this lock");
+        let declarations: String = text
+            .split_inclusive('\n')
+            .filter(|line| !line.starts_with("# ") && !line.trim().is_empty())
+            .collect();
+        let key = blake3::hash(format!("{:?} {flags:?} {declarations}", self.compiler).as_bytes());
+        if let Some((_, types)) = recent().iter().find(|(known, _)| *known == key) {
+            return Ok(types.clone());
+        }
         let folder = tempfile::tempdir_in(self.scratch)?;
         std::fs::write(folder.path().join("types.i"), text)?;
         let arguments = code_flags(flags).chain(["-g", "-c", "types.i"]);
@@ -113,7 +127,11 @@ impl Front<'_> {
             let index: usize = variable.name.strip_prefix(PREFIX)?.parse().ok()?;
             Some((names.get(index)?.to_string(), variable.of_type.pointee()?.clone()))
         });
-        Ok(Types { of_name: asked.collect(), records: info.records })
+        let types = Types { of_name: asked.collect(), records: info.records };
+        let mut recent = recent();
+        recent.truncate(MOST_RECENT_TYPES - 1);
+        recent.push_front((key, types.clone()));
+        Ok(types)
     }
 }
 

@@ -59,13 +59,20 @@ pub struct Translation {
     pub prototypes: HashMap<String, Range<usize>>,
     pub typedefs: BTreeSet<String>,
     by_name: HashMap<String, usize>,
+    /// The ids of the nodes from which something was hidden.
+    misread: BTreeSet<usize>,
 }
 
 impl Translation {
     /// `origin` names the lines that come before any line marker.
     pub fn parse(text: String, origin: &Path) -> Self {
         let (lines, code) = LineMap::read(&text, origin);
-        let tree = syntax::parse(&code);
+        let (readable, hidden) = super::repair::readable(&code);
+        let tree = syntax::parse(readable);
+        let around = |range: &Range<usize>| {
+            tree.root_node().named_descendant_for_byte_range(range.start, range.end).map(|node| node.id())
+        };
+        let misread = hidden.iter().filter_map(around).collect();
         let mut translation = Self {
             text,
             code,
@@ -76,6 +83,7 @@ impl Translation {
             prototypes: HashMap::new(),
             typedefs: BTreeSet::new(),
             by_name: HashMap::new(),
+            misread,
         };
         let mut pending = vec![tree.root_node()];
         while let Some(node) = pending.pop() {
@@ -92,6 +100,11 @@ impl Translation {
 
     pub fn function(&self, name: &str) -> Option<&Function> {
         self.by_name.get(name).map(|&index| &self.functions[index])
+    }
+
+    /// Whether the tree does not say what the code says here.
+    pub fn is_misread(&self, node: Node<'_>) -> bool {
+        node.is_error() || node.is_missing() || self.misread.contains(&node.id())
     }
 
     /// Whether the name means anything at file scope.

@@ -102,7 +102,7 @@ impl<'a> Searcher<'a> {
                 reported = Some(Instant::now());
             }
             let idle = self.last_novelty.elapsed();
-            if !is_whole_program && idle > job.settings.timeout / 8 && idle > self.last_novelty - start {
+            if !is_whole_program && idle > job.settings.timeout / 12 && idle > self.last_novelty - start {
                 break;
             }
             if is_whole_program && idle > STALLED && !std::mem::replace(&mut has_made_way, true) {

@@ -162,7 +162,7 @@ impl<'a> Planner<'a, '_> {
             if shapes[index].is_none() {
                 let of_type = length.of_type.pointee().unwrap_or(length.of_type);
                 let scalar = self.limited(
-                    name,
+                    length,
                     of_type,
                     if is_structured { MOST_STRUCTURED_ELEMENTS } else { LONGEST },
                 );
@@ -188,8 +188,8 @@ impl<'a> Planner<'a, '_> {
                 .any(|(other, member)| other != index && member.of_type.pointee().is_some());
             let shape = match shapes[index].take() {
                 Some(shape) => shape,
-                None if is_side => self.limited(member.name, member.of_type, LONGEST_SIDE),
-                None if member.number.sizes_allocation => self.limited(member.name, member.of_type, LONGEST),
+                None if is_side => self.limited(member, member.of_type, LONGEST_SIDE),
+                None if member.number.sizes_allocation => self.limited(member, member.of_type, LONGEST),
                 None if member.of_type.pointee().is_some() => {
                     self.pointer(member, counts[index], paired[index].is_some(), has_other_pointers, depth)?
                 }
@@ -200,11 +200,17 @@ impl<'a> Planner<'a, '_> {
         Ok(slots)
     }
 
-    fn limited(&mut self, name: &str, of_type: &Type, most: u32) -> Shape {
+    fn limited(&mut self, member: &Member<'_>, of_type: &Type, most: u32) -> Shape {
+        // Nobody makes a container with no room, so a constructor need not cope with that unless it tries to.
+        let least = u32::from(!self.under_construction.is_empty() && !member.number.compared);
+        let name = member.name;
         let most =
             if of_type.number().is_some_and(|number| number.bytes == 1) { most.min(127) } else { most };
         self.cap(format!("{name} is from 0 to {most}"));
-        Shape::Scalar(self.sites.add(Role::Structure, name, of_type, Kind::Length, most))
+        Shape::Scalar(Scalar {
+            least,
+            ..self.sites.add(Role::Structure, name, of_type, Kind::Length, most - least)
+        })
     }
 
     /// An array of structs that a method reads and writes is part of its object's state, as a

@@ -151,6 +151,16 @@ impl<'a> Library<'a> {
         found.into_iter().map(|(function, (makes, _))| (function, makes)).collect()
     }
 
+    /// Whether it stores a number in the object without looking at it, so that its caller answers for that number.
+    pub(super) fn is_raw_setter(&self, function: &'a Function, object: &str) -> bool {
+        let stored = &self.usage.of_pointer(&function.name, object).stored_names;
+        self.parameters(function).iter().any(|(name, of_type)| {
+            of_type.is_count()
+                && stored.contains(*name)
+                && !self.usage.of_number(&function.name, name).compared
+        })
+    }
+
     /// The public functions that change one value of this type and leave it usable, with the parameter that takes it.
     fn methods(&self, handle: &Handle) -> Vec<(&'a Function, usize)> {
         let constructors = self.constructors(handle);
@@ -163,16 +173,11 @@ impl<'a> Library<'a> {
             let destroys = sounds_final(function)
                 || (usage.freed && !gives_back)
                 || (usage.frees_field && !self.allocates(function));
-            // It stores a number that it never looks at, so its caller answers for that number.
-            let is_raw_setter = parameters.iter().any(|(name, of_type)| {
-                of_type.is_count()
-                    && usage.stored_names.contains(*name)
-                    && !self.usage.of_number(&function.name, name).compared
-            });
             let only_reads = of_type.is_const() || of_type.pointee().is_some_and(Type::is_const);
             let is_constructor =
                 constructors.iter().any(|(constructor, _)| constructor.name == function.name);
-            (!destroys && !is_raw_setter && !only_reads && !is_constructor).then_some((function, index))
+            (!destroys && !self.is_raw_setter(function, name) && !only_reads && !is_constructor)
+                .then_some((function, index))
         };
         self.public.iter().filter_map(method).take(MOST_METHODS).collect()
     }
@@ -299,6 +304,8 @@ impl<'a> Planner<'a, '_> {
                 object
             }
         };
+        self.limitations.asserts_guard_arguments |=
+            self.is_entry && library.is_raw_setter(function, member.name);
         let argument = reference(&object, depth, usage, needs).ok_or_else(cannot)?;
         Ok(Some(if self.is_entry && depth > 0 {
             self.nullable(member.name, usage, argument)

@@ -68,7 +68,7 @@ impl<'a> Tree<'a> {
                     parent: open.last().copied().unwrap_or(id),
                     item: open.first().copied().unwrap_or(id),
                     end: id + 1,
-                    is_broken: node.is_error() || node.is_missing(),
+                    is_broken: translation.is_misread(node),
                     translation: index,
                     byte: node.start_byte(),
                 });

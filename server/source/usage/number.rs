@@ -14,7 +14,7 @@ pub struct NumberUse {
     pub sizes_allocation: bool,
     /// It is in a comparison, outside any assert.
     pub compared: bool,
-    /// It is in a loop's condition, or is the size in a call such as `memcpy`.
+    /// A loop's condition compares it or counts it down, or it is the size in a call such as `memcpy`.
     pub bounds_loop: bool,
     /// It is multiplied inside an index, as the width of a matrix is.
     pub scales_index: bool,
@@ -37,16 +37,18 @@ pub(super) fn follow(
             continue;
         }
         let in_assert = asserted.iter().any(|range| range.contains(&node.start_byte()));
-        let (mut child, mut multiplied, mut is_value) = (node, false, true);
+        let (mut child, mut multiplied, mut is_value, mut counts) = (node, false, true, false);
         while let Some(parent) = child.parent() {
             let is = |field| parent.child_by_field_name(field) == Some(child);
             match (parent.kind(), operator(parent)) {
                 ("sizeof_expression", _) => break,
                 ("binary_expression", "<" | "<=" | ">" | ">=" | "==" | "!=") => {
                     found.compared |= !in_assert;
+                    counts = true;
                     is_value = false;
                 }
                 ("binary_expression", "*") => multiplied = true,
+                ("update_expression", _) => counts = true,
                 ("subscript_expression", _) => {
                     found.scales_index |= multiplied;
                     break;
@@ -60,7 +62,7 @@ pub(super) fn follow(
                     carriers.extend(declared_name(parent).map(|name| source.code_of(name)))
                 }
                 ("for_statement" | "while_statement" | "do_statement", _) if !is("body") => {
-                    found.bounds_loop = true
+                    found.bounds_loop |= counts
                 }
                 _ => {}
             }

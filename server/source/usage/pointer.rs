@@ -54,6 +54,8 @@ pub(super) fn follow(
         found: PointerUse::default(),
     };
     let mut unevaluated_until = 0;
+    // Once the parameter is assigned to, a test of it says nothing about what callers pass.
+    let mut assigned_from = usize::MAX;
     for node in descendants(source.body(function)) {
         if node.kind() == "sizeof_expression" {
             unevaluated_until = unevaluated_until.max(node.end_byte());
@@ -63,7 +65,14 @@ pub(super) fn follow(
         }
         match source.code_of(node) {
             same if same == name && is_object => follower.place(node, None),
-            same if same == name => follower.pointer(node, true),
+            same if same == name => {
+                let assignment = node.parent().filter(|parent| {
+                    operator(*parent) == "=" && parent.child_by_field_name("left") == Some(node)
+                });
+                assigned_from =
+                    assigned_from.min(assignment.map_or(usize::MAX, |assignment| assignment.end_byte()));
+                follower.pointer(node, node.start_byte() < assigned_from);
+            }
             alias if follower.aliases.contains(alias) => follower.pointer(node, false),
             _ => {}
         }

@@ -1,0 +1,110 @@
+//! The cache's files: one for each function, checksummed, and pruned to a size limit.
+
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+const MOST_BYTES: u64 = 256 << 20;
+const PRUNING_PERIOD: Duration = Duration::from_secs(300);
+
+#[derive(Debug)]
+pub struct Store {
+    folder: PathBuf,
+}
+
+impl Store {
+    pub fn open() -> Option<Self> {
+        Some(Self { folder: dirs::cache_dir()?.join("disprove/units") })
+    }
+
+    fn path(&self, file: &Path, function: &str) -> PathBuf {
+        let name = blake3::hash(&[file.as_os_str().as_bytes(), b"\0", function.as_bytes()].concat()).to_hex();
+        self.folder.join(&name[..32])
+    }
+
+    /// `None` for an entry that is missing, damaged or of another shape.
+    pub fn read<T: DeserializeOwned>(&self, file: &Path, function: &str) -> Option<T> {
+        let bytes = std::fs::read(self.path(file, function)).ok()?;
+        let (checksum, json) = bytes.split_first_chunk::<32>()?;
+        (blake3::hash(json) == *checksum).then(|| serde_json::from_slice(json).ok())?
+    }
+
+    /// A cache that cannot be written only costs time, so failure is no error.
+    pub fn write(&self, file: &Path, function: &str, entry: &impl Serialize) {
+        let write = || -> std::io::Result<()> {
+            let json = serde_json::to_vec(entry)?;
+            std::fs::create_dir_all(&self.folder)?;
+            let mut whole = tempfile::NamedTempFile::new_in(&self.folder)?;
+            whole.write_all(&[blake3::hash(&json).as_bytes(), &json[..]].concat())?;
+            whole.persist(self.path(file, function))?;
+            let stamp = self.folder.join("pruned");
+            let since_pruning =
+                stamp.metadata().and_then(|stamp| stamp.modified()).ok().and_then(|time| time.elapsed().ok());
+            if since_pruning.is_none_or(|time| time > PRUNING_PERIOD) {
+                std::fs::write(stamp, "")?;
+                self.prune(MOST_BYTES)?;
+            }
+            Ok(())
+        };
+        if let Err(error) = write() {
+            tracing::debug!("the cache is not written: {error}");
+        }
+    }
+
+    /// Removes the oldest entries until the rest fit.
+    fn prune(&self, most_bytes: u64) -> std::io::Result<()> {
+        let described = |entry: std::io::Result<std::fs::DirEntry>| {
+            let entry = entry.ok()?;
+            let metadata = entry.metadata().ok()?;
+            Some((metadata.modified().ok()?, metadata.len().next_multiple_of(4096), entry.path()))
+        };
+        let mut entries: Vec<(SystemTime, u64, PathBuf)> =
+            std::fs::read_dir(&self.folder)?.filter_map(described).collect();
+        entries.sort();
+        let mut kept = 0;
+        for (_, size, path) in entries.into_iter().rev() {
+            kept += size;
+            if kept > most_bytes {
+                std::fs::remove_file(path)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_damaged_entry_is_not_read() {
+        let folder = tempfile::tempdir().unwrap();
+        let (store, file) = (Store { folder: folder.path().to_owned() }, Path::new("a.c"));
+        store.write(file, "f", &1234);
+        assert_eq!(store.read(file, "f"), Some(1234));
+        let mut bytes = std::fs::read(store.path(file, "f")).unwrap();
+        *bytes.last_mut().unwrap() = b'5';
+        std::fs::write(store.path(file, "f"), bytes).unwrap();
+        assert_eq!(store.read::<u32>(file, "f"), None);
+    }
+
+    #[test]
+    fn pruning_keeps_the_newest() {
+        let folder = tempfile::tempdir().unwrap();
+        let (store, file) = (Store { folder: folder.path().to_owned() }, Path::new("a.c"));
+        for (age, name) in [(30, "old"), (20, "newer"), (10, "newest")] {
+            store.write(file, name, &0);
+            let entry = std::fs::File::open(store.path(file, name)).unwrap();
+            entry.set_modified(SystemTime::now() - Duration::from_secs(age)).unwrap();
+        }
+        store.prune(2 * 4096).unwrap();
+        assert_eq!(
+            ["old", "newer", "newest"].map(|name| store.read::<u32>(file, name).is_some()),
+            [false, true, true]
+        );
+    }
+}
