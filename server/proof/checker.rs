@@ -50,8 +50,7 @@ struct Coverage {
 }
 
 impl Checker {
-    /// `text` is the program's own text or a rewrite of it, which may call CBMC's `__CPROVER_assert`, and
-    /// `void __disprove_witness(void)` where it ends a run itself. Only with `cleared` can a proof follow.
+    /// `text` is the program's own text, or an edit of it. Only with `cleared` can a proof follow.
     pub fn new(subject: &Subject<'_>, text: &str, cleared: Option<Cleared>) -> Result<Self, NoAnswer> {
         let Subject { program, tools, .. } = subject;
         let cbmc = tools.cbmc.as_ref().ok_or(NoAnswer::Missing)?;
@@ -63,7 +62,7 @@ impl Checker {
         };
         let mut checks = if subject.is_task() { Vec::new() } else { [&MEMORY[..], &ARITHMETIC].concat() };
         checks.extend(coverage.checks_conversions.then_some(Check::Conversion));
-        let texts = model::texts(subject, text);
+        let texts = model::texts(subject, text, cleared.is_some_and(|cleared| cleared.needs_witness));
         let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
         let model = Model::new(cbmc, &texts, model::ENTRY, dialect(flags), checks, program.scratch())?;
         Ok(Self { model, coverage })
@@ -216,7 +215,7 @@ impl Verdicts {
             let only_narrows = self.meaning(property) == Meaning::Inexact;
             return Err(Obstacle { reason: self.explain(property), only_narrows });
         }
-        if !self.any_failed(Meaning::Witness) {
+        if cleared.needs_witness && !self.any_failed(Meaning::Witness) {
             return Err(Obstacle::new("no run meets the assumptions and ends, so nothing was checked"));
         }
         Ok(())

@@ -19,16 +19,13 @@ float nondet_disprove_f32(void);
 double nondet_disprove_f64(void);
 
 /* This assertion must fail: that shows that some run meets every assumption. */
-void __disprove_witness(void) { __CPROVER_assert(0, "disprove: a run ends"); }
+void __disprove_witness(void) {
+    if (__disprove_needs_witness) __CPROVER_assert(0, "disprove: a run ends");
+}
 
 void __disprove_start(void) {
     __disprove_unit();
     __disprove_witness();
-}
-
-void __disprove_quit(void) {
-    __disprove_witness();
-    __CPROVER_assume(0);
 }
 
 /* Draws. An input step stays in the trace when slicing drops its value, so the tape stays aligned. */
@@ -130,34 +127,35 @@ void __disprove_stub_called(unsigned stub) {
 
 void __disprove_standard_input(const char *bytes, unsigned long size) { (void)bytes, (void)size; }
 
-/* Ends of a run. In a task, model.rs turns __assert_fail into the last one. */
+/* Ends of a run: CBMC drops a path at an empty loop. In a task, model.rs turns __assert_fail into the last one. */
 
 void abort(void) {
-    __disprove_quit();
-    __builtin_unreachable();
+    __disprove_witness();
+    for (;;) {}
 }
 
 void exit(int status) {
     (void)status;
-    __disprove_quit();
-    __builtin_unreachable();
+    __disprove_witness();
+    for (;;) {}
 }
 
 void _exit(int status) {
     (void)status;
-    __disprove_quit();
-    __builtin_unreachable();
+    __disprove_witness();
+    for (;;) {}
 }
 
 void _Exit(int status) {
     (void)status;
-    __disprove_quit();
-    __builtin_unreachable();
+    __disprove_witness();
+    for (;;) {}
 }
 
 void __disprove_assert_quits(const char *text, const char *file, unsigned line, const char *function) {
     (void)text, (void)file, (void)line, (void)function;
-    __disprove_quit();
+    __disprove_witness();
+    for (;;) {}
 }
 
 /* The heap. CBMC's own free is faithful. */

@@ -10,6 +10,6 @@ void *__CPROVER_allocate(__CPROVER_size_t size, int is_zeroed);
 int __CPROVER_r_ok(const void *start, __CPROVER_size_t size);
 __CPROVER_size_t __CPROVER_OBJECT_SIZE(const void *pointer);
 
-extern const int __disprove_is_task, __disprove_malloc_may_fail;
+extern const int __disprove_is_task, __disprove_malloc_may_fail, __disprove_needs_witness;
 extern const unsigned long long __disprove_largest_object;
 void __disprove_unit(void);

@@ -17,15 +17,15 @@ static MODEL: LazyLock<Translation> =
     LazyLock::new(|| Translation::parse(include_str!("model.c").to_owned(), Path::new("model.c")));
 
 /// `text` stands in for the program's own.
-pub fn texts(subject: &Subject<'_>, text: &str) -> Vec<String> {
+pub fn texts(subject: &Subject<'_>, text: &str, needs_witness: bool) -> Vec<String> {
     let linked = subject.program.linked.iter().map(|linked| linked.translation.text.as_str());
     let mut texts: Vec<String> =
         [text].into_iter().chain(linked).map(|text| adapted(text, subject.is_task())).collect();
-    texts.push(model_for(subject, &texts));
+    texts.push(model_for(subject, &texts, needs_witness));
     texts
 }
 
-fn model_for(subject: &Subject<'_>, texts: &[String]) -> String {
+fn model_for(subject: &Subject<'_>, texts: &[String], needs_witness: bool) -> String {
     let program = subject.program;
     let translations =
         || [program.harnessed()].into_iter().chain(program.linked.iter().map(|one| &one.translation));
@@ -52,9 +52,11 @@ fn model_for(subject: &Subject<'_>, texts: &[String]) -> String {
     let harness = subject.unit.harness_name();
     format!(
         "# 1 \"<disprove>\"\nenum {{ __disprove_is_task = {}, __disprove_malloc_may_fail = {} }};\n\
+         enum {{ __disprove_needs_witness = {} }};\n\
          enum {{ __disprove_largest_object = {}ull }};\nvoid {harness}(void);\n{}",
         u8::from(subject.is_task()),
         u8::from(subject.malloc_may_fail()),
+        u8::from(needs_witness),
         dialect(&program.target.flags).largest_object(),
         body.replace("__disprove_unit()", &format!("{harness}()")),
     )

@@ -3,16 +3,18 @@
 use std::path::Path;
 
 use super::checker::{Checker, Meaning, Subject};
-use super::conditions::{self, Loops, Obstacle, dialect, unreached_items};
+use super::conditions::{self, Cleared, Loops, Obstacle, dialect, unreached_items};
 use super::{Proof, Refused};
+use crate::harness::program::Linked;
 use crate::replay::Replayer;
 use crate::source::syntax::{Edit, apply_edits};
 use crate::tools::cbmc::Query;
 use crate::tools::frama_c::FramaC;
 
 pub async fn prove(subject: &Subject<'_>, frama_c: &Path, replayer: &Replayer) -> Result<Proof, Refused> {
+    let cleared = conditions::check(subject.program, subject.unit, Loops::Cut).map_err(Refused::Obstacle)?;
     raises_no_alarm(subject, frama_c).await.map_err(Refused::Obstacle)?;
-    cbmc_agrees(subject).await.map_err(Refused::Obstacle)?;
+    cbmc_agrees(subject, cleared).await.map_err(Refused::Obstacle)?;
     Proof::after_native_runs(
         subject,
         replayer,
@@ -24,7 +26,6 @@ pub async fn prove(subject: &Subject<'_>, frama_c: &Path, replayer: &Replayer) -
 
 async fn raises_no_alarm(subject: &Subject<'_>, path: &Path) -> Result<(), Obstacle> {
     let Subject { program, unit, limits, .. } = *subject;
-    conditions::check(program, unit, Loops::Cut)?;
     let dialect = dialect(&program.target.flags);
     if !cfg!(target_arch = "x86_64") || dialect.char_is_unsigned {
         return Err(Obstacle::new("Frama-C does not describe this machine"));
@@ -35,9 +36,7 @@ async fn raises_no_alarm(subject: &Subject<'_>, path: &Path) -> Result<(), Obsta
     let text = apply_edits(&translation.code, removals.collect());
     // Frama-C gives such names a meaning of its own, and reads no file but this one.
     let is_redefined = |name| translation.function(name).is_some();
-    let uses_linked = |linked: &crate::harness::program::Linked| {
-        linked.translation.globals.keys().any(|name| text.contains(name))
-    };
+    let uses_linked = |linked: &Linked| linked.translation.globals.keys().any(|name| text.contains(name));
     if text.contains("Frama_C_")
         || ["abort", "exit", "__assert_fail"].into_iter().any(is_redefined)
         || program.linked.iter().any(uses_linked)
@@ -59,15 +58,20 @@ async fn raises_no_alarm(subject: &Subject<'_>, path: &Path) -> Result<(), Obsta
 }
 
 /// Eva allows too many runs, so it cannot show that any run meets the assumptions. CBMC can.
-async fn cbmc_agrees(subject: &Subject<'_>) -> Result<(), Obstacle> {
+async fn cbmc_agrees(subject: &Subject<'_>, cleared: Cleared) -> Result<(), Obstacle> {
     let verdicts = async {
-        Checker::new(subject, &subject.program.text, None)?.check(&Query::at(2), subject.limits).await
+        Checker::new(subject, &subject.program.text, Some(cleared))?
+            .check(&Query::at(2), subject.limits)
+            .await
     };
     let verdicts = verdicts.await.map_err(|reason| Obstacle::new(reason.to_string()))?;
     if let Some(property) = verdicts.failed(Meaning::Failure).next() {
         return Err(Obstacle::new(verdicts.explain(property)));
     }
-    if !verdicts.any_failed(Meaning::Witness) && !verdicts.any_failed(Meaning::PastBound) {
+    if cleared.needs_witness
+        && !verdicts.any_failed(Meaning::Witness)
+        && !verdicts.any_failed(Meaning::PastBound)
+    {
         return Err(Obstacle::new("no run meets the assumptions, so nothing was checked"));
     }
     Ok(())

@@ -96,7 +96,7 @@ fn a_trace_keeps_its_unused_draws_and_the_order_of_arguments() {
 #[test]
 fn in_a_task_only_reach_error_fails() {
     let result = task(
-        "int main(void) { int x = __VERIFIER_nondet_int(); assert(x + 1 != 5); if (x == 4) reach_error(); }",
+        "int main(int argc, char **argv) { int x = __VERIFIER_nondet_int(); assert(x + 1 != 5); if (x == 4) reach_error(); }",
     );
     assert_eq!(result["verdict"], "proved", "{result}");
 }

@@ -35,7 +35,7 @@ impl Schedule {
             } else {
                 job.deadline
             },
-            highest: if job.unit().caps.is_empty() { HIGHEST } else { HIGHEST_WITH_CAPS },
+            highest: if job.unit().caps.is_empty() || !is_modest { HIGHEST } else { HIGHEST_WITH_CAPS },
             promising: loop_limits(job.program.harnessed(), &job.unit().harness_name()),
             overhead: Duration::MAX,
         }

@@ -71,7 +71,12 @@ impl<'a> Planner<'a, '_> {
         };
         let mut members: Vec<Member> = parameters.iter().enumerate().map(member).collect();
         if function.name == "main" && members.len() >= 2 {
-            self.command_line(&members, &mut shapes);
+            // A command line that nothing reads must not cap the unit.
+            if members.iter().any(|member| function.mentions.contains(member.name)) {
+                self.command_line(&members, &mut shapes);
+            } else {
+                shapes.fill(Some(Shape::Zero));
+            }
         }
         let sizes = library
             .usage

@@ -2,7 +2,8 @@
 
 use super::Obstacle;
 use super::names::{Names, Role};
-use super::tree::Id;
+use super::tree::{Id, Tree};
+use crate::source::c_text::unescape;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Behaviour {
@@ -24,7 +25,8 @@ const PURE: &str = "malloc calloc abs labs llabs fabs fabsf putchar fflush tolow
     isblank iscntrl isdigit isgraph islower isprint ispunct isspace isupper isxdigit __builtin_expect \
     __builtin_bswap16 __builtin_bswap32 __builtin_bswap64 __builtin_popcount __builtin_popcountl \
     __builtin_popcountll __builtin_inf __builtin_inff __builtin_huge_val __builtin_huge_valf __builtin_isnan \
-    __builtin_fabs __builtin_fabsf __builtin_offsetof";
+    __builtin_fabs __builtin_fabsf __builtin_offsetof __builtin_isfinite __builtin_isinf_sign \
+    __fpclassify __fpclassifyf __fpclassifyl __isnan __isnanf __isnanl";
 
 pub fn behaviour(name: &str) -> Option<Behaviour> {
     Some(match name {
@@ -77,24 +79,52 @@ pub fn check(names: &Names<'_>, checks_memory: bool) -> Result<(), Obstacle> {
 
 /// The format is a literal with an argument for each conversion. It writes nothing, and reads only literals.
 fn prints_harmlessly(names: &Names<'_>, arguments: &[Id], checks_memory: bool) -> bool {
+    let Some((&format, values)) = arguments.split_first() else { return false };
+    let is_harmless = |format| format_is_harmless(names, format, values, checks_memory);
+    // A variable may also be uninitialised, and that is a memory fault.
+    let held = || literals_in_variable(names, format).filter(|_| !checks_memory);
+    literal(&names.tree, format)
+        .map(|one| vec![one])
+        .or_else(held)
+        .is_some_and(|formats| formats.into_iter().all(is_harmless))
+}
+
+/// The string literal that an expression is, under any casts.
+fn literal(tree: &Tree<'_>, mut id: Id) -> Option<Id> {
+    while let Some(value) =
+        tree.child(tree.inner(id), "value").filter(|_| tree[tree.inner(id)].kind == "cast_expression")
+    {
+        id = value;
+    }
+    Some(tree.inner(id)).filter(|&id| matches!(tree[id].kind, "string_literal" | "concatenated_string"))
+}
+
+/// What a local can hold, if its only other uses are to take a literal.
+fn literals_in_variable(names: &Names<'_>, usage: Id) -> Option<Vec<Id>> {
     let tree = &names.tree;
-    let is_literal = |mut id: Id| {
-        while let Some(value) = tree.child(tree.inner(id), "value") {
-            id = value;
-        }
-        Some(tree.inner(id)).filter(|&id| matches!(tree[id].kind, "string_literal" | "concatenated_string"))
+    let variable = names
+        .variable(usage)
+        .filter(|one| one.role == Role::Local && !tree[one.declaration].text.contains(['=', '[']))?;
+    let assigned = |other: Id| {
+        let assignment =
+            Some(tree[other].parent).filter(|&it| tree[it].operator == "=" && tree[other].field == "left")?;
+        literal(tree, tree.child(assignment, "right")?)
     };
-    let Some(format) = arguments.first().and_then(|&id| is_literal(id)) else { return false };
+    names.uses(variable).filter(|&other| other != usage).map(assigned).collect()
+}
+
+fn format_is_harmless(names: &Names<'_>, format: Id, values: &[Id], checks_memory: bool) -> bool {
+    let tree = &names.tree;
     let pieces = tree.within(format).filter(|&id| tree[id].kind == "string_literal");
-    let inside = |id: Id| {
-        crate::source::c_text::unescape(tree[id].text.get(1..tree[id].text.len() - 1).unwrap_or("%"))
-    };
-    let mut bytes = pieces.flat_map(inside);
-    let mut values = arguments[1..].iter();
+    let mut bytes =
+        pieces.flat_map(|id| unescape(tree[id].text.get(1..tree[id].text.len() - 1).unwrap_or("%")));
+    let mut values = values.iter();
     while bytes.any(|byte| byte == b'%') {
         let is_harmless = match bytes.find(|byte| !b"0123456789.-+ #hljzt".contains(byte)) {
             Some(b'%') => true,
-            Some(b's') => values.next().is_some_and(|&value| !checks_memory || is_literal(value).is_some()),
+            Some(b's') => {
+                values.next().is_some_and(|&value| !checks_memory || literal(tree, value).is_some())
+            }
             Some(letter) => b"diuoxXcpfFeEgGaA".contains(&letter) && values.next().is_some(),
             None => false,
         };

@@ -61,6 +61,8 @@ pub enum Loops {
 #[derive(Clone, Copy, Debug)]
 pub struct Cleared {
     pub(super) uses_floats: bool,
+    /// CBMC must show that some run ends. That can be slow, so a task without assumptions is spared.
+    pub(super) needs_witness: bool,
 }
 
 /// All the conditions. A stub is left to CBMC, which must show that it is never called.
@@ -113,7 +115,9 @@ pub(super) fn check_apart_from_caps(
     if unit.function != "main" {
         flow::check_no_state(&names)?;
     }
-    Ok(Cleared { uses_floats: constructs::uses_floats(&names) })
+    let assumes =
+        names.reachable().any(|id| matches!(names.tree[id].text, "__disprove_assume" | "__CPROVER_assume"));
+    Ok(Cleared { uses_floats: constructs::uses_floats(&names), needs_witness: assumes || !is_task })
 }
 
 /// The bytes of each top-level item that `entry` has no use for, in order.
