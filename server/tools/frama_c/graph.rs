@@ -32,7 +32,8 @@ impl Graph {
         let mut nodes = HashMap::new();
         let mut counts: HashMap<String, usize> = HashMap::new();
         for entry in listing.split(" {n").skip(1) {
-            let (number, rest) = entry.split_once("}: ")?;
+            // A long label starts on the next line.
+            let (number, rest) = entry.split_once("}:")?;
             let mut pieces = rest.split(" -[");
             let label = label(pieces.next()?);
             let edge = |piece: &str| {
