@@ -1,4 +1,4 @@
-//! The flags that choose a model, and the model's part of `doctor`.
+//! The flags that choose a model, and the warnings about it.
 
 use std::path::PathBuf;
 

@@ -1,6 +1,6 @@
 //! Units, their legal inputs, the C harness that draws those inputs, and the tape that records them.
 
-mod contracts;
+pub mod contracts;
 mod decode;
 mod emit;
 mod environment;

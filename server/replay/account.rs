@@ -15,6 +15,8 @@ use crate::source::translation::Location;
 pub struct Account {
     /// How it ended, such as "the assumption at a.c:12 refused the input".
     pub ending: String,
+    /// It came to its end, so each block that it entered ran whole.
+    pub has_returned: bool,
     pub values_drawn: usize,
     /// The user's lines on which a branch was taken, in the order in which each first was.
     pub lines: Vec<Location>,
@@ -65,6 +67,7 @@ pub async fn account(
     let reply = inspect(session, &tape.0, STEP_LIMIT, (0, 0)).await?;
     let mut account = Account {
         ending: ending(session, reply.as_ref())?,
+        has_returned: reply.as_ref().is_some_and(|reply| reply.ending == Ending::Returned),
         values_drawn: 0,
         lines: Vec::new(),
         watched: Vec::new(),

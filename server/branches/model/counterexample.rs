@@ -105,7 +105,7 @@ fn opening(job: &Job, code: &str) -> String {
     let unit = job.unit();
     let values = [
         ("function", unit.function.as_str()),
-        ("property", super::property_of(job)),
+        ("property", &super::property_of(job)),
         ("long_bits", if job.program.target.is_32_bit() { "32" } else { "64" }),
         ("code", code),
         ("assumptions", &prompt::list(&unit.assumptions, "Nothing.")),

@@ -1,11 +1,13 @@
 //! Tells the model what its input really did.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use super::counterexample::Proposal;
 use super::excerpt::{Excerpt, file_name};
 use crate::branches::Job;
 use crate::replay::{Account, Finding, ReplayError};
+use crate::source::syntax::{children, descendants};
 use crate::source::translation::Location;
 
 const MOST_LINES_LISTED: usize = 60;
@@ -19,30 +21,55 @@ pub async fn on_miss(job: &Job, excerpt: &Excerpt, proposal: &Proposal) -> Resul
         format!("How it ended: {}.", account.ending),
         format!("Values given: {}. Values taken: {}.", proposal.tape.0.len(), account.values_drawn),
     ];
-    match target {
-        Some(target) if has_run(&account, target) => {
+    if !account.has_returned {
+        return Ok(facts);
+    }
+    let ran = lines_that_ran(job, &account);
+    match (target, departure(&proposal.path, |step| ran.contains(step))) {
+        (None, _) => {}
+        (Some(target), None) => {
             facts.push(format!("Line {} ran and did not fail.{}", line(target), values(&account)));
         }
-        _ => match departure(&proposal.path, |step| has_run(&account, step)) {
-            Some((Some(last), missed)) => facts.push(format!(
-                "The run left your path after line {}: line {} never ran.{}",
-                line(last),
-                line(missed),
-                values(&run(Some(last)).await?)
-            )),
-            Some((None, missed)) => facts.push(format!("Line {} never ran.", line(missed))),
-            None => {}
-        },
+        (_, Some((Some(last), missed))) => facts.push(format!(
+            "The run left your path after line {}: line {} never ran.{}",
+            line(last),
+            line(missed),
+            values(&run(Some(last)).await?)
+        )),
+        (_, Some((None, missed))) => facts.push(format!("Line {} never ran.", line(missed))),
     }
-    let is_shown = |ran: &&Location| excerpt.locations().any(|shown| is_same_line(shown, ran));
-    let mut ran: Vec<String> = account.lines.iter().filter(is_shown).map(line).collect();
-    if ran.len() > MOST_LINES_LISTED {
-        ran.splice(MOST_LINES_LISTED / 2..ran.len() - MOST_LINES_LISTED / 2, ["…".to_owned()]);
+    let mut listed: Vec<String> = excerpt.locations().filter(|shown| ran.contains(shown)).map(line).collect();
+    if listed.len() > MOST_LINES_LISTED {
+        listed.splice(MOST_LINES_LISTED / 2..listed.len() - MOST_LINES_LISTED / 2, ["…".to_owned()]);
     }
-    if !ran.is_empty() {
-        facts.push(format!("Lines that ran, each listed once: {}.", ran.join(", ")));
+    if !listed.is_empty() {
+        facts.push(format!("Lines that ran: {}.", listed.join(", ")));
     }
     Ok(facts)
+}
+
+/// An account has only the line on which each block starts. This adds those that follow with no branch between.
+fn lines_that_ran(job: &Job, account: &Account) -> HashSet<Location> {
+    let mut ran: HashSet<Location> = account.lines.iter().cloned().collect();
+    let functions = job.unit().reaches.iter().filter_map(|name| job.program.definition(name));
+    for (translation, function) in functions {
+        let line_at = |byte| Location { column: 1, ..translation.locate(byte) };
+        let body = translation.body(function);
+        let was_entered =
+            [function.name_range.start, function.body.start].iter().any(|&byte| ran.contains(&line_at(byte)));
+        for block in descendants(body).filter(|node| node.kind() == "compound_statement") {
+            let mut is_running = block == body && was_entered;
+            for statement in children(block) {
+                let line = line_at(statement.start_byte());
+                is_running |= ran.contains(&line);
+                if is_running {
+                    ran.insert(line);
+                }
+                is_running &= matches!(statement.kind(), "declaration" | "expression_statement");
+            }
+        }
+    }
+    ran
 }
 
 pub fn on_hint(finding: &Finding) -> String {
@@ -52,7 +79,7 @@ pub fn on_hint(finding: &Finding) -> String {
     )
 }
 
-/// The last step of a path that ran, and the step after it.
+/// The last step of a path that ran, and the step after it. `None` when its end ran.
 fn departure(
     path: &[Location],
     has_run: impl Fn(&Location) -> bool,
@@ -61,14 +88,6 @@ fn departure(
         Some(index) => Some((Some(&path[index]), path.get(index + 1)?)),
         None => Some((None, path.first()?)),
     }
-}
-
-fn has_run(account: &Account, location: &Location) -> bool {
-    account.lines.iter().any(|ran| is_same_line(ran, location))
-}
-
-fn is_same_line(one: &Location, other: &Location) -> bool {
-    one.line == other.line && one.file == other.file
 }
 
 fn label(location: &Location, usual_file: &Path) -> String {

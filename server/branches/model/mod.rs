@@ -6,6 +6,7 @@ mod excerpt;
 mod feedback;
 mod memo;
 mod prompt;
+mod reduction;
 mod tape_text;
 
 use std::time::Duration;
@@ -13,9 +14,11 @@ use std::time::Duration;
 use excerpt::Excerpt;
 
 use super::{Branch, Job, Proposer};
+use crate::harness::contracts::contracts;
 use crate::project::model_settings::ModelSettings;
 use crate::project::settings::{BranchName, Settings};
 use crate::project::target::Property;
+use crate::source::comments;
 
 /// Why a branch established nothing.
 type Reason = Box<dyn std::error::Error + Send + Sync>;
@@ -27,6 +30,7 @@ pub fn join(contenders: &mut Vec<Box<dyn Branch>>, settings: &Settings) {
         // `bmc` proposes nothing, and is part of the published race.
         contenders.retain(|branch| branch.name() == BranchName::Bmc || branch.proposer() == Proposer::Model);
     }
+    contenders.push(Box::new(reduction::Reduction(model.clone())));
     contenders.push(Box::new(counterexample::Counterexamples(model.clone())));
 }
 
@@ -34,7 +38,8 @@ pub fn join(contenders: &mut Vec<Box<dyn Branch>>, settings: &Settings) {
 async fn let_others_go_first(job: &Job, model: &ModelSettings) {
     if !model.only {
         let budget = job.settings.timeout.min(model.timeout);
-        tokio::time::sleep((budget / 5).min(Duration::from_secs(20))).await;
+        let unit_start = job.deadline - model.timeout;
+        tokio::time::sleep_until((unit_start + (budget / 5).min(Duration::from_secs(20))).into()).await;
     }
 }
 
@@ -50,14 +55,32 @@ fn share_of_tokens(job: &Job, model: &ModelSettings, branch: BranchName) -> u64 
 }
 
 fn excerpt_of(job: &Job) -> Excerpt {
-    let linked = job.program.linked.iter().map(|linked| &linked.translation);
-    let translations: Vec<_> = std::iter::once(&job.program.source).chain(linked).collect();
-    Excerpt::of(&translations, &job.unit().function)
+    Excerpt::of(&job.program.translations(), &job.unit().function)
 }
 
-fn property_of(job: &Job) -> &'static str {
-    match job.program.target.property {
-        Property::Safety => prompt::PROPERTY_SAFETY,
-        Property::UnreachCall => prompt::PROPERTY_UNREACH_CALL,
+/// What counts as a failure, in words.
+fn property_of(job: &Job) -> String {
+    let program = &job.program;
+    if program.target.property == Property::UnreachCall {
+        return prompt::PROPERTY_UNREACH_CALL.to_owned();
     }
+    let files = program.source.lines.user_files();
+    let clauses = files.flat_map(|file| comments::clauses(file, &program.file_text(file))).collect();
+    let mut checked = Vec::new();
+    for (function, contract) in contracts(&program.source, clauses, false) {
+        for clause in contract.clauses.iter().filter(|clause| clause.code.is_some()) {
+            // What the entry requires is among its assumptions.
+            let is_assumed = clause.is_requires && function == job.unit().function;
+            if job.unit().reaches.contains(&function) && !is_assumed {
+                let keyword = if clause.is_requires { "requires" } else { "ensures" };
+                checked.push(format!("`{function}` {keyword} `{}`", clause.written));
+            }
+        }
+    }
+    if checked.is_empty() {
+        return prompt::PROPERTY_SAFETY.to_owned();
+    }
+    checked.sort();
+    let contracts = prompt::fill(prompt::PROPERTY_CONTRACTS, &[("contracts", &prompt::list(&checked, ""))]);
+    format!("{}{contracts}", prompt::PROPERTY_SAFETY)
 }

@@ -1,4 +1,5 @@
 //! The files of `prompts/`, and how their `{{gaps}}` are filled.
+//! The gaps come late in the longest prompt, since servers cache the start that requests share.
 
 use std::sync::LazyLock;
 
@@ -7,7 +8,9 @@ use regex::{Captures, Regex};
 pub const SYSTEM: &str = include_str!("../../../prompts/system.md");
 pub const UNREADABLE: &str = include_str!("../../../prompts/unreadable.md");
 pub const PROPERTY_SAFETY: &str = include_str!("../../../prompts/property-safety.md");
+pub const PROPERTY_CONTRACTS: &str = include_str!("../../../prompts/property-contracts.md");
 pub const PROPERTY_UNREACH_CALL: &str = include_str!("../../../prompts/property-unreach-call.md");
+pub const SCALE: &str = include_str!("../../../prompts/scale.md");
 pub const COUNTEREXAMPLE: &str = include_str!("../../../prompts/counterexample.md");
 pub const COUNTEREXAMPLE_MISSED: &str = include_str!("../../../prompts/counterexample-missed.md");
 

@@ -205,8 +205,8 @@ impl Client {
 }
 
 fn http_client(endpoint: &Endpoint) -> reqwest::Result<reqwest::Client> {
-    // reqwest needs a crypto provider for the process. This installs the one that Cargo.toml chose.
-    _ = rustls::ClientConfig::builder();
+    // This fails only when a provider is installed already.
+    _ = rustls::crypto::ring::default_provider().install_default();
     let mut builder = reqwest::Client::builder()
         .user_agent(concat!("disprove/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(Duration::from_secs(15))

@@ -1,0 +1,89 @@
+//! Scale reduction: the model chooses smaller sizes, and the slices and CBMC decide.
+
+use std::collections::BTreeMap;
+
+use super::conversation::{Conversation, Topic};
+use super::prompt;
+use crate::branches::scale::{self, Choice, Constant};
+use crate::branches::{Branch, Job, Outcome, Proposer};
+use crate::project::model_settings::ModelSettings;
+use crate::project::settings::BranchName;
+
+/// The method has one attempt. Further rounds only mend a reply that could not be used.
+const MOST_ROUNDS: u32 = 3;
+
+pub struct Reduction(pub ModelSettings);
+
+#[derive(serde::Deserialize)]
+struct Answer {
+    independent: bool,
+    #[serde(default)]
+    sizes: BTreeMap<String, u64>,
+}
+
+#[async_trait::async_trait]
+impl Branch for Reduction {
+    fn name(&self) -> BranchName {
+        BranchName::Scale
+    }
+
+    fn proposer(&self) -> Proposer {
+        Proposer::Model
+    }
+
+    async fn run(&self, job: &Job) {
+        super::let_others_go_first(job, &self.0).await;
+        let constants = scale::candidates(job);
+        if constants.is_empty() {
+            return;
+        }
+        let excerpt = super::excerpt_of(job);
+        let topic = Topic {
+            name: "scale",
+            subject: question(job, &excerpt.unnumbered(), &constants),
+            most_rounds: self.0.rounds.min(MOST_ROUNDS),
+            most_tokens: super::share_of_tokens(job, &self.0, BranchName::Scale),
+        };
+        let mut conversation = Conversation::new(job, &self.0, topic);
+        let question = question(job, &excerpt.numbered(), &constants);
+        match conversation.ask(question, |answer| read(answer, &constants)).await {
+            Ok(Some(choices)) => _ = scale::try_sizes(job, &choices).await,
+            Ok(None) => job.tell(Outcome::Unknown("the model judges that the real sizes matter".into())),
+            Err(stop) => job.tell(Outcome::Unknown(stop.to_string())),
+        }
+    }
+}
+
+fn question(job: &Job, code: &str, constants: &[Constant]) -> String {
+    let constants: Vec<_> =
+        constants.iter().map(|one| format!("{}: {}", one.value, one.description)).collect();
+    let values = [
+        ("function", job.unit().function.as_str()),
+        ("property", &super::property_of(job)),
+        ("code", code),
+        ("assumptions", &prompt::list(&job.unit().assumptions, "Nothing.")),
+        ("constants", &prompt::list(&constants, "")),
+    ];
+    prompt::fill(prompt::SCALE, &values)
+}
+
+/// `None` when the model judges that the property depends on the sizes.
+fn read(answer: Answer, constants: &[Constant]) -> Result<Option<Vec<Choice>>, String> {
+    if !answer.independent {
+        return Ok(None);
+    }
+    let mut choices = Vec::new();
+    for (name, small) in answer.sizes {
+        let constant = constants
+            .iter()
+            .find(|constant| constant.value.to_string() == name)
+            .ok_or_else(|| format!("`{name}` is not the value of a listed constant"))?;
+        if !(1..=constant.value).contains(&small) {
+            return Err(format!("the new value of {name} must be from 1 to {name}"));
+        }
+        if small < constant.value {
+            choices.push((constant.clone(), small));
+        }
+    }
+    if choices.is_empty() { Err("its `sizes` makes no constant smaller".into()) } else { Ok(Some(choices)) }
+}
