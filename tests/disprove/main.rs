@@ -9,3 +9,5 @@ mod support;
 mod bmc;
 
 mod scale;
+
+mod model;
