@@ -11,8 +11,9 @@ mod scalars;
 mod tests;
 mod written;
 
-use std::path::Path;
+use std::path::PathBuf;
 
+use candidates::Candidates;
 use houdini::Miss;
 
 use super::{Branch, Job, Outcome};
@@ -21,7 +22,7 @@ use crate::proof::Refused;
 use crate::proof::checker::Subject;
 use crate::proof::conditions::short_place;
 use crate::proof::induction::{Certificate, Claim, Failure, Graph, Invariant, Prover, Step, describe};
-use crate::source::translation::reachable_names;
+use crate::source::translation::{Location, reachable_names};
 
 const LARGEST_CODE: usize = 100_000;
 const STACK_BYTES: usize = 256 << 20;
@@ -47,22 +48,78 @@ fn give_up(job: &Job, reason: String) {
 }
 
 async fn prove(job: &Job) -> Result<(), String> {
-    let Some(prover) = prover_for(job).await? else { return Ok(()) };
-    let graph = prover.graph().clone();
-    let given = annotated(job, &graph)?;
-    let candidates = off_the_runtime(move || candidates::propose(&graph)).await;
-    if let Some(at) = candidates.failure {
-        return Err(format!("induction found no proof, as a trial run fails at {}", place(job, at)));
+    let Some(session) = Session::open(job).await? else { return Ok(()) };
+    session.offer(&[], |reason| give_up(job, reason)).await.map(drop)
+}
+
+/// A unit that induction covers. Any proposer can offer it invariants.
+pub struct Session<'a> {
+    job: &'a Job,
+    prover: Prover,
+    candidates: Candidates,
+}
+
+/// An invariant as text, for the loop that starts on a line.
+pub struct Offer {
+    pub file: PathBuf,
+    pub line: u32,
+    pub text: String,
+}
+
+impl<'a> Session<'a> {
+    /// `None` if the unit has no loop.
+    pub async fn open(job: &'a Job) -> Result<Option<Self>, String> {
+        let Some(prover) = prover_for(job).await? else { return Ok(None) };
+        let graph = prover.graph().clone();
+        let candidates = off_the_runtime(move || candidates::propose(&graph)).await;
+        if let Some(at) = candidates.failure {
+            return Err(format!("induction found no proof, as a trial run fails at {}", place(job, at)));
+        }
+        for (tier, Invariant { of_loop, condition }) in &candidates.all {
+            tracing::trace!(
+                "{tier:?} for loop {of_loop}: {}",
+                describe::invariant(prover.graph(), condition)
+            );
+        }
+        Ok(Some(Self { job, prover, candidates }))
     }
-    for (tier, Invariant { of_loop, condition }) in &candidates.all {
-        tracing::trace!("{tier:?} for loop {of_loop}: {}", describe::invariant(prover.graph(), condition));
+
+    /// Where each loop starts. A loop whose function is called twice is there twice.
+    pub fn loops(&self) -> impl Iterator<Item = Location> {
+        self.prover.graph().loops.iter().map(|found| self.job.program.harnessed().locate(found.landmark.at))
     }
-    let on_miss = |miss| give_up(job, explain(job, prover.graph(), &miss, &given));
-    match houdini::search(&prover, &candidates, &given, job.tools.cadical.as_deref(), job.limits(), on_miss)
-        .await
-    {
-        Some(certificate) => conclude(job, &prover, &certificate).await,
-        None => Ok(()),
+
+    /// Tries these with the user's own and the built-in candidates. If that settles the unit, it tells
+    /// the race and returns true. `on_miss` hears why each attempt failed.
+    pub async fn offer(&self, offers: &[Offer], mut on_miss: impl FnMut(String)) -> Result<bool, String> {
+        let Self { job, prover, candidates } = self;
+        let target = &job.program.target;
+        let own = written::annotations(&String::from_utf8_lossy(&target.text));
+        let own: Vec<Offer> =
+            own.into_iter().map(|(line, text)| Offer { file: target.path.clone(), line, text }).collect();
+        let (mut given, mut unread) = (Vec::new(), String::new());
+        for (index, start) in self.loops().enumerate() {
+            for Offer { file, line, text } in own.iter().chain(offers) {
+                match (start.line == *line && start.file == *file)
+                    .then(|| written::parse(prover.graph(), index, text))
+                {
+                    Some(Ok(invariant)) => given.push(invariant),
+                    Some(Err(why)) => {
+                        unread += &format!(
+                            "; an invariant of the loop at {} cannot be read: {why}",
+                            short_place(file, *line)
+                        )
+                    }
+                    None => {}
+                }
+            }
+        }
+        let on_miss = |miss| on_miss(explain(job, prover.graph(), &miss, &given) + &unread);
+        let cadical = job.tools.cadical.as_deref();
+        match houdini::search(prover, candidates, &given, cadical, job.limits(), on_miss).await {
+            Some(certificate) => conclude(job, prover, &certificate).await.map(|()| true),
+            None => Ok(false),
+        }
     }
 }
 
@@ -92,32 +149,6 @@ fn subject(job: &Job) -> Subject<'_> {
         tools: &job.tools,
         limits: job.limits(),
     }
-}
-
-/// The user's own invariants. A loop whose function is called twice is in the graph twice.
-fn annotated(job: &Job, graph: &Graph) -> Result<Vec<Invariant>, String> {
-    let target = &job.program.target;
-    let mut invariants = Vec::new();
-    for (line, text) in written::annotations(&String::from_utf8_lossy(&target.text)) {
-        for index in loops_at(job, graph, &target.path, line) {
-            let invariant = written::parse(graph, index, &text).map_err(|why| {
-                format!(
-                    "the invariant of the loop at {} cannot be read: {why}",
-                    short_place(&target.path, line)
-                )
-            })?;
-            invariants.push(invariant);
-        }
-    }
-    Ok(invariants)
-}
-
-fn loops_at(job: &Job, graph: &Graph, file: &Path, line: u32) -> Vec<usize> {
-    let is_there = |&index: &usize| {
-        let place = job.program.harnessed().locate(graph.loops[index].landmark.at);
-        place.line == line && place.file == file
-    };
-    (0..graph.loops.len()).filter(is_there).collect()
 }
 
 async fn conclude(job: &Job, prover: &Prover, certificate: &Certificate) -> Result<(), String> {

@@ -7,12 +7,14 @@ use super::scalar::Op;
 use super::terms::{Shape, Term, Terms};
 
 const MOST_INSTANCES: usize = 64;
+const MOST_IN_ALL: usize = 1500;
 
 /// The indices at which each unknown array is read, for each dimension.
 type Reads = HashMap<(Term, usize), BTreeSet<Term>>;
 
 /// Returns conditions of the form "if the fact holds for every index, it holds for this one".
-pub fn instances(terms: &mut Terms, facts: &[CellFact], roots: &[Term]) -> Vec<Term> {
+/// `None` if there would be too many.
+pub fn instances(terms: &mut Terms, facts: &[CellFact], roots: &[Term]) -> Option<Vec<Term>> {
     let (mut marked, mut reads, mut found) = (Vec::new(), Reads::new(), Vec::new());
     roots.iter().for_each(|&root| note_reads(terms, root, &mut marked, &mut reads));
     // The instances of a later fact read the arrays that earlier facts are about.
@@ -41,8 +43,11 @@ pub fn instances(terms: &mut Terms, facts: &[CellFact], roots: &[Term]) -> Vec<T
             found.push(terms.binary(Op::Or, unproved, instance));
             note_reads(terms, instance, &mut marked, &mut reads);
         }
+        if found.len() > MOST_IN_ALL {
+            return None;
+        }
     }
-    found
+    Some(found)
 }
 
 fn note_reads(terms: &Terms, root: Term, marked: &mut Vec<bool>, reads: &mut Reads) {

@@ -30,6 +30,7 @@ use crate::source::translation::Translation;
 use crate::tools::cbmc::{Dialect, Model, NoAnswer, Query, Solver, Status};
 use crate::tools::process::Limits;
 
+const MOST_CLAIMS: usize = 3000;
 const WITNESS: &str = "must fail: some run meets the assumptions";
 
 /// A construct that is not on the list, and the byte where it stands.
@@ -229,8 +230,19 @@ impl Prover {
             )
         };
         let mut seen = std::collections::HashSet::new();
-        let invariants =
-            plan.invariants.iter().map(describe).filter(|text| seen.insert(text.clone())).collect();
+        let is_implied = |weak: &&Invariant| {
+            let is_part = |one: &Invariant| {
+                one.of_loop == weak.of_loop && weak.condition.operands().contains(&one.condition)
+            };
+            *weak.condition.kind() == Kind::Binary(Op::Or) && plan.invariants.iter().any(is_part)
+        };
+        let invariants = plan
+            .invariants
+            .iter()
+            .filter(|one| !is_implied(one))
+            .map(describe)
+            .filter(|text| seen.insert(text.clone()))
+            .collect();
         Proof::after_native_runs(subject, replayer, route, invariants).await
     }
 }
@@ -238,6 +250,9 @@ impl Prover {
 /// `None` if the program would be too large.
 pub fn rewrite(graph: &Arc<Graph>, plan: Plan) -> Option<Rewritten> {
     let cut::Cut { mut terms, obligations, facts, endings } = cut::cut(graph, &plan)?;
+    if obligations.len() > MOST_CLAIMS {
+        return None;
+    }
     let (mut asserted, mut for_cbmc, mut by_algebra) = (Vec::new(), Vec::new(), Vec::new());
     let mut uses_algebra = false;
     for (number, obligation) in obligations.iter().enumerate() {
@@ -264,7 +279,7 @@ pub fn rewrite(graph: &Arc<Graph>, plan: Plan) -> Option<Rewritten> {
         for_cbmc.push((terms.all(&never), WITNESS.to_owned()));
     }
     let roots: Vec<_> = for_cbmc.iter().map(|(term, _)| *term).collect();
-    let assumed = cell_facts::instances(&mut terms, &facts, &roots);
+    let assumed = cell_facts::instances(&mut terms, &facts, &roots)?;
     let text = emit::program(&terms, &assumed, &for_cbmc, &by_algebra);
     Some(Rewritten { graph: graph.clone(), plan, text, asserted, needs_witness, uses_algebra })
 }

@@ -6,6 +6,9 @@ static int stop(void) { abort(); }
 static int fail(void) { check(0); return 0; }
 static int again(int n) { return n ? again(n - 1) : 0; }
 typedef int tiny __attribute__((mode(QI)));
+typedef int plain;
+extern int twice[3];
+int twice[] = {1};
 extern int elsewhere;
 const int fixed = 1;
 int without_prototype();
@@ -34,6 +37,8 @@ void task_jump_into_loop(void) { int i = 0; if (any()) goto in; while (i < 9) { 
 void task_case_under_if(void) { switch (any()) { default: if (0) case 1: shared = 1; check(0); } }
 void task_jump_from_expression(void) { while (1) ({ break; }); }
 void task_unconverted_argument(void) { without_prototype(1); }
+void task_parenthesised_declaration(void) { int x = 1; { plain (x); check(x == 1); } }
+void task_length_given_earlier(void) { check(sizeof twice == 4); }
 void task_local_typedef(void) { typedef char tiny; }
 void task_size_of_comparison(void) { check(sizeof(1 < 2) == 1); }
 void plain_unset_pointer(void) { int a, *p; if (any()) p = &a; *p = 1; }

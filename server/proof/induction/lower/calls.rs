@@ -32,7 +32,8 @@ impl<'a> Lowering<'a> {
             let is_postfix = |outer: Node| {
                 outer.child_by_field_name("argument") == Some(node) && outer.start_byte() == node.start_byte()
             };
-            if node.parent().is_some_and(is_postfix) {
+            // Without the first parentheses, `T(x);` declares `x`.
+            if node.parent().is_some_and(is_postfix) || !self.text(node).starts_with('(') {
                 return unlisted(node);
             }
             let (to, value) = (self.specifier(callee)?.of, self.value(*operand)?);

@@ -28,9 +28,14 @@ impl<'a> Lowering<'a> {
     fn global(&mut self, usage: Node<'a>) -> Lowered<()> {
         let name = self.text(usage);
         let all = self.file.declarations.get(name).cloned().unwrap_or_default();
+        let mut have_length = Vec::new();
         for &(declaration, declarator) in &all {
             let base = self.base_type(declaration)?;
-            self.declarator(base, Some(declarator))?;
+            let (declared, _) = self.declarator(base, Some(declarator))?;
+            have_length.push(matches!(declared.of, Type::Array(_, Some(_))));
+        }
+        if have_length.windows(2).any(|pair| pair[0] && !pair[1]) {
+            return decline(usage, format!("the length of `{name}`, which an earlier declaration gives"));
         }
         let with_value = all.iter().find(|(_, declarator)| declarator.kind() == "init_declarator");
         let defining = with_value.or(all.iter().rfind(|(declaration, _)| !self.says(*declaration, "extern")));
@@ -66,9 +71,11 @@ impl<'a> Lowering<'a> {
                 return this.declare_pointer(name, pointee, value, true, declarator);
             }
             let place = this.object(name, declared, value, declarator)?;
-            if is_known {
-                place.variables().for_each(|var| this.step(Step::Zero(var)));
-                value.map(|value| this.initialise(&place, value)).transpose()?;
+            // The list is read in any case, since it may have given the array its length.
+            place.variables().for_each(|var| this.step(Step::Zero(var)));
+            value.map(|value| this.initialise(&place, value)).transpose()?;
+            if !is_known {
+                place.variables().for_each(|var| this.step(Step::Forget(var)));
             }
             Ok(Binding::Object(place))
         })?;
