@@ -95,7 +95,7 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn inline(&mut self, name: &'a str, arguments: Vec<Value>, call: Node<'a>) -> Lowered<Value> {
         let (definition, result, parameters) = self.signature(name, call)?;
-        if self.callers.contains(&name) {
+        if self.callers.iter().any(|(caller, _)| *caller == name) {
             return decline(call, "recursion");
         }
         if parameters.len() != arguments.len() {
@@ -109,7 +109,7 @@ impl<'a> Lowering<'a> {
         let (body, end) = (field(definition, "body")?, self.new_label());
         let frame = Frame::new(end, result, self.assigned_names(body));
         let caller = std::mem::replace(&mut self.frame, frame);
-        self.callers.push(name);
+        self.callers.push((name, call));
         let converts = self.has_prototype(name, definition, call);
         for (parameter, argument) in parameters.into_iter().zip(arguments) {
             self.pass(parameter, argument, converts, call)?;
@@ -176,7 +176,16 @@ impl<'a> Lowering<'a> {
             }
             ("__assert_fail", _) if self.rules.is_task => self.exit(Exit::End),
             ("__disprove_fail" | "__assert_fail", _) => {
-                self.check(Expr::truth(false), "a failed assertion", node);
+                let wrappers = self
+                    .callers
+                    .iter()
+                    .rev()
+                    .take_while(|(name, _)| ["reach_error", "__VERIFIER_assert"].contains(name));
+                self.check(
+                    Expr::truth(false),
+                    "a failed assertion",
+                    wrappers.last().map_or(node, |(_, call)| *call),
+                );
                 self.exit(Exit::End);
             }
             ("abort", []) => self.exit(Exit::End),

@@ -5,7 +5,6 @@ use tree_sitter::Node;
 use super::super::expr::{Expr, Kind};
 use super::super::graph::{Exit, Instruction, Step};
 use super::super::scalar::{Op, Scalar};
-use super::order::{Effects, require_independent};
 use super::places::Value;
 use super::types::Type;
 use super::{Binding, Lowered, Lowering, decline, field, literals, unlisted};
@@ -177,7 +176,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn pointer_variable(&mut self, node: Node<'a>) -> Lowered<Option<usize>> {
+    pub(super) fn pointer_variable(&mut self, node: Node<'a>) -> Lowered<Option<usize>> {
         let node = without_parentheses(node);
         if node.kind() != "identifier" {
             return Ok(None);
@@ -200,7 +199,13 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn binary(&mut self, left: Value, operator: &str, right: Value, node: Node<'a>) -> Lowered<Value> {
+    pub(super) fn binary(
+        &mut self,
+        left: Value,
+        operator: &str,
+        right: Value,
+        node: Node<'a>,
+    ) -> Lowered<Value> {
         let spelled =
             |left: &Expr, right: &Expr| left.spelled(operator, right).map_or_else(|| unlisted(node), Ok);
         match (left, operator, right) {
@@ -286,60 +291,6 @@ impl<'a> Lowering<'a> {
         let fits =
             bound(to.least() - 1).binary(Op::Lt, value).and(&value.binary(Op::Lt, &bound(to.most() + 1)));
         self.defined_if(fits, value.cast(to), "a conversion out of range", node)
-    }
-
-    fn assignment(&mut self, operator: &str, is_used: bool, node: Node<'a>) -> Lowered<Value> {
-        let source = node.child_by_field_name("right");
-        let target = field(node, if source.is_some() { "left" } else { "argument" })?;
-        let arithmetic = &operator[..operator.len() - 1];
-        let start = self.code.len();
-        let pointer = self.pointer_variable(target)?;
-        let place = if pointer.is_some() { None } else { Some(self.place(target)?) };
-        let old = match (pointer, &place) {
-            _ if arithmetic.is_empty() => Value::Void,
-            (Some(pointer), _) => self.pointer_value(pointer, target)?,
-            (_, Some(place)) => self.load(place, target)?,
-            (None, None) => return unlisted(node),
-        };
-        let middle = self.code.len();
-        let mut new =
-            source.map_or(Ok(Value::Number(Expr::number(Scalar::INT, 1))), |source| self.value(source))?;
-        let read: Vec<Expr> =
-            old.parts().into_iter().chain(place.iter().flat_map(|place| place.indices.clone())).collect();
-        let sides =
-            [Effects::of(&self.code[start..middle], &read), Effects::of(&self.code[middle..], &new.parts())];
-        require_independent(&sides, node)?;
-
-        let is_postfix = source.is_none() && target.start_byte() == node.start_byte();
-        let before = (is_postfix && is_used).then(|| self.keep(old.clone()));
-        if !arithmetic.is_empty() {
-            new = self.binary(old, arithmetic, new, node)?;
-        }
-        let (written, after) = match (pointer, place) {
-            (Some(pointer), _) => {
-                (self.move_pointer(pointer, new, node)?, self.pointer_value(pointer, node)?)
-            }
-            (_, Some(place)) => (vec![place.var], Value::Number(self.store(&place, new, is_used, node)?)),
-            (None, None) => return unlisted(node),
-        };
-        // A call is over before its value is stored, but the `i++` of `i = i++` need not be.
-        let is_direct = |part: Node| matches!(part.kind(), "assignment_expression" | "update_expression");
-        let is_written_twice = sides.iter().any(|side| written.iter().any(|var| side.writes.contains(var)));
-        if is_written_twice && descendants(node).skip(1).any(is_direct) {
-            return decline(node, "side effects whose order the compiler chooses");
-        }
-        Ok(before.unwrap_or(after))
-    }
-
-    fn keep(&mut self, value: Value) -> Value {
-        match value {
-            Value::Number(number) => Value::Number(self.snapshot(&number)),
-            Value::Pointer(mut place) => {
-                place.indices = place.indices.iter().map(|index| self.snapshot(index)).collect();
-                Value::Pointer(place)
-            }
-            other => other,
-        }
     }
 
     /// Appends code that only checks, so that it applies only when `test` holds.

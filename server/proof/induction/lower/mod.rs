@@ -1,5 +1,6 @@
 //! Turns the C that a unit reaches into a [`Graph`]. It accepts a list of constructs and declines the rest.
 
+mod assignments;
 mod calls;
 mod declarations;
 mod expressions;
@@ -79,7 +80,8 @@ struct Lowering<'a> {
     labels: usize,
     landmarks: HashMap<usize, Landmark>,
     frame: Frame<'a>,
-    callers: Vec<&'a str>,
+    /// Each function that is being inlined, with its call.
+    callers: Vec<(&'a str, Node<'a>)>,
     depth: usize,
     visited: usize,
 }

@@ -114,7 +114,9 @@ impl<'a> Lowering<'a> {
     }
 
     fn leave(&mut self, to: Option<usize>, node: Node<'a>) -> Lowered<()> {
-        to.map_or_else(|| unlisted(node), |label| Ok(self.exit(Exit::Jump(label))))
+        let Some(label) = to else { return unlisted(node) };
+        self.exit(Exit::Jump(label));
+        Ok(())
     }
 
     /// Goes on if `test` holds, else to `otherwise`.
