@@ -13,6 +13,9 @@ use crate::tools::frama_c::FramaC;
 
 pub async fn prove(subject: &Subject<'_>, frama_c: &Path, replayer: &Replayer) -> Result<Proof, Refused> {
     let cleared = conditions::check(subject.program, subject.unit, Loops::Cut).map_err(Refused::Obstacle)?;
+    if cleared.may_divide_by_minus_one && !subject.is_task() {
+        return Err(Refused::Obstacle(Obstacle::new("Frama-C does not check `%` for overflow")));
+    }
     raises_no_alarm(subject, frama_c).await.map_err(Refused::Obstacle)?;
     cbmc_agrees(subject, cleared).await.map_err(Refused::Obstacle)?;
     Proof::after_native_runs(

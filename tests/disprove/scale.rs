@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::support::check;
 
 fn shrunk(source: &str) -> Value {
-    check(source, &["--branches", "scale", "--accept-scaled", "--timeout", "120"]).remove(0)
+    check(source, &["--branches", "scale", "--accept-scaled", "--timeout", "60"]).remove(0)
 }
 
 /// No invariant of single cells relates the two folds, so there is no proof at the real size.
@@ -43,4 +43,30 @@ fn a_small_failure_is_stretched_to_the_real_size() {
 fn code_that_only_the_real_size_reaches_is_not_scaled() {
     let result = shrunk(include_str!("../cases/race/late_index.c"));
     assert!(result["verdict"] != "scaled" && result["verdict"] != "proved", "{result}");
+}
+
+/// It never ends, and the calls through a table keep induction away.
+fn machine(last_state: u32) -> String {
+    format!(
+        "int __VERIFIER_nondet_int(void);
+         static int up(int state) {{ return state < {last_state} ? state + 1 : state; }}
+         static int down(int state) {{ return state > 0 ? state - 1 : state; }}
+         static int (*const steps[2])(int) = {{down, up}};
+         static char seen[3000];
+         int main(void) {{
+             for (int state = 0;; seen[state] = 1) state = steps[__VERIFIER_nondet_int() == 0x1badcafe](state);
+         }}"
+    )
+}
+
+#[test]
+fn value_analysis_proves_an_endless_loop_unless_it_can_fail() {
+    let safe = shrunk(&machine(2999));
+    assert_eq!(safe["verdict"], "proved", "{safe}");
+    assert!(safe.to_string().contains("value analysis"), "{safe}");
+    let faulty = shrunk(&machine(3000));
+    assert_ne!(faulty["verdict"], "proved", "{faulty}");
+    let remainder = "seen[state] = state < 2000 ? 0 : (-2147483647 - 1) % (state - 3000))";
+    let overflowing = shrunk(&machine(2999).replace("seen[state] = 1)", remainder));
+    assert_ne!(overflowing["verdict"], "proved", "{overflowing}");
 }

@@ -7,6 +7,8 @@ use regex::Regex;
 use super::Obstacle;
 use super::names::{Declared, Names, Role, declarators};
 use super::tree::Id;
+use super::types::Layer;
+use crate::source::syntax::integer_literal;
 
 /// These change nothing that a run computes.
 const HARMLESS_ATTRIBUTES: &str = "attribute unused maybe_unused used noreturn nothrow leaf nonnull const pure malloc \
@@ -40,6 +42,15 @@ pub fn uses_floats(names: &Names<'_>) -> bool {
         ("number_literal", text) => is_float(text),
         (_, text) => text.starts_with("__builtin_inf") || text.starts_with("__builtin_huge"),
     })
+}
+
+pub fn may_divide_by_minus_one(names: &Names<'_>) -> bool {
+    let tree = &names.tree;
+    let is_positive = |id: Id| {
+        integer_literal(tree[tree.inner(id)].text).is_some_and(|value| (1..=i32::MAX.into()).contains(&value))
+    };
+    let mut remainders = names.reachable().filter(|&id| matches!(tree[id].operator, "%" | "%="));
+    remainders.any(|id| !tree.child(id, "right").is_some_and(is_positive))
 }
 
 fn is_float(number: &str) -> bool {
@@ -256,5 +267,5 @@ fn has_variable_rows(names: &Names<'_>, declared: &Declared) -> bool {
     };
     last.0 > 0
         || declared.role == Role::Type
-        || names.declared_type(declared).layers.get(1) == Some(&super::types::Layer::Array)
+        || names.declared_type(declared).layers.get(1) == Some(&Layer::Array)
 }

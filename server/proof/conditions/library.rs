@@ -25,7 +25,7 @@ const PURE: &str = "malloc calloc abs labs llabs fabs fabsf putchar fflush tolow
     isblank iscntrl isdigit isgraph islower isprint ispunct isspace isupper isxdigit __builtin_expect \
     __builtin_bswap16 __builtin_bswap32 __builtin_bswap64 __builtin_popcount __builtin_popcountl \
     __builtin_popcountll __builtin_inf __builtin_inff __builtin_huge_val __builtin_huge_valf __builtin_isnan \
-    __builtin_fabs __builtin_fabsf __builtin_offsetof __builtin_isfinite __builtin_isinf_sign \
+    __builtin_fabs __builtin_fabsf __builtin_offsetof __builtin_isinf_sign \
     __fpclassify __fpclassifyf __fpclassifyl __isnan __isnanf __isnanl";
 
 pub fn behaviour(name: &str) -> Option<Behaviour> {

@@ -61,6 +61,8 @@ pub enum Loops {
 #[derive(Clone, Copy, Debug)]
 pub struct Cleared {
     pub(super) uses_floats: bool,
+    /// Some `%` has a divisor that is not plainly positive.
+    pub(super) may_divide_by_minus_one: bool,
     /// CBMC must show that some run ends. That can be slow, so a task without assumptions is spared.
     pub(super) needs_witness: bool,
 }
@@ -117,7 +119,11 @@ pub(super) fn check_apart_from_caps(
     }
     let assumes =
         names.reachable().any(|id| matches!(names.tree[id].text, "__disprove_assume" | "__CPROVER_assume"));
-    Ok(Cleared { uses_floats: constructs::uses_floats(&names), needs_witness: assumes || !is_task })
+    Ok(Cleared {
+        may_divide_by_minus_one: constructs::may_divide_by_minus_one(&names),
+        uses_floats: constructs::uses_floats(&names),
+        needs_witness: assumes || !is_task,
+    })
 }
 
 /// The bytes of each top-level item that `entry` has no use for, in order.

@@ -104,7 +104,8 @@ mod tests {
    -[-c-]-> 1
  {n3}: int other = 0;
    -[-c-]-> 1
- {n4}: Call139-In1 : /*@ assert Eva: index_bound: i < 100000; */
+ {n4}:
+   Call139-In1 : /*@ assert Eva: index_bound: i < 100000; */
        tmp = watch(a[i]);
    -[-c-]-> 1
    -[a-d]-> 2

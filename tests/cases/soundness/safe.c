@@ -36,4 +36,4 @@ uint8_t narrows(uint32_t x, float f) { return f > 0 && f < 200 ? (uint8_t)f : (u
 int counted_loop(void) { int a[40], n = 0; while (n < 40) a[n++] = 1; return a[39]; }
 unsigned bounded_loop(unsigned char x) { unsigned bits = 0; for (; x; x >>= 1) bits++; assert(bits <= 8); return bits; }
 inline int in_line(short x) { return x + 1; }
-void float_classes(float f) { if (isfinite(f)) assert(!isnan(f) && !isinf(f)); else assert(isnan(f) || isinf(f)); }
+void float_classes(float f) { assert(isnan(f) ? f != f : !isinf(f) || f == 2 * f); }
