@@ -11,3 +11,7 @@ mod bmc;
 mod scale;
 
 mod model;
+mod cache;
+mod cases;
+mod inputs;
+mod sandbox;
