@@ -89,7 +89,8 @@ impl Standing {
         }
     }
 
-    pub fn result(&self, unit: &Unit, elapsed: Duration) -> UnitResult {
+    /// `notes` say how the file was read, such as with flags left out. A proof is about that reading.
+    pub fn result(&self, unit: &Unit, notes: &[String], elapsed: Duration) -> UnitResult {
         let verdict = if unit.skipped.is_some() { Verdict::Skipped } else { self.verdict() };
         let mut findings = self.findings.clone();
         findings.sort_by_key(|(finding, source)| (finding.severity, source.elapsed));
@@ -123,6 +124,7 @@ impl Standing {
         };
         let proof =
             self.proof.as_ref().filter(|_| verdict == Verdict::Proved).map(|(proof, _)| proof.clone());
+        let notes = notes.iter().filter(|_| proof.is_some());
         let further = proof.as_ref().map_or(&unit.caps[..], Proof::assumptions);
         UnitResult {
             function: unit.function.clone(),
@@ -135,7 +137,7 @@ impl Standing {
                 .map_or(elapsed, |source| source.elapsed)
                 .as_secs_f64(),
             reason,
-            assumptions: unit.assumptions.iter().chain(further).cloned().collect(),
+            assumptions: unit.assumptions.iter().chain(further).chain(notes).cloned().collect(),
             findings: findings.into_iter().map(|(finding, _)| finding).collect(),
             similarity: self
                 .scaled

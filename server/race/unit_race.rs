@@ -18,8 +18,8 @@ use crate::project::target::Property;
 use crate::replay::{Replayed, Replayer};
 use crate::tools::toolbox::Toolbox;
 
-/// After an error, how long the search may look for failures on other lines.
-const GRACE: Duration = Duration::from_millis(250);
+/// After an error, the search may look for failures on other lines for one part in this many of the budget.
+const GRACE_PARTS: u32 = 5;
 
 /// What the races of one file share.
 pub struct Track<'a> {
@@ -72,10 +72,9 @@ impl UnitRace {
     }
 
     pub fn result(&self, program: &Program) -> UnitResult {
-        self.recalled
-            .result
-            .clone()
-            .unwrap_or_else(|| self.standing.result(&program.units[self.index], self.spent))
+        self.recalled.result.clone().unwrap_or_else(|| {
+            self.standing.result(&program.units[self.index], &program.target.notes, self.spent)
+        })
     }
 
     /// Tries the tapes that failed last time, and gives the search the last corpus.
@@ -191,7 +190,7 @@ impl UnitRace {
                 running
                     .extract_if(|_, (contender, _)| !goes_on(*contender))
                     .for_each(|(_, (_, task))| task.abort());
-                deadline = (origin + settings.timeout).min(Instant::now() + GRACE);
+                deadline = (origin + settings.timeout).min(Instant::now() + settings.timeout / GRACE_PARTS);
             }
             if is_news && !running.is_empty() {
                 (track.on_event)(Event::Result { result: self.result(&track.program), is_final: false });

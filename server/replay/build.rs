@@ -169,6 +169,9 @@ pub async fn build(
         .map(str::to_owned)
         .into_iter()
         .chain(WRAPPED_CHECKS.map(|check| format!("__ubsan_handle_{check}_abort")));
+    let accesses = ["1", "2", "4", "8", "16", "_n"]
+        .map(|size| [format!("__asan_report_load{size}"), format!("__asan_report_store{size}")]);
+    let wraps = wraps.chain(accesses.into_iter().flatten());
     let mut arguments: Vec<OsString> = vec![runtime.join("runtime.o").into(), runtime.join("first.o").into()];
     arguments.extend(objects.into_iter().map(OsString::from));
     arguments.push(runtime.join("last.o").into());

@@ -84,7 +84,7 @@ impl Stopped<'_> {
                 "identifier" => {
                     node.parent().is_some_and(|parent| parent.child_by_field_name("declarator") != Some(node))
                 }
-                "field_expression" => true,
+                "field_expression" => with_elements || !source.code_of(node).contains('['),
                 "subscript_expression" | "pointer_expression" => with_elements,
                 _ => false,
             };

@@ -106,7 +106,7 @@ impl Flow<'_> {
     }
 
     fn expression(&mut self, root: Node<'_>, open: &mut Open) {
-        let mut assigned = Open::new();
+        let (mut assigned, mut unevaluated_until) = (Open::new(), 0);
         // Nodes come before their parts, so what is stored to is known before its name is met.
         let (mut targets, mut indexed) = (Vec::new(), Vec::new());
         for node in descendants(root).take_while(|_| !open.is_empty()) {
@@ -115,12 +115,12 @@ impl Flow<'_> {
                 ("assignment_expression", Some("=")) => {
                     targets.extend(node.child_by_field_name("left").map(|left| left.start_byte()))
                 }
-                ("pointer_expression", Some("&"))
-                | ("sizeof_expression" | "gnu_asm_expression" | "declaration", _) => {
+                ("pointer_expression", Some("&")) | ("gnu_asm_expression" | "declaration", _) => {
                     targets.extend(descendants(node).map(|part| part.start_byte()));
                 }
+                ("sizeof_expression", _) => unevaluated_until = unevaluated_until.max(node.end_byte()),
                 ("subscript_expression", _) => indexed.push(node.start_byte()),
-                ("identifier", _) => {
+                ("identifier", _) if node.start_byte() >= unevaluated_until => {
                     let name = self.source.code_of(node);
                     let Some(&index) = open.iter().find(|&&index| self.locals[index].name == name) else {
                         continue;

@@ -102,7 +102,9 @@ impl<'a> Searcher<'a> {
                 reported = Some(Instant::now());
             }
             let idle = self.last_novelty.elapsed();
-            if !is_whole_program && idle > job.settings.timeout / 12 && idle > self.last_novelty - start {
+            let has_error = self.failures.values().any(Option::is_none);
+            let patience = job.settings.timeout / if has_error { 100 } else { 12 };
+            if (has_error || !is_whole_program) && idle > patience && idle > self.last_novelty - start {
                 break;
             }
             if is_whole_program && idle > STALLED && !std::mem::replace(&mut has_made_way, true) {

@@ -95,8 +95,12 @@ pub fn pair(members: &[Member<'_>]) -> Vec<Option<Length>> {
         .collect();
     let lengths: Vec<usize> = (0..members.len()).filter(|&index| members[index].is_length()).collect();
     let named_after = |length: usize, buffer: usize| {
-        let stem = words(members[buffer].name).into_iter().find(|word| word.len() > 1 && word != "ptr");
-        stem.is_some_and(|stem| words(members[length].name).iter().any(|word| word.starts_with(&stem)))
+        let stem = words(members[buffer].name).into_iter().find(|word| word != "ptr" && word != "p");
+        stem.is_some_and(|stem| {
+            words(members[length].name)
+                .iter()
+                .any(|word| *word == stem || (stem.len() > 1 && word.starts_with(&stem)))
+        })
     };
     let mut found = vec![None; members.len()];
     for &buffer in &buffers {

@@ -114,7 +114,8 @@ impl<'a> Library<'a> {
                 let set = if usage.written_whole { field_count } else { usage.fields_written.len() };
                 let is_enough = match depth {
                     1 => {
-                        set > 0
+                        (!usage.indexed || usage.written_whole)
+                            && set > 0
                             && (2 * set >= field_count
                                 || words(&function.name).iter().any(|word| word.starts_with("init")))
                     }

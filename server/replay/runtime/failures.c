@@ -54,6 +54,22 @@ void __asan_on_error(void) {
     __asan_set_error_report_callback(take_report);
 }
 
+/* The sanitizer's own report ends the process, which a search cannot afford at every bad access. */
+#define BAD_ACCESS(which)                                                                 \
+    __attribute__((weak)) void __real___asan_report_##which(void *address, size_t size);  \
+    void __wrap___asan_report_##which(void *address, size_t size) {                       \
+        if (disprove_exchange->mode & SEARCHING) disprove_end(MEMORY_FAULT, CALLER);      \
+        __real___asan_report_##which(address, size);                                      \
+    }
+#define BAD_ACCESSES(size) BAD_ACCESS(load##size) BAD_ACCESS(store##size)
+
+BAD_ACCESSES(1)
+BAD_ACCESSES(2)
+BAD_ACCESSES(4)
+BAD_ACCESSES(8)
+BAD_ACCESSES(16)
+BAD_ACCESSES(_n)
+
 /* UndefinedBehaviorSanitizer. Handling its checks here keeps the operands, and the process. */
 
 struct type { uint16_t is_float, width_and_sign; char name[1]; };

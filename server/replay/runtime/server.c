@@ -8,7 +8,6 @@
 #include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
-#include <stdio_ext.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -91,10 +90,10 @@ void __disprove_in_entry(int inside) { in_entry = inside; }
 void __disprove_stub_called(unsigned stub) { disprove_exchange->stub = stub + 1; }
 
 void __disprove_standard_input(const char *bytes, unsigned long size) {
-    if (ftruncate(0, 0) != 0 || pwrite(0, bytes, size, 0) != (ssize_t)size) disprove_end(EXHAUSTED, CALLER);
-    __fpurge(stdin);
-    rewind(stdin);
-    lseek(0, 0, SEEK_SET);
+    /* The last run's stream is left open, as its other memory is: the code may have closed it. */
+    stdin = fmemopen((void *)bytes, size, "r");
+    if (!stdin) disprove_end(EXHAUSTED, CALLER);
+    setvbuf(stdin, __disprove_block(512), _IOFBF, 512);
     errno = 0;
 }
 
@@ -178,13 +177,13 @@ static void forbid_forking(void) {
 /* A constructor, so that no checked code runs in the server itself. */
 __attribute__((constructor(101))) static void serve(void) {
     int file = syscall(SYS_openat, AT_FDCWD, "exchange", O_RDWR);
-    int nowhere = syscall(SYS_openat, AT_FDCWD, "/dev/null", O_WRONLY);
+    int nowhere = syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDWR);
     struct exchange *exchange = mmap64(NULL, sizeof *exchange, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (exchange == MAP_FAILED) __real__exit(1);
     syscall(SYS_close, file);
     syscall(SYS_dup3, 0, REQUESTS, 0);
     syscall(SYS_dup3, 1, REPLIES, 0);
-    syscall(SYS_dup3, syscall(SYS_memfd_create, "input", 0), 0, 0);
+    syscall(SYS_dup3, nowhere, 0, 0);
     syscall(SYS_dup3, nowhere, 1, 0);
     syscall(SYS_dup3, nowhere, 2, 0);
     /* A buffer, so that libc does not ask what standard output is and leave the answer in errno. */
