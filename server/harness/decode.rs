@@ -163,6 +163,13 @@ impl Decoder<'_> {
         let function = if call.function == "main" { "program_main" } else { &call.function };
         if call.function == self.unit.function && !self.unit.promises.is_empty() {
             self.checked_call(call, &arguments);
+        } else if assignment.is_empty() && call.function == self.unit.function && self.is_pure(function) {
+            let result = self.fresh("result");
+            self.statement(format!(
+                "{} = {function}({});",
+                self.unit.result_type.declare(&result),
+                arguments.join(", ")
+            ));
         } else {
             self.statement(format!("{assignment}{function}({});", arguments.join(", ")));
         }
@@ -187,6 +194,18 @@ impl Decoder<'_> {
             .collect();
         self.decoded.terms =
             own().filter_map(|(slot, value)| Some((slot.name.clone(), value.term.clone()?))).collect();
+    }
+
+    /// Whether the compiler may drop a call whose result is not kept.
+    fn is_pure(&self, function: &str) -> bool {
+        let source = &self.program.source;
+        let head = source.function(function).map(|function| function.range.start..function.body.start);
+        let attributes = head
+            .iter()
+            .chain(source.prototypes.get(function))
+            .filter_map(|range| source.code[range.clone()].split_once("__attribute"));
+        !self.unit.result_type.is_void()
+            && attributes.into_iter().any(|(_, rest)| rest.contains("const") || rest.contains("pure"))
     }
 
     /// A call with its `ensures` clauses, in a block where the parameters have their own names.

@@ -89,8 +89,8 @@ impl Emitter<'_> {
         let checks_result = is_entry && contract.is_some_and(Contract::checks_result);
         let result_type =
             self.types.of_name.get(function).and_then(Type::signature).map(|signature| &signature.result);
-        let keeps_result = checks_result || call.assigned_to.is_some() || call.must_be.is_some();
-        let result_type = result_type.filter(|result| keeps_result && !result.is_void());
+        // The compiler drops a call of a `const` or `pure` function whose result is not kept.
+        let result_type = result_type.filter(|result| !result.is_void());
         let keep = result_type.map_or(String::new(), |result| result.declare("__disprove_returned") + " = ");
         line!(self, "{keep}{function}({});", arguments.join(", "));
         if checks_result {

@@ -17,7 +17,7 @@ mod supplied;
 pub mod tape;
 pub mod unit;
 
-pub use decode::{Decoded, Term, decode};
+pub use decode::{Term, decode};
 pub use plan::LONGEST;
 pub use planner::entries::is_verifier_helper;
 pub use prepare::{GENERATED_FILE, Request, prepare, unit_of_error};

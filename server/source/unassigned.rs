@@ -39,7 +39,7 @@ struct Flow<'a> {
 impl Flow<'_> {
     fn statement(&mut self, node: Node<'_>, open: &mut Open, depth: usize) {
         let part = |name| node.child_by_field_name(name);
-        let mut run = |flow: &mut Self, part: Option<Node<'_>>, open: &mut Open| {
+        let run = |flow: &mut Self, part: Option<Node<'_>>, open: &mut Open| {
             part.into_iter().for_each(|part| flow.statement(part, open, depth + 1))
         };
         match node.kind() {

@@ -189,7 +189,7 @@ fn what_rests_on_a_stub_or_an_extreme_number_is_a_hint() {
     expect(
         "int sensor(void);
          int scaled(void) { return 100 / sensor(); } /* hint: division-by-zero */
-         int doubled(int x) { return x * 2; } /* hint: signed-overflow */
+         __attribute__((const)) int doubled(int x) { return x * 2; } /* hint: signed-overflow */
          int parsed(const char *s) { int n = 0; while (*s >= '0' && *s <= '9') n = n * 10 + (*s++ & 1); return n; } /* error: signed-overflow */",
     );
 }

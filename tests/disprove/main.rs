@@ -10,8 +10,8 @@ mod bmc;
 
 mod scale;
 
-mod model;
 mod cache;
 mod cases;
 mod inputs;
+mod model;
 mod sandbox;

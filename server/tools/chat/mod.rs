@@ -204,6 +204,7 @@ impl Client {
     }
 }
 
+#[expect(deprecated, reason = "ring has no post-quantum key exchange, but aws-lc takes minutes to build")]
 fn http_client(endpoint: &Endpoint) -> reqwest::Result<reqwest::Client> {
     // This fails only when a provider is installed already.
     _ = rustls::crypto::ring::default_provider().install_default();
