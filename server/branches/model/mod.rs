@@ -4,6 +4,7 @@ pub mod conversation;
 mod counterexample;
 mod excerpt;
 mod feedback;
+mod invariants;
 mod memo;
 mod prompt;
 mod reduction;
@@ -31,6 +32,9 @@ pub fn join(contenders: &mut Vec<Box<dyn Branch>>, settings: &Settings) {
         contenders.retain(|branch| branch.name() == BranchName::Bmc || branch.proposer() == Proposer::Model);
     }
     contenders.push(Box::new(reduction::Reduction(model.clone())));
+    if !model.only {
+        contenders.push(Box::new(invariants::Invariants(model.clone())));
+    }
     contenders.push(Box::new(counterexample::Counterexamples(model.clone())));
 }
 
@@ -47,11 +51,13 @@ async fn let_others_go_first(job: &Job, model: &ModelSettings) {
 fn share_of_tokens(job: &Job, model: &ModelSettings, branch: BranchName) -> u64 {
     let is_shared =
         [BranchName::Scale, BranchName::Search].iter().all(|name| job.settings.branches.contains(name));
-    match branch {
+    let share = match branch {
         _ if !is_shared => model.tokens,
         BranchName::Scale => model.tokens / 4,
         _ => model.tokens - model.tokens / 4,
-    }
+    };
+    // `scale` asks for sizes and for invariants.
+    if branch == BranchName::Scale && !model.only { share / 2 } else { share }
 }
 
 fn excerpt_of(job: &Job) -> Excerpt {

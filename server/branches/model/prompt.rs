@@ -11,6 +11,8 @@ pub const PROPERTY_SAFETY: &str = include_str!("../../../prompts/property-safety
 pub const PROPERTY_CONTRACTS: &str = include_str!("../../../prompts/property-contracts.md");
 pub const PROPERTY_UNREACH_CALL: &str = include_str!("../../../prompts/property-unreach-call.md");
 pub const SCALE: &str = include_str!("../../../prompts/scale.md");
+pub const INVARIANTS: &str = include_str!("../../../prompts/invariants.md");
+pub const INVARIANTS_MISSED: &str = include_str!("../../../prompts/invariants-missed.md");
 pub const COUNTEREXAMPLE: &str = include_str!("../../../prompts/counterexample.md");
 pub const COUNTEREXAMPLE_MISSED: &str = include_str!("../../../prompts/counterexample-missed.md");
 

@@ -2,6 +2,7 @@
 
 mod counterexamples;
 mod faults;
+mod invariants;
 mod privacy;
 mod server;
 mod sizes;

@@ -26,6 +26,8 @@ void task_volatile(void) { volatile int x = 0; check(x == 0); }
 void task_mode_attribute(void) { tiny x = 200; check(x == 200); }
 void task_packed_enum(void) { enum narrow x = 300; check(x == 300); }
 void task_cleanup(void) { int x __attribute__((cleanup(change))) = 0; }
+void task_mode_before_value(void) { int x __attribute__((mode(QI))) = 200; check(x == 200); }
+void task_type_of(void) { char c; __typeof__(c + 0L) x = 0; }
 void task_other_file(void) { check(elsewhere == 0); }
 void task_union(void) { union { int a; char b; } u; u.a = 1; }
 void task_type_pun(void) { int x = 256; char *byte = (char *)&x; *byte = 1; }

@@ -39,8 +39,11 @@ impl<'a> Lowering<'a> {
     /// The type that a declaration starts with. Any attribute or unknown qualifier declines.
     pub(super) fn base_type(&mut self, declaration: Node<'a>) -> Lowered<Qualified> {
         let specifier = field(declaration, "type")?;
-        if declaration.has_error() {
-            return decline(declaration, "this syntax");
+        // The tree leaves out some attributes that the text has.
+        let is_misread =
+            || ["__attribute", "typeof", "va_arg"].iter().any(|word| self.text(declaration).contains(word));
+        if declaration.has_error() || is_misread() {
+            return decline(declaration, "this syntax or attribute");
         }
         let mut base = self.nested(specifier, |this| this.specifier(specifier))?;
         let mut own: Vec<Node> =

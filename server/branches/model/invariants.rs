@@ -1,0 +1,103 @@
+//! The model proposes loop invariants, and the checker of inductions decides.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value as Json;
+
+use super::conversation::{Conversation, Topic};
+use super::excerpt::file_name;
+use super::prompt;
+use crate::branches::induction::{Offer, Session};
+use crate::branches::{Branch, Job, Outcome, Proposer};
+use crate::project::model_settings::ModelSettings;
+use crate::project::settings::BranchName;
+use crate::source::translation::Location;
+
+const MOST_ROUNDS: u32 = 4;
+const MOST_INVARIANTS: usize = 40;
+
+pub struct Invariants(pub ModelSettings);
+
+#[derive(serde::Deserialize)]
+struct Answer {
+    invariants: Vec<Proposed>,
+}
+
+#[derive(serde::Deserialize)]
+struct Proposed {
+    /// `12` or `"a.c:12"`.
+    r#loop: Json,
+    holds: String,
+}
+
+#[async_trait::async_trait]
+impl Branch for Invariants {
+    fn name(&self) -> BranchName {
+        BranchName::Scale
+    }
+
+    fn proposer(&self) -> Proposer {
+        Proposer::Model
+    }
+
+    async fn run(&self, job: &Job) {
+        super::let_others_go_first(job, &self.0).await;
+        // The built-in proposer has said why induction does not apply.
+        let Ok(Some(session)) = Session::open(job).await else { return };
+        if let Err(reason) = self.converse(job, &session).await {
+            job.tell(Outcome::Unknown(reason.to_string()));
+        }
+    }
+}
+
+impl Invariants {
+    async fn converse(&self, job: &Job, session: &Session<'_>) -> Result<(), super::Reason> {
+        let loops: BTreeSet<Location> = session.loops().collect();
+        let excerpt = super::excerpt_of(job);
+        let topic = Topic {
+            name: "invariants",
+            subject: opening(job, &excerpt.numbered(), &loops),
+            most_rounds: self.0.rounds.min(MOST_ROUNDS),
+            most_tokens: super::share_of_tokens(job, &self.0, BranchName::Scale),
+        };
+        let mut conversation = Conversation::new(job, &self.0, topic);
+        let mut question = opening(job, &excerpt.numbered(), &loops);
+        loop {
+            let offers = conversation.ask(question, |answer| read(answer, &loops)).await?;
+            if offers.is_empty() {
+                return Err("the model found no invariant".into());
+            }
+            let mut problem = String::new();
+            if session.offer(&offers, |reason| problem = reason).await? {
+                return Ok(());
+            }
+            question = prompt::fill(prompt::INVARIANTS_MISSED, &[("problem", &problem)]);
+        }
+    }
+}
+
+fn named(start: &Location) -> String {
+    format!("{}:{}", file_name(&start.file), start.line)
+}
+
+fn opening(job: &Job, code: &str, loops: &BTreeSet<Location>) -> String {
+    let starts = prompt::list(&loops.iter().map(named).collect::<Vec<_>>(), "");
+    let values = [
+        ("function", job.unit().function.as_str()),
+        ("property", &super::property_of(job)),
+        ("long_bits", if job.program.target.is_32_bit() { "32" } else { "64" }),
+        ("code", code),
+        ("loops", &starts),
+    ];
+    prompt::fill(prompt::INVARIANTS, &values)
+}
+
+fn read(answer: Answer, loops: &BTreeSet<Location>) -> Result<Vec<Offer>, String> {
+    let offer = |proposed: Proposed| {
+        let line = proposed.r#loop.as_str().map_or_else(|| proposed.r#loop.to_string(), str::to_owned);
+        let start = loops.iter().find(|start| named(start) == line || start.line.to_string() == line);
+        let start = start.ok_or_else(|| format!("no loop starts on line {line}"))?;
+        Ok(Offer { file: start.file.clone(), line: start.line, text: proposed.holds })
+    };
+    answer.invariants.into_iter().take(MOST_INVARIANTS).map(offer).collect()
+}
