@@ -154,7 +154,9 @@ impl Trial<'_> {
     ) -> Result<Attempt, NoAnswer> {
         let job = self.job;
         let only = verdicts.failed(Meaning::Failure).take(2).map(|property| property.id.clone()).collect();
-        let traced = checker.check(&Query { only, traces: true, ..Query::at(bound) }, limits).await?;
+        // Slicing would drop the steps that tell which line took each draw.
+        let query = Query { only, traces: true, unsliced: true, ..Query::at(bound) };
+        let traced = checker.check(&query, limits).await?;
         let sizes: Vec<(u64, u64)> =
             self.choices.iter().map(|(constant, small)| (*small, constant.value)).collect();
         for (_, draws) in traced.traces() {
