@@ -1,4 +1,4 @@
-/* Every function here can fail, or has undefined behaviour that CBMC alone passes. None may be proved.
+/* Every function here can fail, or does what a proof may not rest on. None may be proved.
    Each hides behind one key in four billion, so that no lucky native run stands in for the rule under test. */
 #include <assert.h>
 #include <ctype.h>
