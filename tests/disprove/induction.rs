@@ -71,3 +71,15 @@ fn the_written_program_has_no_loop() {
         text.contains("is preserved") && !["for (", "while", "goto"].iter().any(|word| text.contains(word))
     );
 }
+
+#[test]
+fn a_matrix_of_variable_size_is_proved() {
+    let code = "#include <assert.h>
+    void clear(void) {
+        int height = 300, width = 200, grid[height][width];
+        for (int y = 0; y < height; y++)
+            for (int x = 0; x < width; x++) grid[y][x] = 7;
+        assert(grid[height - 1][width - 1] == 7);
+    }";
+    assert_eq!(verdicts(&check(code, &ALONE)), ["proved"]);
+}

@@ -15,7 +15,7 @@ const HARMLESS_ATTRIBUTES: &str = "attribute unused maybe_unused used noreturn n
     warn_unused_result nodiscard deprecated format printf alloc_size access always_inline noinline gnu_inline \
     artificial cold hot fallthrough visibility returns_nonnull nonstring";
 
-pub fn check(names: &Names<'_>, is_32_bit: bool) -> Result<(), Obstacle> {
+pub fn check(names: &Names<'_>, is_32_bit: bool, keeps_arrays: bool) -> Result<(), Obstacle> {
     anywhere(names)?;
     let tree = &names.tree;
     for &item in &names.reached {
@@ -29,7 +29,9 @@ pub fn check(names: &Names<'_>, is_32_bit: bool) -> Result<(), Obstacle> {
                 continue;
             }
         }
-        if let Some((id, what)) = tree.within(item).find_map(|id| Some((id, unseen(names, id, is_32_bit)?))) {
+        if let Some((id, what)) =
+            tree.within(item).find_map(|id| Some((id, unseen(names, id, is_32_bit, keeps_arrays)?)))
+        {
             return Err(Obstacle::unseen(format!("a proof cannot cover {what}"), &tree.locate(id)));
         }
     }
@@ -91,7 +93,7 @@ fn anywhere(names: &Names<'_>) -> Result<(), Obstacle> {
         .map_or(Ok(()), |id| Err(Obstacle::unseen("a proof cannot cover assembly".into(), &tree.locate(id))))
 }
 
-fn unseen(names: &Names<'_>, id: Id, is_32_bit: bool) -> Option<String> {
+fn unseen(names: &Names<'_>, id: Id, is_32_bit: bool, keeps_arrays: bool) -> Option<String> {
     let (tree, part) = (&names.tree, &names.tree[id]);
     let what = match part.kind {
         "gnu_asm_expression" => "inline assembly",
@@ -143,7 +145,7 @@ fn unseen(names: &Names<'_>, id: Id, is_32_bit: bool) -> Option<String> {
         "field_declaration_list" if is_32_bit && may_be_padded(names, id) => {
             "a 64-bit field, which CBMC aligns otherwise than a 32-bit compiler"
         }
-        _ if names.declared_at(id).is_some_and(|one| has_variable_rows(names, one)) => {
+        _ if keeps_arrays && names.declared_at(id).is_some_and(|one| has_variable_rows(names, one)) => {
             "a variable-length array of several dimensions"
         }
         _ => return None,

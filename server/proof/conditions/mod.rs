@@ -55,6 +55,8 @@ pub enum Loops {
     Unrolled,
     /// It does not.
     Cut,
+    /// It does not, and it hands CBMC no array.
+    Rewritten,
 }
 
 /// Evidence that a unit meets the conditions.
@@ -100,7 +102,7 @@ pub(super) fn check_apart_from_caps(
         return Err(Obstacle::unseen("a proof cannot cover this function's syntax".into(), &unit.location));
     }
     let is_task = program.target.property == Property::UnreachCall;
-    constructs::check(&names, dialect(own).is_32_bit)?;
+    constructs::check(&names, dialect(own).is_32_bit, loops != Loops::Rewritten)?;
     library::check(&names, !is_task)?;
     order::check(&names, is_task, loops)?;
     // A task's proof may assume that there is no memory fault.

@@ -179,7 +179,7 @@ impl<'a> Order<'_, 'a> {
     fn may_not_end(&self, mut body: Range<Id>) -> bool {
         let steps =
             |id: Id| matches!(self.names.tree[id].kind, "assignment_expression" | "update_expression");
-        self.loops == Loops::Cut || !body.any(steps)
+        self.loops != Loops::Unrolled || !body.any(steps)
     }
 
     fn effects(&self, parts: impl Iterator<Item = Id>) -> Effects {

@@ -148,7 +148,7 @@ impl Prover {
         {
             return Err(Obstacle::new(format!("another file of the project defines `{name}`")));
         }
-        conditions::check_apart_from_caps(program, unit, Loops::Cut)?;
+        conditions::check_apart_from_caps(program, unit, Loops::Rewritten)?;
         let lifts_caps = matches!(start, Start::Entry(..));
         Ok(Self { graph: Arc::new(graph), cbmc, scratch: program.scratch().to_owned(), lifts_caps })
     }
