@@ -57,7 +57,7 @@ pub fn inlay_hints(state: &State, path: &Path, range: Range) -> Option<Vec<Inlay
         let end = text.line(place.range.start.line as usize).end;
         let is_free = labels.last().is_none_or(|(last, _)| *last != end);
         if failure.place.path == path && !failure.finding.observed.is_empty() && is_free {
-            labels.push((end, shorten(&assignments(&failure.finding.observed), 60)));
+            labels.push((end, format!("← {}", shorten(&assignments(&failure.finding.observed), 60))));
         }
     }
     let hints = labels.into_iter().map(|(byte, label)| InlayHint {

@@ -36,9 +36,9 @@ fn of_failure(state: &State, failure: &Failure) -> String {
     let entry = code(&failure.entry_name);
     let mut parts = Vec::new();
     if scenario.inputs.is_empty() {
-        parts.push(format!("**disprove** ran {entry}, and it failed here: {}", prose(&finding.message)));
+        parts.push(format!("**disprove** ran {entry} and saw it fail here: {}", prose(&finding.message)));
     } else {
-        parts.push(format!("**disprove** ran {entry} on this input, and it failed here:"));
+        parts.push(format!("**disprove** ran {entry} and saw it fail here, on this input:"));
         parts.push(block(scenario.inputs.iter().map(declaration)));
     }
     if !scenario.calls_before.is_empty() {

@@ -36,6 +36,10 @@ void test("from a save to a proof in VS Code", async (context) => {
     await item.click();
     await (await bench.sees(".workspace-trust-editor .monaco-button", /^Trust/)).click();
     await eventually("the server starts", () => bench.servers().length > 0);
+    // The trust page is a dialog in newer versions, and a tab in older ones.
+    const dialog = page.locator(".monaco-modal-editor-block");
+    const trustPage = (await dialog.isVisible()) ? dialog : page.locator(".tab.active");
+    await trustPage.locator(".codicon-close").filter({ visible: true }).first().click();
   });
 
   await step("the workspace chose neither the server nor the model", () => {
@@ -44,10 +48,10 @@ void test("from a save to a proof in VS Code", async (context) => {
   });
 
   await step("a save shows the failure and its input", async () => {
-    await bench.goTo("calendar.c", 6, 14);
+    await bench.goTo("calendar.c", 11, 14);
     await page.keyboard.press("Control+s");
     await bench.sees(".statusbar-item", "disprove: 1 failing, 1 proved");
-    await bench.seesMarks("violated", "proved");
+    await bench.seesMarks("proved", "violated");
     await page.locator(".squiggly-error").waitFor({ state: "attached" });
     await bench.sees(".codelens-decoration", /fails\sfor\smonth\s=\s12/);
     await bench.sees(".view-line", /int\smonth.?=\s12/);
@@ -73,14 +77,14 @@ void test("from a save to a proof in VS Code", async (context) => {
   });
 
   await step("gdb stops on the failing line", async () => {
-    await bench.goTo("calendar.c", 6, 14);
+    await bench.goTo("calendar.c", 11, 14);
     await bench.command("disprove: Debug This Failure");
     await bench.sees(".xterm-rows", /days_in\s\(month=12\).*return\sdays\[month\]/);
     await bench.command("Terminal: Kill All Terminals");
   });
 
   await step("the fix turns the mark to proved, and the test passes", async () => {
-    await bench.goTo("calendar.c", 6, 22);
+    await bench.goTo("calendar.c", 11, 22);
     await page.keyboard.type(" - 1");
     await page.keyboard.press("Control+s");
     await bench.sees(".statusbar-item", "disprove: 2 proved");

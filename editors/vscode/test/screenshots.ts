@@ -25,13 +25,13 @@ async function vscode(): Promise<void> {
     "editor.lightbulb.enabled": "off",
     "breadcrumbs.enabled": false,
   };
-  const size = { width: 960, height: 560 };
+  const size = { width: 960, height: 470 };
   const bench = await Workbench.open({ files: { "calendar.c": source }, settings, size, scale: 2 });
   try {
     await bench.sees(".statusbar-item", "disprove: 1 failing, 1 proved");
     await bench.command("View: Toggle Primary Side Bar Visibility");
     await bench.sees(".codelens-decoration", /proved/);
-    await bench.goTo("calendar.c", 6, 14);
+    await bench.goTo("calendar.c", 11, 14);
     await bench.command("Show or Focus Hover");
     await bench.sees(".monaco-hover", /int\smonth\s=\s12/);
     await bench.page.mouse.move(size.width - 40, size.height - 60);
@@ -46,7 +46,7 @@ declare const window: { Terminal: typeof Terminal; terminal: Terminal };
 
 /** Neovim runs on a pseudo-terminal from `script`, and xterm.js draws what it prints. */
 async function neovim(): Promise<void> {
-  const [cols, rows] = [100, 22];
+  const [cols, rows] = [104, 21];
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), "nvim-picture-"));
   fs.writeFileSync(path.join(folder, "calendar.c"), source);
   const browser = await launchBrowser();
@@ -64,6 +64,7 @@ async function neovim(): Promise<void> {
   );
   const env = {
     ...process.env,
+    NVIM_NOTTYFAST: "1",
     TERM: "xterm-256color",
     XDG_STATE_HOME: folder,
     NVIM_PROGRAM: program("nvim"),
@@ -76,10 +77,10 @@ async function neovim(): Promise<void> {
   });
   const sees = (text: RegExp): Promise<void> => page.locator(".xterm-rows", { hasText: text }).waitFor();
   try {
-    await sees(/days_in/);
+    await sees(/:Disprove\strust/);
     nvim.stdin.write(":Disprove trust\r");
-    await sees(/fails\sfor.*proved/);
-    nvim.stdin.write(":echo\r6G14|K");
+    await sees(/proved.*fails\sfor/);
+    nvim.stdin.write(":echo\r11G14|K");
     await sees(/on\sthis\sinput/);
     await page.waitForTimeout(1500);
     await page.locator("#screen").screenshot({ path: path.join(images, "neovim.png") });
@@ -92,4 +93,4 @@ async function neovim(): Promise<void> {
 }
 
 fs.mkdirSync(images, { recursive: true });
-void neovim().then(vscode);
+void Promise.all([neovim(), vscode()]);

@@ -46,7 +46,6 @@ const quietSettings = {
   "workbench.startupEditor": "none",
   "workbench.welcomePage.walkthroughs.openOnInstall": false,
   "workbench.secondarySideBar.defaultVisibility": "hidden",
-  "workbench.editor.useModal": "off",
   "chat.disableAIFeatures": true,
   "security.workspace.trust.startupPrompt": "never",
   "files.autoSave": "off",

@@ -58,7 +58,10 @@ function M.root_dir(buffer, on_dir)
     -- A header alone may well be a library's, or C++.
     if vim.bo[buffer].filetype == "c" then
       local name = vim.fn.fnamemodify(root, ":t")
-      vim.notify_once(("disprove: to check %s, which runs its code, use :Disprove trust"):format(name))
+      -- After Neovim's own message about the file, or the two would need a key press.
+      vim.schedule(function()
+        vim.notify_once(("disprove: use :Disprove trust to check %s. Checks run its code."):format(name))
+      end)
     end
   elseif not M.program() then
     vim.notify_once("disprove: " .. M.missing, vim.log.levels.WARN)
