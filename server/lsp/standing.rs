@@ -118,7 +118,7 @@ fn mark_of(finding: &Finding) -> Mark {
 fn verdict_summary(result: &UnitResult) -> String {
     let reason = result.reason.as_deref().unwrap_or("no reason was given");
     match result.verdict {
-        Verdict::Bounded if reason.starts_with("no") => reason.to_owned(),
+        Verdict::Bounded if reason.starts_with("no") || reason.contains("no failure") => reason.to_owned(),
         Verdict::Bounded => format!("no failure found: {reason}"),
         Verdict::Scaled => format!("safe at smaller sizes only: {reason}"),
         Verdict::Skipped => format!("not checked: {reason}"),

@@ -8,3 +8,8 @@ vim.o.winborder = "rounded"
 vim.o.statusline = " %t%=%{v:lua.require'disprove'.status()} "
 vim.diagnostic.config({ virtual_text = true })
 require("disprove").setup({ server = vim.env.DISPROVE_SERVER })
+vim.api.nvim_set_hl(0, "LspCodeLens", { link = "Comment" })
+vim.api.nvim_set_hl(0, "LspInlayHint", { link = "Comment" })
+vim.keymap.set("n", "K", function()
+  vim.lsp.buf.hover({ anchor_bias = "below" })
+end)

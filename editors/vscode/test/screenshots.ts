@@ -20,6 +20,7 @@ async function vscode(): Promise<void> {
     "editor.fontFamily": font,
     "editor.fontSize": 14,
     "editor.minimap.enabled": false,
+    "editor.scrollBeyondLastLine": false,
     "editor.occurrencesHighlight": "off",
     "editor.hover.above": false,
     "editor.lightbulb.enabled": "off",
@@ -46,7 +47,7 @@ declare const window: { Terminal: typeof Terminal; terminal: Terminal };
 
 /** Neovim runs on a pseudo-terminal from `script`, and xterm.js draws what it prints. */
 async function neovim(): Promise<void> {
-  const [cols, rows] = [104, 21];
+  const [cols, rows] = [108, 21];
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), "nvim-picture-"));
   fs.writeFileSync(path.join(folder, "calendar.c"), source);
   const browser = await launchBrowser();
@@ -60,7 +61,7 @@ async function neovim(): Promise<void> {
       window.terminal = new window.Terminal(options);
       window.terminal.open(document.getElementById("screen") ?? document.body);
     },
-    { cols, rows, fontFamily: font, fontSize: 15, lineHeight: 1.1, theme: { background: "#14161b" } },
+    { cols, rows, fontFamily: font, fontSize: 15, theme: { background: "#14161b" } },
   );
   const env = {
     ...process.env,
