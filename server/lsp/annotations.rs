@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use tower_lsp::lsp_types::{CodeLens, InlayHint, InlayHintLabel, Range};
+use tower_lsp::lsp_types::{CodeLens, InlayHint, InlayHintLabel, Position, Range};
 
 use super::commands::{self, Subject};
 use super::standing::{Mark, assignments, shorten, standings};
@@ -34,8 +34,11 @@ pub fn lenses(state: &State, path: &Path, can_debug: bool) -> Option<Vec<CodeLen
                 commands.push(longer.command("check for longer", commands::CHECK_FUNCTION));
             }
         }
-        let lens = |command| CodeLens { range: Range::new(start, start), command: Some(command), data: None };
-        lenses.extend(commands.into_iter().map(lens));
+        // Neovim orders a line's lenses by column, and shuffles those that share one.
+        lenses.extend(commands.into_iter().zip(start.character..).map(|(command, character)| {
+            let place = Position::new(start.line, character);
+            CodeLens { range: Range::new(place, place), command: Some(command), data: None }
+        }));
     }
     Some(lenses)
 }
