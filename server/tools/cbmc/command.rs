@@ -40,8 +40,6 @@ pub enum Solver {
     BuiltIn,
     /// A SAT solver such as CaDiCaL. It starts afresh after each property that fails.
     External(PathBuf),
-    /// `z3` from `PATH`.
-    Z3,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -76,7 +74,6 @@ impl Query {
         match &self.solver {
             Solver::BuiltIn => {}
             Solver::External(path) => flags.extend(["--external-sat-solver".into(), path.into()]),
-            Solver::Z3 => flags.push("--z3".into()),
         }
         flags
     }
