@@ -103,7 +103,7 @@ impl<'a> Searcher<'a> {
             }
             let idle = self.last_novelty.elapsed();
             let has_error = self.failures.values().any(Option::is_none);
-            let patience = job.settings.timeout / if has_error { 100 } else { 12 };
+            let patience = job.settings.timeout / if has_error { 25 } else { 12 };
             if (has_error || !is_whole_program) && idle > patience && idle > self.last_novelty - start {
                 break;
             }
