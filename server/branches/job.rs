@@ -16,6 +16,8 @@ use crate::replay::{Finding, Replayer};
 use crate::tools::process::Limits;
 use crate::tools::toolbox::Toolbox;
 
+pub const PROVER_NICENESS: i32 = 4;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Proposer {
@@ -124,6 +126,7 @@ impl Job {
 
     /// The limits for a child that may use all the time that is left.
     pub fn limits(&self) -> Limits {
-        Limits { niceness: self.settings.niceness(), ..Limits::until(self.deadline) }
+        // The search and its builds go first, since most failures come from them and come early.
+        Limits { niceness: self.settings.niceness() + PROVER_NICENESS, ..Limits::until(self.deadline) }
     }
 }

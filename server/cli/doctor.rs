@@ -83,7 +83,6 @@ pub async fn run() -> ExitCode {
     );
     let optional = [
         ("Frama-C", &tools.frama_c, &named.frama_c, "-version", "no verdict is `scaled`", "frama-c-base"),
-        ("Z3", &tools.z3, &named.z3, "--version", "fewer loops are proved", "z3"),
         ("CaDiCaL", &tools.cadical, &named.cadical, "--version", "CBMC uses its own solver", "cadical"),
     ];
     for (name, path, named, flag, loss, package) in optional {

@@ -121,7 +121,7 @@ impl Run {
         let selection = self.selection(&snapshot);
         let on_event = |event| match event {
             Event::Planned(program) => self.plan(program, &snapshot),
-            Event::Result { result, is_final } => self.answer(result, is_final),
+            Event::Result { result, is_final } => self.answer(*result, is_final),
         };
         match race::check(target, &selection, Arc::new(settings), &on_event).await {
             Ok(_) if self.request.function.is_some() => {}

@@ -59,7 +59,6 @@ impl Overrides {
         set(&mut settings.tools.cc, self.tools.cc.clone().map(Some));
         set(&mut settings.tools.cbmc, self.tools.cbmc.clone().map(Some));
         set(&mut settings.tools.frama_c, self.tools.frama_c.clone().map(Some));
-        set(&mut settings.tools.z3, self.tools.z3.clone().map(Some));
         set(&mut settings.tools.cadical, self.tools.cadical.clone().map(Some));
     }
 }

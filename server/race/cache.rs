@@ -72,7 +72,6 @@ impl<'a> Cache<'a> {
             tools.cc.clone().map(|cc| cc.path),
             tools.cbmc.clone(),
             tools.frama_c.clone(),
-            tools.z3.clone(),
             tools.cadical.clone(),
         ];
         // A program that is replaced has another size or time, and asking for versions would cost a save its speed.

@@ -46,7 +46,7 @@ pub enum Event {
     /// The file is understood, and these are its units.
     Planned(Arc<Program>),
     /// The best answer so far for a unit. `is_final` marks the last one.
-    Result { result: UnitResult, is_final: bool },
+    Result { result: Box<UnitResult>, is_final: bool },
 }
 
 #[derive(Debug)]
@@ -141,7 +141,7 @@ async fn race_all(
     }
     (track.on_event)(Event::Planned(program.clone()));
     for race in races.iter().filter(|race| race.is_over) {
-        (track.on_event)(Event::Result { result: race.result(program), is_final: true });
+        (track.on_event)(Event::Result { result: race.result(program).into(), is_final: true });
     }
     races.sort_by_key(|race| {
         let unit = &program.units[race.index];

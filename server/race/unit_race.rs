@@ -107,7 +107,7 @@ impl UnitRace {
     fn finish(&mut self, track: &Track<'_>) {
         self.is_over = true;
         let result = self.result(&track.program);
-        (track.on_event)(Event::Result { result: result.clone(), is_final: true });
+        (track.on_event)(Event::Result { result: result.clone().into(), is_final: true });
         if let Some(cache) = &track.cache {
             cache.remember(&track.program.units[self.index], &result, self.seeds.take());
         }
@@ -193,7 +193,10 @@ impl UnitRace {
                 deadline = (origin + settings.timeout).min(Instant::now() + settings.timeout / GRACE_PARTS);
             }
             if is_news && !running.is_empty() {
-                (track.on_event)(Event::Result { result: self.result(&track.program), is_final: false });
+                (track.on_event)(Event::Result {
+                    result: self.result(&track.program).into(),
+                    is_final: false,
+                });
             }
         }
         // Their processes die as the tasks are dropped.

@@ -67,7 +67,11 @@ fn as_c(written: &str) -> Option<String> {
             "assignment_expression" | "update_expression" | "compound_statement" | "comment"
         )
     };
-    if tree.root_node().has_error() || descendants(tree.root_node()).any(has_effect) {
+    let whole = tree.root_node().named_descendant_for_byte_range(before.len() - 1, program.len() - 1)?;
+    if whole.kind() != "parenthesized_expression"
+        || tree.root_node().has_error()
+        || descendants(tree.root_node()).any(has_effect)
+    {
         return None;
     }
     let is_ordering = |node: &Node| {

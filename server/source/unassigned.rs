@@ -73,7 +73,16 @@ impl Flow<'_> {
                 } else {
                     ["initializer", "condition", "body", "update"]
                 };
+                let arrays: Open =
+                    open.iter().copied().filter(|&index| self.locals[index].is_array).collect();
                 order.into_iter().for_each(|name| run(self, part(name), open));
+                // A loop that counts nothing is not one that fills an array.
+                if node.kind() == "while_statement"
+                    && part("condition")
+                        .is_some_and(|test| descendants(test).all(|part| part.kind() != "identifier"))
+                {
+                    open.extend(arrays);
+                }
             }
             "return_statement" | "goto_statement" | "break_statement" | "continue_statement" => {
                 self.expression(node, open);

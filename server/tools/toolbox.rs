@@ -11,7 +11,6 @@ pub struct ToolPaths {
     pub cc: Option<PathBuf>,
     pub cbmc: Option<PathBuf>,
     pub frama_c: Option<PathBuf>,
-    pub z3: Option<PathBuf>,
     pub cadical: Option<PathBuf>,
 }
 
@@ -20,7 +19,6 @@ pub struct Toolbox {
     pub cc: Option<Compiler>,
     pub cbmc: Option<PathBuf>,
     pub frama_c: Option<PathBuf>,
-    pub z3: Option<PathBuf>,
     pub cadical: Option<PathBuf>,
 }
 
@@ -31,7 +29,6 @@ impl Toolbox {
             cc: locate(&named.cc, &["cc", "gcc", "clang"]).map(Compiler::at),
             cbmc: locate(&named.cbmc, &["cbmc"]),
             frama_c: locate(&named.frama_c, &["frama-c"]),
-            z3: locate(&named.z3, &["z3"]),
             cadical: locate(&named.cadical, &["cadical"]),
         }
     }

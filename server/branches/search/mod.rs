@@ -23,7 +23,7 @@ const FIRST_FRESH_RUNS: u64 = 256;
 const LONGEST_BATCH: Duration = Duration::from_secs(3);
 const REPORT_PERIOD: Duration = Duration::from_millis(250);
 /// A search of a whole program that has found nothing new for this long makes way for the provers.
-const STALLED: Duration = Duration::from_millis(1500);
+const STALLED: Duration = Duration::from_millis(700);
 
 pub struct Search;
 
@@ -108,7 +108,7 @@ impl<'a> Searcher<'a> {
                 break;
             }
             if is_whole_program && idle > STALLED && !std::mem::replace(&mut has_made_way, true) {
-                self.session.lower_priority(5);
+                self.session.lower_priority(super::job::PROVER_NICENESS + 4);
             }
         }
         self.report();

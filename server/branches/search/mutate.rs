@@ -9,6 +9,7 @@ use crate::replay::Compare;
 const MOST_SOLUTIONS: usize = 96;
 /// How far back from a comparison its operand is looked for.
 const LOOK_BACK: usize = 320;
+const NEARBY: usize = 8;
 const LONGEST_GROWN: usize = 20_000;
 
 /// Changes of one value that would make a comparison come out the other way.
@@ -94,7 +95,7 @@ impl Mutator<'_> {
         if let Some(length_at) = self.buffer_around(draws, at).filter(|_| self.random.bool()) {
             return self.change_buffer(draws, length_at, at);
         }
-        match self.random.u8(..16) {
+        match self.random.u8(..19) {
             0 | 1 => draws.truncate(at + usize::from(self.random.bool())),
             2 => {
                 let (value, chosen, from) =
@@ -110,6 +111,21 @@ impl Mutator<'_> {
             }
             4..=6 => self.repeat_turns(draws, at),
             7 => self.splice(draws, at),
+            8 | 9 => {
+                // Values that must stay equal can only change together.
+                let (old, value) = (draws[at].value, self.value(draws[at]));
+                let twins = (at.saturating_sub(NEARBY)..draws.len().min(at + NEARBY))
+                    .filter(|&index| index != at && draws[index].value == old);
+                let twins: Vec<usize> = twins.collect();
+                let changed = if self.random.u8(..4) == 0 { twins.len() } else { 1 };
+                for index in self.random.choose_multiple(twins, changed).into_iter().chain([at]) {
+                    draws[index].value = value;
+                }
+            }
+            10 => {
+                let other = self.random.usize(at.saturating_sub(NEARBY)..draws.len().min(at + NEARBY));
+                draws[at].value = draws[other].value;
+            }
             _ => draws[at].value = self.value(draws[at]),
         }
     }
