@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::plan::{GUESSED_BYTES, LONGEST};
 use super::scenario::Supplied;
 use super::sites::{Role, Sites};
-use crate::source::types::{Records, Signature, Type};
+use crate::source::types::{NumberClass, Records, Signature, Type};
 
 /// One function, written twice: for the harness, and for a generated test.
 #[derive(Clone, Debug)]
@@ -47,7 +47,7 @@ pub fn drawing_function(
 ) -> Definition {
     let parameter = |index: usize| format!("argument{}", index + 1);
     let mut body = Body { sites, records, label, for_harness: opening.to_owned(), for_test: String::new() };
-    let mut buffer_length = None;
+    let (mut buffer_length, mut line) = (None, None);
     for (index, of_type) in signature.parameters.iter().enumerate() {
         let Some(pointee) = of_type.pointee() else { continue };
         let (pointer, next) = (parameter(index), parameter(index + 1));
@@ -64,6 +64,13 @@ pub fn drawing_function(
             let head =
                 format!("for (long long i = 0; {pointer} && i < (long long){next} && i < {LONGEST}; i++) ");
             body.assign(&head, &format!("((unsigned char *){pointer})[i]"), &Type::byte());
+            if pointee.is_char() && signature.result.pointee().is_some_and(Type::is_char) {
+                // It reads a line as fgets does.
+                body.both(&format!(
+                    "if ({pointer} && {next} > 0) {pointer}[{next} > {LONGEST} ? {LONGEST} : {next} - 1] = 0;"
+                ));
+                line = Some(pointer);
+            }
         } else if !is_bytes && pointee.number().is_some() {
             body.assign(&format!("if ({pointer}) "), &format!("*{pointer}"), pointee);
         }
@@ -73,6 +80,11 @@ pub fn drawing_function(
         body.both(&format!("{} = {{0}};", result.declare("result")));
         match result.pointee() {
             Some(pointee) if pointee.signature().is_some() => {}
+            Some(_) if line.is_some() => {
+                body.both("_Bool has_line;");
+                body.assign("", "has_line", &Type::integer("_Bool", NumberClass::Bool, 1));
+                body.both(&format!("if (has_line) result = {};", line.unwrap_or_default()));
+            }
             Some(pointee) => {
                 let size = GUESSED_BYTES.max(pointee.size(records, 8).unwrap_or(0));
                 _ = writeln!(body.for_harness, "    result = __disprove_guessed_block({size});");

@@ -79,6 +79,9 @@ fn a_guessed_size_is_never_blamed_on_the_code() {
         "void sort_part(int *items, int low, int high) { if (low < high) items[high] = items[low]; }
          int cell(const int *grid, int rows, int columns) { return rows && columns ? grid[(rows - 1) * columns + columns - 1] : 0; }
          void to_hex(char *out, const unsigned char *in, size_t n) { for (size_t i = 0; i < n; i++) out[2 * i] = out[2 * i + 1] = in[i]; }
+         int block(const unsigned char *bytes) { return (*(const int (*)[4])bytes)[3]; }
+         void store(const void *item, unsigned long hash) { static char slot[8]; memcpy(slot, item, 8); slot[hash & 7] = 0; }
+         size_t line_length(char *(*read)(char *, int)) { char line[8]; return read(line, 8) ? strlen(line) : 0; }
          int digits(char *out, unsigned long long v) { char *p = out; do *p++ = '0' + v % 10; while (v /= 10); return p - out; }
          size_t bounded_copy(char *to, const char *from, size_t size) { size_t n = 0; for (; from[n]; n++) if (n < size) to[n] = from[n]; return n; }",
     );

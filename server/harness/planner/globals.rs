@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::Planner;
+use super::handles::sounds_final;
 use super::lengths::words;
-use super::objects::sounds_final;
 use crate::harness::plan::Call;
 use crate::source::syntax::{self, descendants};
 use crate::source::translation::{Function, Translation};

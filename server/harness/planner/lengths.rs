@@ -64,8 +64,9 @@ impl Member<'_> {
             .of_type
             .number()
             .is_some_and(|number| number.name.starts_with("unsigned") && number.bytes > 1);
-        let holds_bytes = buffer.of_type.pointee().is_some_and(Type::is_void)
-            && (buffer.pointer.indexed || buffer.pointer.escapes);
+        let is_handed_on = buffer.of_type.pointee().is_some_and(Type::is_void)
+            && buffer.pointer.escapes
+            && !buffer.pointer.indexed;
         let is_bound = words(self.name).iter().any(|word| {
             [
                 "low", "lo", "left", "start", "begin", "first", "from", "end", "last", "high", "hi", "right",
@@ -77,7 +78,7 @@ impl Member<'_> {
             && self.of_type.is_count()
             && !is_bound
             && is_size
-            && (holds_bytes || self.number.bounds_loop)
+            && (is_handed_on || self.number.bounds_loop)
     }
 }
 

@@ -3,6 +3,7 @@
 pub mod arguments;
 pub mod entries;
 mod globals;
+mod handles;
 mod lengths;
 mod objects;
 mod shapes;
@@ -57,8 +58,8 @@ struct Planner<'a, 'b> {
     limitations: Limitations,
     /// Only the entry's own rules are listed, and not those of the calls before it.
     is_entry: bool,
-    objects: Vec<(objects::Handle, Object)>,
-    under_construction: Vec<objects::Handle>,
+    objects: Vec<(handles::Handle, Object)>,
+    under_construction: Vec<handles::Handle>,
     shared: Vec<Slot>,
     callbacks: Vec<Definition>,
     names: BTreeSet<String>,

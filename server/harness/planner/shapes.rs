@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::lengths::Member;
+use super::lengths::{Member, words};
 use super::{Planner, Refusal};
 use crate::harness::plan::{Block, Count, GUESSED_BYTES, LONGEST, Shape, Text};
 use crate::harness::sites::Role;
@@ -189,6 +189,7 @@ impl Planner<'_, '_> {
         let is_text = pointee.is_char() && (usage.written || usage.escapes);
         let is_many = is_opaque
             || usage.indexed
+            || usage.recast
             || (usage.escapes && pointee.number().is_some())
             || (is_text && !usage.written_whole);
         let count = count.unwrap_or_else(|| match is_many {
@@ -219,11 +220,16 @@ impl Planner<'_, '_> {
             Count::Fixed(count) => self.assume(format!("{name} points to {count} elements")),
             _ => {}
         }
+        // A constructor that keeps a `str` and its length goes on to treat it as a string.
+        let terminated = pointee.is_char()
+            && usage.escapes
+            && !self.under_construction.is_empty()
+            && words(name).iter().any(|word| word.starts_with("str"));
         Ok(Shape::Block(Block {
             element_type,
             element: element.into(),
             count,
-            terminated: false,
+            terminated,
             freed: usage.freed,
         }))
     }

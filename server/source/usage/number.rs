@@ -88,7 +88,8 @@ fn passed(
         // An allocator that is called through a pointer has only its name to show it.
         let allocates = ALLOCATORS.contains(&callee) || callee.to_lowercase().contains("alloc");
         found.sizes_allocation |= allocates && !callee.starts_with("str");
-        found.bounds_loop |= callee.starts_with("mem") || callee.starts_with("strn");
+        found.bounds_loop |= ["mem", "strn"].iter().any(|start| callee.starts_with(start))
+            || ["read", "write", "send", "recv"].iter().any(|end| callee.ends_with(end));
         return !allocates;
     };
     if let Some(parameter) = definition.parameters.get(position) {

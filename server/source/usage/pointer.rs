@@ -14,6 +14,8 @@ use crate::source::translation::{Function, Translation};
 pub struct PointerUse {
     /// It is subscripted or moved, so it points to more than one thing.
     pub indexed: bool,
+    /// It is cast, so it may point to something larger than its type.
+    pub recast: bool,
     pub read: bool,
     /// Some part is read before it is written.
     pub reads_first: bool,
@@ -100,7 +102,12 @@ impl<'a> Follower<'a> {
             }
             let is = |field| parent.child_by_field_name(field) == Some(node);
             match (parent.kind(), operator(parent)) {
-                ("parenthesized_expression" | "cast_expression", _) => {}
+                ("parenthesized_expression", _) => {}
+                ("cast_expression", _) => {
+                    self.found.recast |= parent
+                        .child_by_field_name("type")
+                        .is_some_and(|to| !self.source.code_of(to).starts_with("void"))
+                }
                 ("conditional_expression", _) if !is("condition") => is_itself = false,
                 ("binary_expression", "-") if is("right") => return,
                 ("binary_expression", "+" | "-") | ("update_expression", _) => {
@@ -255,6 +262,7 @@ impl<'a> Follower<'a> {
         let found = &mut self.found;
         found.reads_first |= inner.reads_first && !found.written;
         found.indexed |= inner.indexed;
+        found.recast |= inner.recast;
         found.read |= inner.read;
         found.written |= inner.written;
         found.written_whole |= inner.written_whole;

@@ -1,0 +1,232 @@
+//! Finds the types whose values only their own functions may make, with their constructors and methods.
+
+use super::Library;
+use super::lengths::words;
+use crate::source::syntax::{self, descendants};
+use crate::source::translation::Function;
+use crate::source::types::{NumberClass, Record, Type};
+use crate::source::usage::ALLOCATORS;
+
+const MOST_METHODS: usize = 40;
+const ENDS_LIFE: [&str; 14] = [
+    "free", "destroy", "deinit", "uninit", "delete", "close", "release", "fini", "cleanup", "dispose",
+    "unref", "decref", "final", "term",
+];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Handle {
+    Record(usize),
+    /// A typedef of a pointer to something other than a struct, as in `typedef char *string`.
+    Named(String),
+}
+
+/// The handle that a type holds, and behind how many pointers. A named handle counts as one.
+pub(super) fn handle_of(of_type: &Type) -> Option<(Handle, usize)> {
+    if let Some(key) = of_type.record_key() {
+        return Some((Handle::Record(key), 0));
+    }
+    let pointee = of_type.pointee().filter(|pointee| pointee.signature().is_none())?;
+    let inner = handle_of(pointee).map(|(handle, depth)| (handle, depth + 1));
+    inner.or_else(|| Some((Handle::Named(of_type.typedef_names().last()?.to_owned()), 1)))
+}
+
+/// How a function makes a value.
+#[derive(Clone, Copy)]
+pub(super) enum Makes {
+    /// It returns the value, behind this many pointers.
+    AsResult(usize),
+    /// It fills in the struct, or the pointer to one, that this parameter points to.
+    Through { parameter: usize, depth: usize },
+}
+
+impl Makes {
+    pub(super) fn depth(self) -> usize {
+        match self {
+            Self::AsResult(depth) | Self::Through { depth, .. } => depth,
+        }
+    }
+}
+
+pub fn sounds_final(function: &Function) -> bool {
+    words(&function.name).last().is_some_and(|word| ENDS_LIFE.iter().any(|ending| word.ends_with(ending)))
+}
+
+impl<'a> Library<'a> {
+    pub(super) fn record(&self, handle: &Handle) -> Option<&'a Record> {
+        match handle {
+            Handle::Record(key) => self.types.records.get(key),
+            Handle::Named(_) => None,
+        }
+    }
+
+    /// The positions and depths of the parameters that hold this handle.
+    fn taking(&self, function: &'a Function, handle: &Handle) -> Vec<(usize, usize)> {
+        let held = |(index, (_, of_type)): (usize, (&str, &Type))| {
+            handle_of(of_type).filter(|(held, _)| held == handle).map(|(_, depth)| (index, depth))
+        };
+        self.parameters(function).into_iter().enumerate().filter_map(held).collect()
+    }
+
+    pub(super) fn returned_depth(&self, function: &Function, handle: &Handle) -> Option<usize> {
+        handle_of(&self.signature(function)?.result)
+            .filter(|(held, _)| held == handle)
+            .map(|(_, depth)| depth)
+    }
+
+    fn allocates(&self, function: &'a Function) -> bool {
+        self.reaches(function).iter().any(|name| {
+            ALLOCATORS.contains(name) || (name.contains("alloc") && self.usage.definition(name).is_none())
+        })
+    }
+
+    /// Whether a zeroed or made-up struct would lack what its fields promise each other.
+    pub(super) fn has_state(&self, record: &Record) -> bool {
+        let holds_state = |of_type: &Type| {
+            of_type.pointee().is_some()
+                || of_type
+                    .record_key()
+                    .and_then(|key| self.types.records.get(&key))
+                    .is_some_and(|inner| self.has_state(inner))
+        };
+        record.fields.iter().any(|field| holds_state(&field.of_type))
+    }
+
+    /// How the function makes a value of this type, and how much of the value it sets.
+    pub(super) fn makes(&self, function: &'a Function, handle: &Handle) -> Option<(Makes, usize)> {
+        let record = self.record(handle);
+        let field_count = record.map_or(0, |record| record.fields.len());
+        match (&self.taking(function, handle)[..], self.returned_depth(function, handle)) {
+            ([], Some(1)) => {
+                // One that is handed another object and allocates nothing only looks inside it.
+                let looks_inside =
+                    self.parameters(function).iter().any(|(_, of_type)| handle_of(of_type).is_some());
+                let is_const = self.signature(function)?.result.pointee()?.is_const();
+                (self.allocates(function) || !(looks_inside || is_const || record.is_none()))
+                    .then_some((Makes::AsResult(1), field_count))
+            }
+            ([], Some(0)) => {
+                record.filter(|record| self.has_state(record)).map(|_| (Makes::AsResult(0), field_count))
+            }
+            (&[(parameter, depth @ (1 | 2))], _) if !sounds_final(function) => {
+                let usage = self.usage.of_pointer(&function.name, &function.parameters[parameter]);
+                let set = if usage.written_whole { field_count } else { usage.fields_written.len() };
+                let is_enough = match depth {
+                    1 => {
+                        (!usage.indexed || usage.written_whole)
+                            && set > 0
+                            && (2 * set >= field_count
+                                || words(&function.name).iter().any(|word| word.starts_with("init")))
+                    }
+                    _ => usage.written_whole && self.allocates(function),
+                };
+                (is_enough && !usage.reads_first && !usage.freed && !usage.frees_field)
+                    .then_some((Makes::Through { parameter, depth: depth - 1 }, set))
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn constructors(&self, handle: &Handle) -> Vec<(&'a Function, Makes)> {
+        let mut found: Vec<_> = self
+            .public
+            .iter()
+            .filter_map(|&function| Some((function, self.makes(function, handle)?)))
+            .collect();
+        // One that sets fewer fields than another is a reset, and needs a value that is made already.
+        let (most, depth) =
+            found.iter().map(|(_, (makes, set))| (*set, makes.depth())).max().unwrap_or_default();
+        let sounds_first =
+            |function: &Function| words(&function.name).iter().any(|word| word.starts_with("init"));
+        found.retain(|(function, (makes, set))| {
+            makes.depth() == depth && (*set == most || sounds_first(function))
+        });
+        // One that only zeroes a struct with pointers is a reset too, when another gives them a value.
+        let has_pointers = self.record(handle).is_some_and(|record| self.has_state(record));
+        if has_pointers && depth == 0 && found.iter().any(|(function, _)| sounds_first(function)) {
+            found.retain(|(function, (makes, _))| {
+                sounds_first(function) || matches!(makes, Makes::AsResult(_))
+            });
+        }
+        found.into_iter().map(|(function, (makes, _))| (function, makes)).collect()
+    }
+
+    /// Whether it stores a number in the object without looking at it, so that its caller answers for that number.
+    pub(super) fn is_raw_setter(&self, function: &'a Function, object: &str) -> bool {
+        let stored = &self.usage.of_pointer(&function.name, object).stored_names;
+        self.parameters(function).iter().any(|(name, of_type)| {
+            of_type.is_count()
+                && stored.contains(*name)
+                && !self.usage.of_number(&function.name, name).compared
+        })
+    }
+
+    /// The public functions that change one value of this type and leave it usable, with the parameter that takes it.
+    pub(super) fn methods(&self, handle: &Handle) -> Vec<(&'a Function, usize)> {
+        let constructors = self.constructors(handle);
+        let method = |&function: &&'a Function| {
+            let [(index, 1 | 2)] = self.taking(function, handle)[..] else { return None };
+            let parameters = self.parameters(function);
+            let (name, of_type) = parameters[index];
+            let usage = self.usage.of_pointer(&function.name, name);
+            let gives_back = self.returned_depth(function, handle) == Some(1);
+            let destroys = sounds_final(function)
+                || (usage.freed && !gives_back)
+                || (usage.frees_field && !self.allocates(function));
+            let only_reads = of_type.is_const() || of_type.pointee().is_some_and(Type::is_const);
+            let is_constructor =
+                constructors.iter().any(|(constructor, _)| constructor.name == function.name);
+            (!destroys && !self.is_raw_setter(function, name) && !only_reads && !is_constructor)
+                .then_some((function, index))
+        };
+        self.public.iter().filter_map(method).take(MOST_METHODS).collect()
+    }
+
+    /// For a type with no constructor that methods build up from nothing: 0 when that is a zeroed struct, 1 when it is NULL.
+    pub(super) fn empty_depth(&self, handle: &Handle) -> Option<usize> {
+        let record = self.record(handle).filter(|record| record.bytes.is_some())?;
+        let holds = |test: &dyn Fn(&Type) -> bool| record.fields.iter().any(|field| test(&field.of_type));
+        let methods = self.methods(handle);
+        let changes = |&(function, index): &(&'a Function, usize)| {
+            let usage = self.usage.of_pointer(&function.name, &function.parameters[index]);
+            usage.written && usage.reads_first
+        };
+        if holds(&|of_type| handle_of(of_type) == Some((handle.clone(), 1))) {
+            methods.iter().any(|(function, _)| self.allocates(function)).then_some(1)
+        } else if self.has_state(record) {
+            methods.iter().any(|method| changes(method) && self.allocates(method.0)).then_some(0)
+        } else {
+            let has_position =
+                holds(&|of_type| matches!(of_type.bare(), Type::Array(..))) && holds(&Type::is_count);
+            (has_position && methods.iter().any(changes)).then_some(0)
+        }
+    }
+
+    /// What a constructor returns when it works: the constant of its last `return`, else the usual sign.
+    pub(super) fn success(&self, function: &Function) -> Option<String> {
+        let result = &self.signature(function)?.result;
+        if result.pointee().is_some() {
+            return Some("!= 0".into());
+        }
+        let number = result.number()?;
+        let (source, function) = self.usage.definition(&function.name)?;
+        let returns: Vec<_> = descendants(source.body(function))
+            .filter(|node| node.kind() == "return_statement")
+            .filter_map(|node| node.named_child(0))
+            .collect();
+        let is_constant = |node: &tree_sitter::Node<'_>| {
+            descendants(*node).all(|part| {
+                part.kind() != "identifier"
+                    || number.enumerators.iter().any(|(name, _)| name == source.code_of(part))
+            })
+        };
+        let is_failure = |node: &tree_sitter::Node<'_>| {
+            source.code_of(syntax::without_parentheses(*node)).starts_with('-')
+        };
+        match returns.last().filter(|last| is_constant(last) && !is_failure(last)) {
+            _ if number.class == NumberClass::Bool => Some("!= 0".into()),
+            Some(last) => Some(format!("== ({})", source.code_of(*last))),
+            None if number.enumerators.is_empty() => Some(">= 0".into()),
+            None => Some("== 0".into()),
+        }
+    }
+}
