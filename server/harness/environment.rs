@@ -29,6 +29,8 @@ pub struct Environment {
     /// By the number that each tells the runtime.
     pub stubs: Vec<String>,
     pub nondeterministic: BTreeSet<String>,
+    /// Those of them that take a pointer or return an enum, and so leave some behaviour out.
+    pub partly_drawn: BTreeSet<String>,
 }
 
 /// The names that nothing defines: not the file, the linked sources or the C library.
@@ -88,6 +90,12 @@ impl Environment {
                         && signature.result.number().is_some_and(|number| number.bytes <= 8) =>
                 {
                     environment.nondeterministic.insert(name.to_owned());
+                    if signature.is_variadic && !signature.parameters.is_empty()
+                        || signature.parameters.iter().any(|of_type| of_type.number().is_none())
+                        || signature.result.number().is_some_and(|number| !number.enumerators.is_empty())
+                    {
+                        environment.partly_drawn.insert(name.to_owned());
+                    }
                     environment.definitions.push(drawing_function(
                         name,
                         &format!("{name}()"),

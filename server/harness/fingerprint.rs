@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::program::Program;
 use super::unit::Unit;
-use crate::source::translation::Translation;
+use crate::source::translation::{Translation, reachable_names};
 
 /// Drops what moves when other code is edited: line markers, the line in an assertion, and the harness's numbering.
 fn add_code(hasher: &mut blake3::Hasher, text: &str) {
@@ -79,6 +79,30 @@ impl<'a> Fingerprints<'a> {
         Self { program, shared }
     }
 
+    /// The names that the unit reaches, and all that could get hold of its static variables.
+    /// A function that the unit never calls can still make them mutable, also through a pointer.
+    fn with_sharers<'u>(&'u self, unit: &'u Unit) -> BTreeSet<&'u str> {
+        let translations = self.program.translations();
+        let mut names: BTreeSet<&str> = unit.reaches.iter().map(String::as_str).collect();
+        loop {
+            let is_shared = |name: &String| {
+                names.contains(name.as_str())
+                    && translations.iter().any(|source| source.globals.contains_key(name))
+            };
+            let users = translations.iter().flat_map(|source| {
+                let functions = source.functions.iter().map(|function| (&function.name, &function.mentions));
+                functions.chain(source.globals.iter().map(|(name, global)| (name, &global.mentions)))
+            });
+            let new = users
+                .filter(|(name, mentions)| !names.contains(name.as_str()) && mentions.iter().any(is_shared));
+            let new: Vec<&str> = new.flat_map(|(name, _)| reachable_names(&translations, name)).collect();
+            if new.is_empty() {
+                return names;
+            }
+            names.extend(new);
+        }
+    }
+
     pub fn of(&self, unit: &Unit) -> String {
         static NUMBERING: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"(__disprove_(?:unit_|callback_|[a-z]+\d*\())\d+").expect("a valid pattern")
@@ -92,15 +116,10 @@ impl<'a> Fingerprints<'a> {
                 })
                 .as_bytes(),
         );
+        let depends_on = self.with_sharers(unit);
         for source in self.program.translations() {
-            // A function that the unit never calls can still make its static state mutable.
-            let shares_state = |mentions: &BTreeSet<String>| {
-                mentions.iter().any(|name| source.globals.contains_key(name) && unit.reaches.contains(name))
-            };
-            for function in source
-                .functions
-                .iter()
-                .filter(|function| unit.reaches.contains(&function.name) || shares_state(&function.mentions))
+            for function in
+                source.functions.iter().filter(|function| depends_on.contains(function.name.as_str()))
             {
                 add_code(&mut hasher, &source.text[function.range.clone()]);
                 for clause in self

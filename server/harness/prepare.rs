@@ -229,6 +229,11 @@ fn harness(program: &mut Program, types: &Types, request: Request<'_>) {
                     &library,
                     &environment.stubs,
                 );
+                for name in environment.partly_drawn.intersection(&unit.reaches) {
+                    unit.caps
+                        .push(format!("{name} makes up only some of what a function could return or write"));
+                    unit.any_length = None;
+                }
                 if !request.settings.malloc_may_fail
                     && unit
                         .reaches

@@ -62,7 +62,7 @@ impl Checker {
         };
         let mut checks = if subject.is_task() { Vec::new() } else { [&MEMORY[..], &ARITHMETIC].concat() };
         checks.extend(coverage.checks_conversions.then_some(Check::Conversion));
-        let texts = model::texts(subject, text, cleared.is_some_and(|cleared| cleared.needs_witness));
+        let texts = model::texts(subject, text, cleared);
         let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
         let model = Model::new(cbmc, &texts, model::ENTRY, dialect(flags), checks, program.scratch())?;
         Ok(Self { model, coverage })
@@ -98,7 +98,7 @@ pub enum Meaning {
     PastBound,
     /// Some run ends, so the assumptions can be met.
     Witness,
-    /// A run can call a stub, allocate more than CBMC can address, or convert a float that does not fit.
+    /// A run can call a stub, allocate more than CBMC can address, or do what CBMC computes wrongly.
     Inexact,
     /// A run can call a function that CBMC knows nothing of.
     NoModel,
@@ -187,6 +187,9 @@ impl Verdicts {
             }
             (_, "disprove: a block is too large") => {
                 return "it can allocate more than CBMC can address".to_owned();
+            }
+            (_, "disprove: bytes are misplaced") => {
+                return "CBMC cannot follow a `memcpy`, `memmove` or `memset` of this size".to_owned();
             }
             (Meaning::Inexact, _) => "a float may not fit the integer that it is converted to".to_owned(),
             (Meaning::PastBound, _) => "a loop or recursion can go past the bound".to_owned(),

@@ -62,7 +62,8 @@ impl Proof {
                 ))));
             }
         }
-        let mut assumptions = vec!["there is enough stack", "no access runs from one field into the next"];
+        let mut assumptions =
+            vec!["there is enough stack", "no access runs from one field or row into the next"];
         assumptions.extend(
             subject.is_task().then_some("there is no memory fault, invalid shift or division by zero"),
         );

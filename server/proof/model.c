@@ -4,7 +4,6 @@
 #include "model.h"
 
 void free(void *block);
-void *memcpy(void *to, const void *from, __CPROVER_size_t size);
 
 /* To CBMC, a function with this prefix and no body gives any value. */
 signed char nondet_disprove_i8(void);
@@ -158,10 +157,71 @@ void __disprove_assert_quits(const char *text, const char *file, unsigned line, 
     for (;;) {}
 }
 
+/* Guards. conditions/guards.rs calls them where CBMC would check too little. */
+
+long long __disprove_index(long long index, __CPROVER_size_t count) {
+    __CPROVER_assert(index >= 0 && (unsigned long long)index < count, "an index is inside its row or field");
+    return index;
+}
+
+const void *__disprove_not_null(const void *pointer) {
+    __CPROVER_assert(pointer != 0, "a pointer to a struct is not null");
+    return pointer;
+}
+
+void __disprove_addressable(__CPROVER_size_t size) {
+    __CPROVER_assert(size <= __disprove_largest_object, "disprove: a block is too large");
+}
+
+/* CBMC's own copies can go wrong when their size is not constant. So these watch one byte, which may be
+   any of the target's object, and assert that it ends as it should. */
+
+static const unsigned char *__disprove_any_byte(const void *inside) {
+    __CPROVER_size_t offset = nondet_disprove_u64();
+    if (offset >= __CPROVER_OBJECT_SIZE(inside)) offset = 0;
+    return (const unsigned char *)inside - __CPROVER_POINTER_OFFSET(inside) + offset;
+}
+
+static __CPROVER_size_t __disprove_distance(const void *from, const void *to) {
+    return (__CPROVER_size_t)__CPROVER_POINTER_OFFSET(to) - (__CPROVER_size_t)__CPROVER_POINTER_OFFSET(from);
+}
+
+void *__disprove_memset(void *to, int value, __CPROVER_size_t size) {
+    __CPROVER_assert(__CPROVER_w_ok(to, size), "memset can write");
+    if (!size || !__CPROVER_w_ok(to, size)) return to;
+    const unsigned char *byte = __disprove_any_byte(to);
+    unsigned char expected = __disprove_distance(to, byte) < size ? (unsigned char)value : *byte;
+    __builtin_memset(to, value, size);
+    __CPROVER_assert(*byte == expected, "disprove: bytes are misplaced");
+    return to;
+}
+
+void *__disprove_memmove(void *to, const void *from, __CPROVER_size_t size) {
+    int is_valid = __CPROVER_w_ok(to, size) && __CPROVER_r_ok(from, size);
+    __CPROVER_assert(is_valid, "a copy can read its source and write its target");
+    if (!size || !is_valid) return to;
+    const unsigned char *byte = __disprove_any_byte(to);
+    __CPROVER_size_t at = __disprove_distance(to, byte);
+    unsigned char expected = at < size ? ((const unsigned char *)from)[at] : *byte;
+    __builtin___memmove_chk(to, from, size, ~0ul);
+    __CPROVER_assert(*byte == expected, "disprove: bytes are misplaced");
+    return to;
+}
+
+static void __disprove_apart(const void *to, const void *from, __CPROVER_size_t size) {
+    int are_apart = __disprove_distance(to, from) >= size && __disprove_distance(from, to) >= size;
+    __CPROVER_assert(!__CPROVER_same_object(to, from) || are_apart, "a copy does not overlap its source");
+}
+
+void *__disprove_memcpy(void *to, const void *from, __CPROVER_size_t size) {
+    __disprove_apart(to, from, size);
+    return __disprove_memmove(to, from, size);
+}
+
 /* The heap. CBMC's own free is faithful. */
 
 static void *__disprove_allocate(__CPROVER_size_t size, int is_zeroed) {
-    __CPROVER_assert(size <= __disprove_largest_object, "disprove: a block is too large");
+    __disprove_addressable(size);
     __CPROVER_assume(size <= __disprove_largest_object);
     return __CPROVER_allocate(size, is_zeroed);
 }
@@ -190,18 +250,24 @@ void *realloc(void *old, __CPROVER_size_t size) {
     if (size) {
         __CPROVER_size_t old_size = __CPROVER_OBJECT_SIZE(old);
         block = __disprove_allocate(size, 0);
-        memcpy(block, old, old_size < size ? old_size : size);
+        __disprove_memmove(block, old, old_size < size ? old_size : size);
     }
     free(old);
     return block;
 }
 
-/* Strings. CBMC's own memcpy, memmove and memset are faithful. */
+/* Strings. */
 
 static __CPROVER_size_t __disprove_span(const char *text, __CPROVER_size_t most) {
     __CPROVER_size_t length = 0;
     while (length < most && text[length]) length++;
     return length;
+}
+
+static char *__disprove_copy_text(char *to, const char *from, __CPROVER_size_t size) {
+    __disprove_apart(to, from, size);
+    for (__CPROVER_size_t i = 0; i < size; i++) to[i] = from[i];
+    return to;
 }
 
 static char *__disprove_duplicate(const char *text, __CPROVER_size_t most) {
@@ -266,16 +332,16 @@ char *strrchr(const char *text, int wanted) {
     }
 }
 
-char *strcpy(char *to, const char *from) { return memcpy(to, from, __disprove_span(from, ~0ul) + 1); }
+char *strcpy(char *to, const char *from) { return __disprove_copy_text(to, from, __disprove_span(from, ~0ul) + 1); }
 
 char *strcat(char *to, const char *from) {
-    memcpy(to + __disprove_span(to, ~0ul), from, __disprove_span(from, ~0ul) + 1);
+    __disprove_copy_text(to + __disprove_span(to, ~0ul), from, __disprove_span(from, ~0ul) + 1);
     return to;
 }
 
 char *strncpy(char *to, const char *from, __CPROVER_size_t size) {
     __CPROVER_size_t length = __disprove_span(from, size);
-    if (length) memcpy(to, from, length);
+    __disprove_copy_text(to, from, length);
     for (; length < size; length++) to[length] = 0;
     return to;
 }

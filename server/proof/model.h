@@ -8,6 +8,9 @@ void __CPROVER_assume(int condition);
 void __CPROVER_input(const char *name, ...);
 void *__CPROVER_allocate(__CPROVER_size_t size, int is_zeroed);
 int __CPROVER_r_ok(const void *start, __CPROVER_size_t size);
+int __CPROVER_w_ok(const void *start, __CPROVER_size_t size);
+int __CPROVER_same_object(const void *one, const void *other);
+__CPROVER_size_t __CPROVER_POINTER_OFFSET(const void *pointer);
 __CPROVER_size_t __CPROVER_OBJECT_SIZE(const void *pointer);
 
 extern const int __disprove_is_task, __disprove_malloc_may_fail, __disprove_needs_witness;

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use super::checker::Subject;
-use super::conditions::dialect;
+use super::conditions::{self, Cleared, dialect};
 use crate::source::syntax::{Edit, apply_edits};
 use crate::source::translation::{Translation, reachable_names};
 
@@ -16,13 +16,28 @@ pub const ENTRY: &str = "__disprove_start";
 static MODEL: LazyLock<Translation> =
     LazyLock::new(|| Translation::parse(include_str!("model.c").to_owned(), Path::new("model.c")));
 
-/// `text` stands in for the program's own.
-pub fn texts(subject: &Subject<'_>, text: &str, needs_witness: bool) -> Vec<String> {
-    let linked = subject.program.linked.iter().map(|linked| linked.translation.text.as_str());
-    let mut texts: Vec<String> =
-        [text].into_iter().chain(linked).map(|text| adapted(text, subject.is_task())).collect();
-    texts.push(model_for(subject, &texts, needs_witness));
+/// `text` stands in for the program's own. Only the unchanged text of a cleared unit can be proved,
+/// so only that gets the guards.
+pub fn texts(subject: &Subject<'_>, text: &str, cleared: Option<Cleared>) -> Vec<String> {
+    let Subject { program, unit, .. } = subject;
+    let can_be_proved = cleared.is_some() && text == program.text;
+    let mut guards = if can_be_proved { conditions::guards(program, unit) } else { Vec::new() }.into_iter();
+    let linked = program.linked.iter().map(|linked| linked.translation.text.as_str());
+    let prepare = |text| adapted(&guarded(text, guards.next().unwrap_or_default()), subject.is_task());
+    let mut texts: Vec<String> = [text].into_iter().chain(linked).map(prepare).collect();
+    texts.push(model_for(subject, &texts, cleared.is_some_and(|cleared| cleared.needs_witness)));
     texts
+}
+
+/// Applies the edits, and declares the functions of the model that they call.
+fn guarded(text: &str, edits: Vec<Edit>) -> String {
+    let is_called =
+        |name: &str| name.starts_with("__disprove_") && edits.iter().any(|edit| edit.text.contains(name));
+    let called = MODEL.functions.iter().filter(|function| is_called(&function.name));
+    let prototypes: String = called
+        .map(|function| format!("{};\n", &MODEL.code[function.range.start..function.body.start]))
+        .collect();
+    prototypes + &apply_edits(text, edits)
 }
 
 fn model_for(subject: &Subject<'_>, texts: &[String], needs_witness: bool) -> String {

@@ -15,3 +15,4 @@ mod cases;
 mod inputs;
 mod model;
 mod sandbox;
+mod soundness;

@@ -260,6 +260,9 @@ impl Planner<'_, '_> {
         {
             self.cap(format!("{name} makes up only some of what a function could return or write"));
         }
+        if signature.result.number().is_some_and(|number| !number.enumerators.is_empty()) {
+            self.assume(format!("{name} returns a declared value of its enum"));
+        }
         self.assume(format!("{name} changes nothing but its result and what it is handed"));
         self.callbacks.push(definition.clone());
         Shape::Callback(for_harness, definition)

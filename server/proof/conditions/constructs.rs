@@ -15,6 +15,9 @@ const HARMLESS_ATTRIBUTES: &str = "attribute unused maybe_unused used noreturn n
     warn_unused_result nodiscard deprecated format printf alloc_size access always_inline noinline gnu_inline \
     artificial cold hot fallthrough visibility returns_nonnull nonstring";
 
+/// glibc spells the types of 8 to 64 bits with these, and CBMC follows.
+const MODES: &str = "mode QI HI SI DI byte word pointer";
+
 pub fn check(names: &Names<'_>, is_32_bit: bool, keeps_arrays: bool) -> Result<(), Obstacle> {
     anywhere(names)?;
     let tree = &names.tree;
@@ -104,9 +107,9 @@ fn unseen(names: &Names<'_>, id: Id, is_32_bit: bool, keeps_arrays: bool) -> Opt
         "attribute_specifier" | "attribute_declaration" => {
             let is_name = |&word: &Id| tree[word].kind == "identifier";
             let mut words = tree.within(id).filter(is_name).map(|word| tree[word].text.trim_matches('_'));
-            let odd = words.find(|word| !HARMLESS_ATTRIBUTES.split_whitespace().any(|known| known == *word));
-            // glibc spells the types of 8 to 64 bits with it, and CBMC follows.
-            return odd.filter(|&word| word != "mode").map(|word| format!("the attribute `{word}`"));
+            let known = || [HARMLESS_ATTRIBUTES, MODES].into_iter().flat_map(str::split_whitespace);
+            let odd = words.find(|word| !known().any(|known| known == *word));
+            return odd.map(|word| format!("the attribute `{word}`"));
         }
         "bitfield_clause" => "a bit-field, which CBMC lays out otherwise than the compiler",
         "alignas_qualifier" | "alignof_expression" => "alignment",
@@ -129,6 +132,10 @@ fn unseen(names: &Names<'_>, id: Id, is_32_bit: bool, keeps_arrays: bool) -> Opt
             "`long double`"
         }
         "string_literal" | "char_literal" if !part.text.starts_with(['"', '\'']) => "a wide character",
+        "string_literal" | "char_literal" if has_odd_escape(part.text) => "an escape that CBMC misreads",
+        "sizeof_expression" if measures_unconverted(names, id) => {
+            "the size of a `?:` or of a comma expression"
+        }
         "char_literal" if tree.children(id).count() > 1 || !part.text.is_ascii() => {
             "a constant of several characters"
         }
@@ -151,6 +158,28 @@ fn unseen(names: &Names<'_>, id: Id, is_32_bit: bool, keeps_arrays: bool) -> Opt
         _ => return None,
     };
     Some(what.to_owned())
+}
+
+/// CBMC knows no `\e`, and takes every digit that follows into an octal escape.
+fn has_odd_escape(literal: &str) -> bool {
+    static ESCAPE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\\(?:([0-7]{1,3})([0-9])?|(.))").expect("the pattern is valid"));
+    let known = if literal.starts_with('"') { r#"abfnrtvx\'"?uU"# } else { r#"abfnrtvx\'"?"# };
+    ESCAPE.captures_iter(literal).any(|escape| {
+        escape.get(2).is_some() || escape.get(3).is_some_and(|letter| !known.contains(letter.as_str()))
+    })
+}
+
+/// CBMC neither promotes the result of these, nor turns an array into a pointer.
+fn measures_unconverted(names: &Names<'_>, size: Id) -> bool {
+    let tree = &names.tree;
+    let Some(value) = tree.child(size, "value").map(|value| tree.inner(value)) else { return false };
+    let is_literal = |arm| tree.child(value, arm).is_some_and(|id| tree[id].kind == "number_literal");
+    match tree[value].kind {
+        // glibc's `assert` has `sizeof ((condition) ? 1 : 0)`.
+        "conditional_expression" => !is_literal("consequence") || !is_literal("alternative"),
+        kind => matches!(kind, "comma_expression" | "compound_statement"),
+    }
 }
 
 fn is_odd_type(name: &str) -> bool {

@@ -6,6 +6,7 @@ use std::collections::HashSet;
 use super::Obstacle;
 use super::library::{Behaviour, behaviour};
 use super::names::{Declared, Names, Role};
+use super::order::exposed_variables;
 use super::tree::Id;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,6 +87,30 @@ pub fn check_no_state(names: &Names<'_>) -> Result<(), Obstacle> {
     Ok(())
 }
 
+/// No pointer to a parameter outlives its call. CBMC ends the life of a local, but not of a parameter.
+pub fn check_parameters_stay(names: &Names<'_>) -> Result<(), Obstacle> {
+    let tree = &names.tree;
+    let parameters = exposed_variables(names).filter_map(|name| names.declared_at(name));
+    for parameter in parameters.filter(|one| one.role == Role::Parameter) {
+        let mut pending: Vec<_> = names.uses(parameter).map(|usage| (usage, Form::Storage)).collect();
+        let mut seen = HashSet::new();
+        while let Some((id, form)) = pending.pop() {
+            if !seen.insert((id, form)) {
+                continue;
+            }
+            if form == Form::Storage {
+                follow_storage(names, id, &mut pending);
+            } else if matches!(follow_address(names, id, &mut pending), Fate::Escapes(_))
+                || names.variable(id).is_some_and(|one| one.role == Role::Static)
+            {
+                let what = format!("the address of `{}` may outlive its call", tree[parameter.name].text);
+                return Err(Obstacle::unseen(what, &tree.locate(id)));
+            }
+        }
+    }
+    Ok(())
+}
+
 fn writes_through_pointer(names: &Names<'_>, id: Id) -> bool {
     let tree = &names.tree;
     let target = match tree[id].kind {
@@ -109,6 +134,9 @@ fn fate(names: &Names<'_>, mut pending: Vec<(Id, Form)>) -> Fate {
         if !seen.insert((id, form)) {
             continue;
         }
+        if is_misread(names, id) {
+            worst = Fate::Escapes(id);
+        }
         let step = if form == Form::Storage { follow_storage } else { follow_address };
         match step(names, id, &mut pending) {
             Fate::OnlyRead => {}
@@ -117,6 +145,17 @@ fn fate(names: &Names<'_>, mut pending: Vec<(Id, Form)>) -> Fate {
         }
     }
     worst
+}
+
+/// Outside the unit's reach, the syntax around a use may be unreadable, or may select it as an lvalue.
+fn is_misread(names: &Names<'_>, id: Id) -> bool {
+    let tree = &names.tree;
+    let hides = |part: Id| {
+        tree[part].is_broken
+            || tree[part].kind == "generic_expression"
+            || tree[part].text == "__builtin_choose_expr"
+    };
+    !names.reached.contains(&tree[id].item) && tree.within(tree[id].item).any(hides)
 }
 
 fn follow_storage(names: &Names<'_>, id: Id, next: &mut Vec<(Id, Form)>) -> Fate {

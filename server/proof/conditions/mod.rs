@@ -3,6 +3,7 @@
 mod constructs;
 mod flags;
 mod flow;
+mod guards;
 mod library;
 mod names;
 mod order;
@@ -19,6 +20,7 @@ use tree::Tree;
 use crate::harness::program::Program;
 use crate::harness::unit::Unit;
 use crate::project::target::Property;
+use crate::source::syntax::Edit;
 use crate::source::translation::{Location, Translation};
 
 /// Why there is no proof.
@@ -95,9 +97,7 @@ pub(super) fn check_apart_from_caps(
             ));
         }
     }
-    let linked = program.linked.iter().map(|linked| &linked.translation);
-    let names =
-        Names::of(Tree::of([program.harnessed()].into_iter().chain(linked).collect()), &unit.harness_name());
+    let names = names_of(program, unit);
     if !names.functions.contains_key(unit.function.as_str()) || names.reached.is_empty() {
         return Err(Obstacle::unseen("a proof cannot cover this function's syntax".into(), &unit.location));
     }
@@ -108,6 +108,7 @@ pub(super) fn check_apart_from_caps(
     // A task's proof may assume that there is no memory fault.
     if !is_task {
         flow::check_read_only(&names)?;
+        flow::check_parameters_stay(&names)?;
     }
     if let Some(name) =
         unit.stubs.iter().find(|name| names.named(name).iter().any(|one| one.role == Role::Static))
@@ -126,6 +127,18 @@ pub(super) fn check_apart_from_caps(
         uses_floats: constructs::uses_floats(&names),
         needs_witness: assumes || !is_task,
     })
+}
+
+fn names_of<'a>(program: &'a Program, unit: &Unit) -> Names<'a> {
+    let linked = program.linked.iter().map(|linked| &linked.translation);
+    Names::of(Tree::of([program.harnessed()].into_iter().chain(linked).collect()), &unit.harness_name())
+}
+
+/// Edits that add the checks which CBMC lacks: for the program's own text, then for each linked one.
+pub(super) fn guards(program: &Program, unit: &Unit) -> Vec<Vec<Edit>> {
+    let is_task = program.target.property == Property::UnreachCall;
+    let is_32_bit = dialect(&program.target.flags).is_32_bit;
+    guards::guards(&names_of(program, unit), &unit.harness_name(), is_task, is_32_bit)
 }
 
 /// The bytes of each top-level item that `entry` has no use for, in order.

@@ -63,6 +63,11 @@ pub fn check(names: &Names<'_>, is_task: bool, loops: Loops) -> Result<(), Obsta
 }
 
 fn exposed(names: &Names<'_>) -> HashSet<Place> {
+    exposed_variables(names).map(Place::Variable).chain([Place::Memory]).collect()
+}
+
+/// The declared name of each variable whose address is taken.
+pub fn exposed_variables(names: &Names<'_>) -> impl Iterator<Item = Id> {
     let tree = &names.tree;
     let is_exposed = |&id: &Id| {
         let (user, role) = tree.user(id);
@@ -70,7 +75,7 @@ fn exposed(names: &Names<'_>) -> HashSet<Place> {
         is_lvalue(names, id) && ((role != "left" && is_address_of(names, user)) || decays())
     };
     let roots = names.reachable().filter(is_exposed).filter_map(|id| names.root(id));
-    roots.map(|variable| Place::Variable(variable.name)).chain([Place::Memory]).collect()
+    roots.map(|variable| variable.name).collect::<BTreeSet<_>>().into_iter()
 }
 
 fn is_lvalue(names: &Names<'_>, id: Id) -> bool {

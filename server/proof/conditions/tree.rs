@@ -148,7 +148,11 @@ impl<'a> Tree<'a> {
 
     pub fn is_assigned(&self, id: Id) -> bool {
         let (user, role) = self.user(id);
-        matches!((self[user].kind, role), ("assignment_expression", "left") | ("update_expression", _))
+        // The parser takes `!n++` for `(!n)++`.
+        let above =
+            [user].into_iter().chain(self.ancestors(user)).find(|&it| self[it].kind != "unary_expression");
+        above.is_some_and(|above| self[above].kind == "update_expression")
+            || (self[user].kind, role) == ("assignment_expression", "left")
     }
 
     pub fn bytes(&self, id: Id) -> Range<usize> {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
 
-use super::scalar::Scalar;
+use super::scalar::{Op, Scalar};
 use super::terms::{Node, Shape, Term, Terms};
 
 /// A condition to assert, and its description.
@@ -29,6 +29,19 @@ pub fn program(terms: &Terms, assumed: &[Term], asserted: &[Assertion], by_algeb
             Shape::Constant(_) => continue,
             Shape::Unknown(_) | Shape::Ghost(_) => fresh,
             Shape::Not => format!("!{}", operand(0)),
+            // Where C gives no result, CBMC's simplifier and its solver give different ones. An invariant could
+            // then be true on entry and false when it is assumed. So every operation here has a result.
+            Shape::Cast if terms[operands[0]].scalar.is_float() && matches!(scalar, Scalar::Int { .. }) => {
+                let bound = |value: i128| exact((value as f64).to_bits());
+                let (low, high, value) = (bound(scalar.least() - 1), bound(scalar.most() + 1), operand(0));
+                format!("{low} < {value} && {value} < {high} ? ({}){value} : 0", scalar.name())
+            }
+            Shape::Binary(op @ (Op::Shl | Op::Shr)) => {
+                format!("{} {} ({} & {})", operand(0), op.symbol(scalar), operand(1), scalar.bits() - 1)
+            }
+            Shape::Binary(op @ (Op::Div | Op::Rem)) if !scalar.is_float() => {
+                format!("{1} == 0 ? 0 : {0} {2} {1}", operand(0), operand(1), op.symbol(scalar))
+            }
             Shape::Cast => format!("({}){}", scalar.name(), operand(0)),
             Shape::Choice => format!("{} ? {} : {}", operand(0), operand(1), operand(2)),
             Shape::Binary(op) => match op.symbol(terms[operands[0]].scalar) {

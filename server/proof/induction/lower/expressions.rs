@@ -10,6 +10,8 @@ use super::types::Type;
 use super::{Binding, Lowered, Lowering, decline, field, literals, unlisted};
 use crate::source::syntax::{children, descendants, without_parentheses};
 
+const OPEN_ENDED: [&str; 3] = ["binary_expression", "conditional_expression", "assignment_expression"];
+
 impl<'a> Lowering<'a> {
     pub(super) fn value(&mut self, node: Node<'a>) -> Lowered<Value> {
         self.nested(node, |this| this.expression(node, true))
@@ -87,7 +89,11 @@ impl<'a> Lowering<'a> {
             }
             "sizeof_expression" => self.size_expression(node),
             "call_expression" => self.call(node),
-            "extension_expression" => self.value(children(node)[0]),
+            // tree-sitter gives it all that follows, so `2 * __extension__ 3 + 1` would be 8.
+            "extension_expression" => match children(node)[..] {
+                [operand] if !OPEN_ENDED.contains(&operand.kind()) => self.value(operand),
+                _ => unlisted(node),
+            },
             "compound_statement" => {
                 let jumps = ["return", "break", "continue", "goto", "case", "statement_identifier"];
                 if let Some(jump) = descendants(node).find(|part| jumps.contains(&part.kind())) {
