@@ -17,7 +17,7 @@ use super::standing::standings;
 use super::state::State;
 
 /// Changes that come faster than this are shown together.
-const PAUSE: Duration = Duration::from_millis(25);
+const PAUSE: Duration = Duration::from_millis(5);
 
 pub fn start(session: &Arc<Session>) {
     tokio::spawn(results(session.clone()));

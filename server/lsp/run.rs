@@ -22,7 +22,7 @@ use crate::tools::toolbox::Toolbox;
 use crate::tools::{advice, chat};
 
 /// "Save all" and format-on-save write several times in a row.
-const DEBOUNCE: Duration = Duration::from_millis(30);
+const DEBOUNCE: Duration = Duration::from_millis(2);
 
 /// How many times the usual budget "check for longer" takes.
 const LONGER: u32 = 6;

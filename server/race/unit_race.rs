@@ -39,7 +39,7 @@ pub struct Track<'a> {
 pub enum Round {
     /// The search alone, for a first answer.
     Glance,
-    /// Every built-in proposer, for long enough to settle a simple function.
+    /// Long enough to settle a simple function. The provers join in where a proof is possible.
     Short,
     Full,
 }
@@ -126,12 +126,15 @@ impl UnitRace {
                 },
         );
         let model_deadline = origin + settings.model_timeout().unwrap_or_default();
+        let unit = &track.program.units[self.index];
+        let may_be_proved = unit.caps.is_empty() || unit.any_length.is_some();
         let (answers, mut inbox) = mpsc::unbounded_channel();
         let (mut tasks, mut running) = (JoinSet::new(), HashMap::new());
         for (contender, branch) in track.contenders.iter().enumerate() {
             let is_model = branch.proposer() == Proposer::Model;
             let takes_part = round == Round::Full
-                || (!is_model && (round == Round::Short || branch.name() == BranchName::Search));
+                || (!is_model
+                    && ((round == Round::Short && may_be_proved) || branch.name() == BranchName::Search));
             if takes_part && !self.finished.contains(&contender) {
                 let job = Job {
                     program: track.program.clone(),

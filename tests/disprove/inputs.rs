@@ -115,7 +115,7 @@ fn structs_enums_and_floats_are_drawn_by_their_types() {
 fn objects_come_from_their_constructors_and_are_not_used_after_their_end() {
     let results = expect(
         "typedef struct { int *items; size_t count, room; } list;
-         list *make(size_t room) { list *l = calloc(1, sizeof *l); l->items = calloc(room, sizeof(int)); l->room = room; return l; }
+         list *make(size_t room) { assert(room < 9); list *l = calloc(1, sizeof *l); l->items = calloc(room, sizeof(int)); l->room = room; return l; }
          void drop(list *l) { free(l->items); free(l); }
          void force_count(list *l, size_t count) { l->count = count; }
          void add(list *l, int item) { if (l->count < l->room) l->items[l->count++] = item; }

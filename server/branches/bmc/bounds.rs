@@ -31,7 +31,7 @@ impl Schedule {
         let is_modest = !can_prove && !job.subject().is_task();
         Self {
             deadline: if is_modest {
-                now + job.deadline.saturating_duration_since(now) / 2
+                now + job.deadline.saturating_duration_since(now) / 4
             } else {
                 job.deadline
             },

@@ -30,7 +30,14 @@ pub(super) fn follow(
     let mut found = NumberUse::default();
     // The variables and fields whose value comes from it, by their text.
     let mut carriers = BTreeSet::from([parameter]);
+    let mut unevaluated_until = 0;
     for node in descendants(source.body(function)) {
+        if node.kind() == "sizeof_expression" {
+            unevaluated_until = unevaluated_until.max(node.end_byte());
+        }
+        if node.start_byte() < unevaluated_until {
+            continue;
+        }
         if !matches!(node.kind(), "identifier" | "field_expression")
             || !carriers.contains(source.code_of(node))
         {
@@ -41,7 +48,6 @@ pub(super) fn follow(
         while let Some(parent) = child.parent() {
             let is = |field| parent.child_by_field_name(field) == Some(child);
             match (parent.kind(), operator(parent)) {
-                ("sizeof_expression", _) => break,
                 ("binary_expression", "<" | "<=" | ">" | ">=" | "==" | "!=") => {
                     found.compared |= !in_assert;
                     counts = true;
