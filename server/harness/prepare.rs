@@ -304,7 +304,7 @@ fn describe(
         unit.any_length = planner::any_length(&plan);
     }
     unit.invents_state = limitations.invents_state;
-    unit.asserts_guard_arguments = limitations.asserts_guard_arguments;
+    unit.trusts_arguments = limitations.trusts_arguments;
     unit.tape_layout = layout::describe(&plan);
     unit.promises = contract.map_or_else(Vec::new, Contract::promises);
     unit.result_type = library

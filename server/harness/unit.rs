@@ -29,8 +29,8 @@ pub struct Unit {
     pub reaches: BTreeSet<String>,
     /// Its input has a made-up struct whose fields probably have to agree, so a failure is only a hint.
     pub invents_state: bool,
-    /// Its own asserts say what callers must pass, wherever they stand, so one that fails is only a hint.
-    pub asserts_guard_arguments: bool,
+    /// It stores a number in an object untested, so callers answer for it, and a failure in its own lines is only a hint.
+    pub trusts_arguments: bool,
     /// The C of its harness, which is also in the program's text.
     pub harness: String,
     pub(super) plan: Option<Plan>,
@@ -65,7 +65,7 @@ impl Unit {
             any_length: None,
             reaches: BTreeSet::new(),
             invents_state: false,
-            asserts_guard_arguments: false,
+            trusts_arguments: false,
             harness: String::new(),
             plan: None,
             promises: Vec::new(),

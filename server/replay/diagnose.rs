@@ -146,11 +146,7 @@ pub fn diagnose(
         _ if program.target.property == Property::UnreachCall && stub.is_none() => None,
         Some(stub) => Some(format!(", if {stub}, which is defined nowhere, allows it")),
         None if unit.invents_state => Some(", if the fields of its argument can be like this".into()),
-        None if unit.asserts_guard_arguments
-            && text.starts_with("assert(")
-            && stack.len() == 1
-            && stack[0].function == unit.function =>
-        {
+        None if unit.trusts_arguments && stack.len() == 1 && stack[0].function == unit.function => {
             Some(", if callers may pass this".into())
         }
         None => needs_extreme_number(program, reply.ending, &draws).then(String::new),

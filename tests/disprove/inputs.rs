@@ -118,6 +118,7 @@ fn objects_come_from_their_constructors_and_are_not_used_after_their_end() {
          list *make(size_t room) { assert(room < 9); list *l = calloc(1, sizeof *l); l->items = calloc(room, sizeof(int)); l->room = room; return l; }
          void drop(list *l) { free(l->items); free(l); }
          void force_count(list *l, size_t count) { l->count = count; }
+         void grow(list *l, size_t more) { l->count += more; l->items[l->count] = 0; } /* hint: out-of-bounds */
          void add(list *l, int item) { if (l->count < l->room) l->items[l->count++] = item; }
          int first(const list *l) { return l->items[0]; }
          int after_last(const list *l) { return l->items[l->count]; } /* error: out-of-bounds */",

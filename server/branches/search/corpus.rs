@@ -4,6 +4,8 @@ use std::collections::HashMap;
 
 use crate::harness::tape::{Draw, Tape, Value};
 
+/// What the runtime adds to a run's novelty for an edge that no run had taken.
+pub const NEW_EDGE: u64 = 16;
 const MOST_DRAWS_KEPT: usize = 600_000;
 const MOST_IN_POOL: usize = 64;
 const MOST_HANDED_ON: usize = 200;
@@ -66,8 +68,8 @@ impl Corpus {
         };
         let promise = |&index: &usize| {
             let entry = &self.entries[index];
-            let weight =
-                if entry.novelty >= 16 { 4.0 } else { 1.0 } * if entry.level == level { 1.0 } else { 0.25 };
+            let weight = if entry.novelty >= NEW_EDGE { 4.0 } else { 1.0 }
+                * if entry.level == level { 1.0 } else { 0.25 };
             weight / (entry.tries + 200) as f64
         };
         let candidates =
@@ -85,7 +87,7 @@ impl Corpus {
             .entries
             .iter()
             .rev()
-            .filter(|entry| entry.novelty >= 16 && entry.draws.len() <= LONGEST_HANDED_ON)
+            .filter(|entry| entry.novelty >= NEW_EDGE && entry.draws.len() <= LONGEST_HANDED_ON)
             .take(MOST_HANDED_ON)
             .collect();
         best.into_iter().rev().map(|entry| Tape::of(&entry.draws))

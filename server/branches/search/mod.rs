@@ -57,6 +57,7 @@ struct Searcher<'a> {
     has_input: bool,
     last_ending: Ending,
     last_miss: Option<String>,
+    start: Instant,
     last_novelty: Instant,
 }
 
@@ -80,14 +81,19 @@ impl<'a> Searcher<'a> {
             has_input: false,
             last_ending: Ending::Crashed,
             last_miss: None,
+            start: Instant::now(),
             last_novelty: Instant::now(),
         })
     }
 
+    fn is_whole_program(&self) -> bool {
+        self.job.unit().function == "main" && self.job.unit().caps.is_empty()
+    }
+
     async fn search(&mut self) -> Result<(), ReplayError> {
         let job = self.job;
-        let is_whole_program = job.unit().function == "main" && job.unit().caps.is_empty();
-        let (start, mut reported, mut has_made_way) = (Instant::now(), None::<Instant>, false);
+        let is_whole_program = self.is_whole_program();
+        let (mut reported, mut has_made_way) = (None::<Instant>, false);
         while Instant::now() < job.deadline {
             let level = self.pace.next_level();
             let batch = self.next_batch(level).await?;
@@ -104,7 +110,7 @@ impl<'a> Searcher<'a> {
             let idle = self.last_novelty.elapsed();
             let has_error = self.failures.values().any(Option::is_none);
             let patience = job.settings.timeout / if has_error { 25 } else { 12 };
-            if (has_error || !is_whole_program) && idle > patience && idle > self.last_novelty - start {
+            if (has_error || !is_whole_program) && idle > patience && idle > self.last_novelty - self.start {
                 break;
             }
             if is_whole_program && idle > STALLED && !std::mem::replace(&mut has_made_way, true) {
@@ -245,7 +251,11 @@ impl<'a> Searcher<'a> {
                 tries: 0,
                 compares: None,
             });
-            self.last_novelty = Instant::now();
+            // Closer comparisons and new loop counts trickle in for ever, so later on only new code keeps a function's search alive.
+            let is_early = self.start.elapsed() < self.job.settings.timeout / 10;
+            if reply.novelty >= corpus::NEW_EDGE || is_early || self.is_whole_program() {
+                self.last_novelty = Instant::now();
+            }
         }
         if !reply.ending.is_failure() {
             return Ok(());

@@ -38,8 +38,8 @@ pub struct Limitations {
     pub caps: Vec<String>,
     /// It made up a struct whose fields probably have to agree with each other.
     pub invents_state: bool,
-    /// The entry stores a number in an object, and its asserts are all that look at that number.
-    pub asserts_guard_arguments: bool,
+    /// The entry stores a number in an object, and at most its asserts look at that number.
+    pub trusts_arguments: bool,
 }
 
 pub struct Planned {

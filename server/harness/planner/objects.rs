@@ -82,8 +82,7 @@ impl<'a> Planner<'a, '_> {
                 object
             }
         };
-        self.limitations.asserts_guard_arguments |=
-            self.is_entry && library.is_raw_setter(function, member.name);
+        self.limitations.trusts_arguments |= self.is_entry && library.is_raw_setter(function, member.name);
         let argument = reference(&object, depth, usage, needs).ok_or_else(cannot)?;
         Ok(Some(if self.is_entry && depth > 0 {
             self.nullable(member.name, usage, argument)
