@@ -123,7 +123,7 @@ fn objects_come_from_their_constructors_and_are_not_used_after_their_end() {
          int first(const list *l) { return l->items[0]; }
          int after_last(const list *l) { return l->items[l->count]; } /* error: out-of-bounds */",
     );
-    let finding = findings(&results).next().unwrap();
+    let finding = findings(&results).last().unwrap();
     assert_eq!(finding["calls_before"], serde_json::json!(["l = make(1)", "add(l, 0)"]));
 }
 
