@@ -21,6 +21,10 @@ use crate::tools::toolbox::Toolbox;
 /// After an error, the search may look for failures on other lines for one part in this many of the budget.
 const GRACE_PARTS: u32 = 5;
 
+/// How long a task's provers leave the processor to its builds, and then to its search.
+const LONGEST_HEAD_START: Duration = Duration::from_millis(400);
+const FIRST_SEARCH: Duration = Duration::from_millis(60);
+
 /// What the races of one file share.
 pub struct Track<'a> {
     pub program: Arc<Program>,
@@ -149,7 +153,12 @@ impl UnitRace {
                     answers: answers.clone(),
                 };
                 let branch = branch.clone();
-                let task = tasks.spawn(async move { branch.run(&job).await });
+                let task = tasks.spawn(async move {
+                    if branch.name() != BranchName::Search && !is_model {
+                        head_start_of_search(&job).await;
+                    }
+                    branch.run(&job).await
+                });
                 running.insert(task.id(), (contender, task));
             }
         }
@@ -226,5 +235,17 @@ impl UnitRace {
                 elapsed: origin.elapsed(),
             },
         )
+    }
+}
+
+/// Most of a small task's failures come within a few runs, and its builds are not made before the race.
+async fn head_start_of_search(job: &Job) {
+    let is_task = job.program.target.property == Property::UnreachCall;
+    if is_task && job.settings.branches.contains(&BranchName::Search) && job.replayer.builds_quickly() {
+        let first_search = async {
+            _ = job.replayer.build().await;
+            tokio::time::sleep(FIRST_SEARCH).await;
+        };
+        _ = tokio::time::timeout(LONGEST_HEAD_START.min(job.settings.timeout / 20), first_search).await;
     }
 }

@@ -10,7 +10,7 @@ use crate::harness::program::Program;
 use crate::project::target::Property;
 use crate::source::debug_info::DebugInfo;
 use crate::source::preprocess::code_flags;
-use crate::tools::cc::Compiler;
+use crate::tools::cc::{CompileError, Compiler};
 use crate::tools::process::Limits;
 
 const RUNTIME: [(&str, &str); 10] = [
@@ -186,7 +186,13 @@ pub async fn build(
     arguments.extend(
         flags.iter().filter(|flag| matches!(**flag, "-m32" | "-fsanitize=address")).map(OsString::from),
     );
-    let linked = compiler.run(arguments, &folder, limits).await;
+    // gold links in half the time, but not every system has it.
+    let with_gold = arguments.iter().cloned().chain(["-fuse-ld=gold".into()]);
+    let linked = match compiler.run(with_gold, &folder, limits).await {
+        Err(CompileError::Rejected(_)) => compiler.run(arguments, &folder, limits).await,
+        linked => linked,
+    };
+    tracing::debug!("the {flavour:?} build is done");
     linked.map_err(|error| {
         ReplayError::Other(format!(
             "the checked code does not link: {error}. `disprove doctor` tests the compiler"

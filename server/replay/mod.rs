@@ -35,6 +35,7 @@ use diagnose::Diagnosis;
 
 /// The race's deadline ends a build sooner, by dropping it.
 const LONGEST_BUILD: Duration = Duration::from_secs(600);
+const LARGEST_QUICK_BUILD: usize = 150_000;
 /// How often a hint is taken out of an input, to see what fails after it.
 const MOST_UNMASKINGS: usize = 3;
 
@@ -113,6 +114,16 @@ impl Replayer {
         self.for_search.clone().await.map(drop)
     }
 
+    /// Whether both builds are quick enough to make before any failure asks for the sanitized one.
+    pub fn builds_quickly(&self) -> bool {
+        self.program.text.len() <= LARGEST_QUICK_BUILD
+    }
+
+    /// Waits until a failure can be replayed. Whoever needs a build that failed hears why.
+    pub async fn build_for_replay(&self) {
+        _ = self.sanitized.clone().await;
+    }
+
     /// Why the build failed, if it has.
     pub fn build_error(&self) -> Option<ReplayError> {
         [&self.for_search, &self.sanitized].into_iter().find_map(|build| build.peek()?.clone().err())
@@ -139,7 +150,9 @@ impl Replayer {
                 Diagnosis::Dismissed(reason) if findings.is_empty() => return Ok(Replayed::Missed(reason)),
                 Diagnosis::Dismissed(_) => break,
             };
+            tracing::debug!("replayed a failure of {}", unit.function);
             let (finding, needed) = self.smallest(unit, &mut session, whole, deadline).await;
+            tracing::debug!("shrunk its input");
             let is_hint = finding.severity == Severity::Hint;
             if findings
                 .iter()

@@ -35,7 +35,18 @@ impl Branch for Search {
 
     async fn run(&self, job: &Job) {
         let searched = async { Searcher::start(job).await?.search().await };
-        if let Err(error) = searched.await {
+        let built_ahead = async {
+            if job.replayer.builds_quickly() {
+                job.replayer.build_for_replay().await;
+            }
+            std::future::pending().await
+        };
+        let ended = tokio::select! {
+            biased;
+            ended = searched => ended,
+            never = built_ahead => never,
+        };
+        if let Err(error) = ended {
             job.tell(Outcome::Unknown(error.to_string()));
         }
     }
