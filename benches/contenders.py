@@ -106,6 +106,8 @@ WITHOUT_MODEL: dict[str, Contender] = {
     "bmc": partial(disprove, "--no-model --branches bmc"),
     "scale": partial(disprove, "--no-model --branches scale"),
     "search": partial(disprove, "--no-model --branches search"),
+    "induction": partial(disprove, "--no-model --route induction"),
+    "values": partial(disprove, "--no-model --route values"),
     "cbmc-plain": plain_cbmc,
     "cbmc": competition_cbmc,
 }

@@ -9,7 +9,7 @@ use super::files::Shard;
 use super::model_flags::ModelFlags;
 use crate::project::Overrides;
 use crate::project::overrides::Seconds;
-use crate::project::settings::BranchName;
+use crate::project::settings::{BranchName, Route};
 use crate::project::task::DataModel;
 
 /// Verifies C: replayed failures and sound proofs, with no harness.
@@ -60,6 +60,9 @@ pub struct CheckArguments {
     /// The branches that race, with commas between them [default: all]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     branches: Option<Vec<BranchName>>,
+    /// Run one route to a proof and nothing else, to test or measure it
+    #[arg(long, hide = true, conflicts_with = "branches")]
+    route: Option<Route>,
     /// Stop at the verdict `scaled`, without trying for a proof
     #[arg(long)]
     accept_scaled: bool,
@@ -113,8 +116,9 @@ impl CheckArguments {
             branches: self.branches.clone(),
             accept_scaled: self.accept_scaled.then_some(true),
             malloc_may_fail: self.malloc_may_fail.then_some(true),
-            cache: (self.no_cache || self.write_proofs.is_some()).then_some(false),
+            cache: (self.no_cache || self.route.is_some() || self.write_proofs.is_some()).then_some(false),
             write_proofs: self.write_proofs.clone(),
+            route: self.route,
             jobs: self.jobs,
             allow_unsandboxed: self.allow_unsandboxed.then_some(true),
             model: self.model.options(self.timeout),

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::model_settings::ModelOptions;
-use super::settings::{BranchName, Settings};
+use super::settings::{BranchName, Route, Settings};
 use super::{LoadError, read_text};
 use crate::tools::toolbox::ToolPaths;
 
@@ -31,6 +31,8 @@ pub struct Overrides {
     pub allow_unsandboxed: Option<bool>,
     #[serde(skip)]
     pub write_proofs: Option<PathBuf>,
+    #[serde(skip)]
+    pub route: Option<Route>,
     pub tools: ToolPaths,
     pub model: ModelOptions,
 }
@@ -56,6 +58,7 @@ impl Overrides {
         set(&mut settings.jobs, self.jobs.map(usize::from));
         set(&mut settings.allow_unsandboxed, self.allow_unsandboxed);
         set(&mut settings.write_proofs, self.write_proofs.clone().map(Some));
+        set(&mut settings.route, self.route.map(Some));
         set(&mut settings.tools.cc, self.tools.cc.clone().map(Some));
         set(&mut settings.tools.cbmc, self.tools.cbmc.clone().map(Some));
         set(&mut settings.tools.frama_c, self.tools.frama_c.clone().map(Some));

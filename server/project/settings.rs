@@ -13,11 +13,21 @@ pub enum BranchName {
     Search,
 }
 
+/// A way to a proof.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Route {
+    Unrolling,
+    Induction,
+    Values,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
     /// Wall clock for each unit.
     pub timeout: Duration,
     pub branches: Vec<BranchName>,
+    /// Run this route alone, so that no quicker answer can hide its own.
+    pub route: Option<Route>,
     pub accept_scaled: bool,
     pub malloc_may_fail: bool,
     /// Check a function's opening asserts, instead of assuming them.
@@ -40,6 +50,7 @@ impl Default for Settings {
         Self {
             timeout: Duration::from_secs(10),
             branches: vec![BranchName::Bmc, BranchName::Scale, BranchName::Search],
+            route: None,
             accept_scaled: false,
             malloc_may_fail: false,
             check_opening_asserts: false,

@@ -1,15 +1,10 @@
 //! What a proof needs. Only this module can construct a [`Proof`].
 
 pub mod checker;
-
 pub mod conditions;
-
 pub mod induction;
-
 mod model;
-
 pub mod unrolling;
-
 pub mod values;
 
 use checker::{Subject, Verdicts};

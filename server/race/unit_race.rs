@@ -132,6 +132,10 @@ impl UnitRace {
         let model_deadline = origin + settings.model_timeout().unwrap_or_default();
         let unit = &track.program.units[self.index];
         let may_be_proved = unit.caps.is_empty() || unit.any_length.is_some();
+        let has_search = track
+            .contenders
+            .iter()
+            .any(|branch| branch.name() == BranchName::Search && branch.proposer() == Proposer::BuiltIn);
         let (answers, mut inbox) = mpsc::unbounded_channel();
         let (mut tasks, mut running) = (JoinSet::new(), HashMap::new());
         for (contender, branch) in track.contenders.iter().enumerate() {
@@ -152,9 +156,10 @@ impl UnitRace {
                     contender,
                     answers: answers.clone(),
                 };
-                let branch = branch.clone();
+                let (branch, waits) =
+                    (branch.clone(), has_search && !is_model && branch.name() != BranchName::Search);
                 let task = tasks.spawn(async move {
-                    if branch.name() != BranchName::Search && !is_model {
+                    if waits {
                         head_start_of_search(&job).await;
                     }
                     branch.run(&job).await
@@ -241,7 +246,7 @@ impl UnitRace {
 /// Most of a small task's failures come within a few runs, and its builds are not made before the race.
 async fn head_start_of_search(job: &Job) {
     let is_task = job.program.target.property == Property::UnreachCall;
-    if is_task && job.settings.branches.contains(&BranchName::Search) && job.replayer.builds_quickly() {
+    if is_task && job.replayer.builds_quickly() {
         let first_search = async {
             _ = job.replayer.build().await;
             tokio::time::sleep(FIRST_SEARCH).await;

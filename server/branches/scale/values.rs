@@ -22,7 +22,9 @@ impl Branch for ValueAnalysis {
             return;
         }
         let budget = job.deadline.saturating_duration_since(Instant::now());
-        tokio::time::sleep((budget / 10).min(Duration::from_secs(1))).await;
+        if job.settings.route.is_none() {
+            tokio::time::sleep((budget / 10).min(Duration::from_secs(1))).await;
+        }
         let subject = Subject {
             limits: Limits { deadline: job.deadline - budget / 4, ..job.limits() },
             ..job.subject()
