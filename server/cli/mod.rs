@@ -24,15 +24,18 @@ pub fn run() -> ExitCode {
     let arguments = Arguments::parse();
     let filter = EnvFilter::try_from_env("DISPROVE_LOG").unwrap_or_else(|_| EnvFilter::new("warn"));
     tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).init();
-    let runtime =
-        match tokio::runtime::Builder::new_multi_thread().worker_threads(WORKER_THREADS).enable_all().build()
-        {
-            Ok(runtime) => runtime,
-            Err(error) => {
-                eprintln!("error: disprove could not start its threads: {error}");
-                return ExitCode::from(2);
-            }
-        };
+    let runtime = match tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(WORKER_THREADS)
+        .thread_stack_size(crate::source::syntax::STACK_BYTES)
+        .enable_all()
+        .build()
+    {
+        Ok(runtime) => runtime,
+        Err(error) => {
+            eprintln!("error: disprove could not start its threads: {error}");
+            return ExitCode::from(2);
+        }
+    };
     // A signal drops the command's future, and with it the children and the scratch folders.
     let status = runtime.block_on(async {
         tokio::select! {

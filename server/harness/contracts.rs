@@ -1,6 +1,6 @@
 //! A function's contract: assumed when it is the entry, and checked when it is called.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 
 use crate::source::asserts::{Assertion, opening_asserts};
@@ -8,14 +8,14 @@ use crate::source::c_text::string_literal;
 use crate::source::comments::{Clause, RESULT};
 use crate::source::preprocess::line_marker;
 use crate::source::syntax::Edit;
-use crate::source::translation::{Function, Translation};
+use crate::source::translation::{Function, Location, Translation};
 use crate::source::types::Signature;
 
 /// How the functions that hold a contract are named: this, and then the function's own name.
 pub const ACCEPTS: &str = "__disprove_accepts_";
 pub const ENSURES: &str = "__disprove_ensures_";
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Contract {
     pub opening: Vec<Assertion>,
     pub clauses: Vec<Clause>,
@@ -36,16 +36,28 @@ pub fn contracts(
             found.entry(function.name.clone()).or_default().opening = opening;
         }
     }
+    if clauses.is_empty() {
+        return found;
+    }
+    let definitions = source.functions.iter().map(|function| (&function.name, function.range.start));
+    let prototypes = source.prototypes.iter().map(|(name, range)| (name, range.start));
+    let mut starts: Vec<_> =
+        definitions.chain(prototypes).map(|(name, start)| (source.locate(start), name)).collect();
+    starts.sort();
+    let last_line = |function: &Function| source.locate(function.body.end - 1).line;
+    let bodies: BTreeMap<Location, u32> = source
+        .functions
+        .iter()
+        .map(|function| (source.locate(function.body.start), last_line(function)))
+        .collect();
     for clause in clauses {
-        let definitions = source.functions.iter().map(|function| (&function.name, function.range.start));
-        let prototypes = source.prototypes.iter().map(|(name, range)| (name, range.start));
-        let is_inside = source.functions.iter().any(|function| {
-            let (start, end) = (source.locate(function.body.start), source.locate(function.body.end - 1));
-            start.file == clause.file && (start.line..end.line).contains(&clause.line)
-        });
-        let below = definitions.chain(prototypes).map(|(name, start)| (source.locate(start), name));
-        let next = below.filter(|(place, _)| place.file == clause.file && place.line >= clause.line).min();
-        if let Some((_, name)) = next.filter(|(_, name)| !is_inside && source.function(name).is_some()) {
+        let at = |column| Location { file: clause.file.clone(), line: clause.line, column };
+        let above = bodies.range(..at(u32::MAX)).next_back();
+        let is_inside = above.is_some_and(|(start, end)| start.file == clause.file && clause.line < *end);
+        let next = starts
+            .get(starts.partition_point(|(place, _)| *place < at(0)))
+            .filter(|(place, _)| place.file == clause.file);
+        if let Some(&(_, name)) = next.filter(|(_, name)| !is_inside && source.function(name).is_some()) {
             found.entry(name.clone()).or_default().clauses.push(clause);
         }
     }

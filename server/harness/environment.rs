@@ -68,10 +68,16 @@ fn kind_by_name(function: &str, is_32_bit: bool) -> Option<(Kind, &'static str)>
 }
 
 impl Environment {
-    pub fn of(target: &Target, translations: &[&Translation], types: &Types, sites: &mut Sites) -> Self {
+    pub fn of(
+        target: &Target,
+        translations: &[&Translation],
+        undefined: &[String],
+        types: &Types,
+        sites: &mut Sites,
+    ) -> Self {
         let (mut environment, source) = (Self::default(), translations[0]);
         let is_task = target.property == Property::UnreachCall;
-        for name in undefined_names(translations) {
+        for name in undefined.iter().map(String::as_str) {
             let signature = types.of_name.get(name).and_then(Type::signature);
             let is_nondeterministic = name.starts_with("__VERIFIER_nondet_") || name.starts_with("nondet_");
             match (kind_by_name(name, target.is_32_bit()), signature) {

@@ -1,13 +1,14 @@
 //! Hashes all of the code that a unit's verdict depends on, and none of its line numbers.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
 
+use dashmap::DashMap;
 use regex::Regex;
 
 use super::program::Program;
 use super::unit::Unit;
-use crate::source::translation::{Translation, reachable_names};
+use crate::source::translation::{Function, Translation};
 
 /// Drops what moves when other code is edited: line markers, the line in an assertion, and the harness's numbering.
 fn add_code(hasher: &mut blake3::Hasher, text: &str) {
@@ -61,6 +62,9 @@ fn add_annotations(hasher: &mut blake3::Hasher, text: &[u8]) {
 pub struct Fingerprints<'a> {
     program: &'a Program,
     shared: blake3::Hasher,
+    /// Two files may each have a function of the same name.
+    definitions: HashMap<&'a str, Vec<(&'a Translation, &'a Function)>>,
+    hashes: DashMap<&'a str, blake3::Hash>,
 }
 
 impl<'a> Fingerprints<'a> {
@@ -76,31 +80,30 @@ impl<'a> Fingerprints<'a> {
         let files: BTreeSet<_> =
             program.translations().into_iter().flat_map(|source| source.lines.user_files()).collect();
         files.into_iter().for_each(|file| add_annotations(&mut shared, &program.file_text(file)));
-        Self { program, shared }
+        let mut definitions: HashMap<&str, Vec<_>> = HashMap::new();
+        for source in program.translations() {
+            for function in &source.functions {
+                definitions.entry(&function.name).or_default().push((source, function));
+            }
+        }
+        Self { program, shared, definitions, hashes: DashMap::new() }
     }
 
-    /// The names that the unit reaches, and all that could get hold of its static variables.
-    /// A function that the unit never calls can still make them mutable, also through a pointer.
-    fn with_sharers<'u>(&'u self, unit: &'u Unit) -> BTreeSet<&'u str> {
-        let translations = self.program.translations();
-        let mut names: BTreeSet<&str> = unit.reaches.iter().map(String::as_str).collect();
-        loop {
-            let is_shared = |name: &String| {
-                names.contains(name.as_str())
-                    && translations.iter().any(|source| source.globals.contains_key(name))
-            };
-            let users = translations.iter().flat_map(|source| {
-                let functions = source.functions.iter().map(|function| (&function.name, &function.mentions));
-                functions.chain(source.globals.iter().map(|(name, global)| (name, &global.mentions)))
-            });
-            let new = users
-                .filter(|(name, mentions)| !names.contains(name.as_str()) && mentions.iter().any(is_shared));
-            let new: Vec<&str> = new.flat_map(|(name, _)| reachable_names(&translations, name)).collect();
-            if new.is_empty() {
-                return names;
+    /// Many units reach the same function, so it is hashed once.
+    fn of_function(&self, name: &str) -> Option<blake3::Hash> {
+        let hash = || {
+            let mut hasher = blake3::Hasher::new();
+            for (source, function) in self.definitions.get(name).into_iter().flatten() {
+                add_code(&mut hasher, &source.text[function.range.clone()]);
             }
-            names.extend(new);
-        }
+            for clause in self.program.contracts.get(name).into_iter().flat_map(|contract| &contract.clauses)
+            {
+                hasher.update(format!("{} {:?}", clause.is_requires, clause.code).as_bytes());
+            }
+            hasher.finalize()
+        };
+        let (&name, _) = self.definitions.get_key_value(name)?;
+        Some(*self.hashes.entry(name).or_insert_with(hash))
     }
 
     pub fn of(&self, unit: &Unit) -> String {
@@ -116,21 +119,9 @@ impl<'a> Fingerprints<'a> {
                 })
                 .as_bytes(),
         );
-        let depends_on = self.with_sharers(unit);
-        for source in self.program.translations() {
-            for function in
-                source.functions.iter().filter(|function| depends_on.contains(function.name.as_str()))
-            {
-                add_code(&mut hasher, &source.text[function.range.clone()]);
-                for clause in self
-                    .program
-                    .contracts
-                    .get(&function.name)
-                    .into_iter()
-                    .flat_map(|contract| &contract.clauses)
-                {
-                    hasher.update(format!("{} {:?}", clause.is_requires, clause.code).as_bytes());
-                }
+        for name in self.program.graph.with_sharers(&unit.reaches).iter() {
+            if let Some(hash) = self.of_function(name) {
+                hasher.update(hash.as_bytes());
             }
         }
         hasher.finalize().to_hex().to_string()

@@ -130,9 +130,11 @@ pub async fn link(front: Front<'_>, target: &Target, source: &Translation) -> Ve
         {
             if parsed.is_none() {
                 let flags = [&neighbour.flags[..], &["-Dmain=__disprove_other_main".into()]].concat();
-                match front.preprocess(&neighbour.path, text, &flags, "").await {
-                    Ok(preprocessed) => *parsed = Some(Translation::parse(preprocessed, &neighbour.path)),
-                    Err(_) => text.clear(),
+                let preprocessed = front.preprocess(&neighbour.path, text, &flags, "").await.ok();
+                *parsed =
+                    preprocessed.and_then(|text| Translation::parse_within_limit(text, &neighbour.path).ok());
+                if parsed.is_none() {
+                    text.clear();
                 }
             }
             // One that defines our own functions too is another version of this file, or includes it.

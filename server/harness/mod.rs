@@ -1,5 +1,6 @@
 //! Units, their legal inputs, the C harness that draws those inputs, and the tape that records them.
 
+mod assemble;
 pub mod contracts;
 mod decode;
 mod emit;
@@ -17,7 +18,8 @@ mod supplied;
 pub mod tape;
 pub mod unit;
 
+pub use assemble::{GENERATED_FILE, unit_of_error};
 pub use decode::{Term, decode};
 pub use plan::LONGEST;
 pub use planner::entries::is_verifier_helper;
-pub use prepare::{GENERATED_FILE, Request, prepare, unit_of_error};
+pub use prepare::{Request, prepare, prepare_again};

@@ -10,11 +10,13 @@ use super::scenario::Supplied;
 use super::sites::Sites;
 use super::unit::Unit;
 use crate::project::target::Target;
+use crate::source::preprocess::Types;
+use crate::source::reach::NameGraph;
 use crate::source::translation::{Function, Location, Translation};
 use crate::source::{columns, comments};
 
 /// Another source of the project that defines something which the file needs.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Linked {
     pub path: PathBuf,
     pub flags: Vec<String>,
@@ -39,6 +41,13 @@ pub struct Program {
     /// What a test has to define for the file to link.
     pub supplied: Vec<Supplied>,
     pub(super) contracts: HashMap<String, Contract>,
+    pub(super) graph: NameGraph,
+    /// What the compiler said of the functions.
+    pub(super) types: Types,
+    /// The names that nothing defines.
+    pub(super) undefined: Vec<String>,
+    /// Where each line of the target's text ends.
+    line_ends: OnceLock<Vec<usize>>,
     harnessed: OnceLock<Translation>,
     scratch: tempfile::TempDir,
 }
@@ -51,6 +60,7 @@ impl Program {
         scratch: tempfile::TempDir,
     ) -> Self {
         Self {
+            graph: NameGraph::of(&translations(&source, &linked)),
             target,
             source,
             linked,
@@ -61,6 +71,9 @@ impl Program {
             stubs: Vec::new(),
             supplied: Vec::new(),
             contracts: HashMap::new(),
+            types: Types::default(),
+            undefined: Vec::new(),
+            line_ends: OnceLock::new(),
             harnessed: OnceLock::new(),
             scratch,
         }
@@ -78,7 +91,7 @@ impl Program {
 
     /// The file's own translation, then those of the linked sources.
     pub fn translations(&self) -> Vec<&Translation> {
-        std::iter::once(&self.source).chain(self.linked.iter().map(|linked| &linked.translation)).collect()
+        translations(&self.source, &self.linked)
     }
 
     pub fn definition(&self, name: &str) -> Option<(&Translation, &Function)> {
@@ -94,6 +107,23 @@ impl Program {
         }
     }
 
+    /// A file's text, up to the end of the location's line.
+    fn text_through(&self, location: &Location) -> Cow<'_, [u8]> {
+        let find_ends = |text: &[u8]| -> Vec<usize> {
+            text.iter().zip(1..).filter(|(byte, _)| **byte == b'\n').map(|(_, end)| end).collect()
+        };
+        let end = |ends: &[usize]| ends.get((location.line as usize).saturating_sub(1)).copied();
+        match self.file_text(&location.file) {
+            Cow::Borrowed(text) => {
+                text[..end(self.line_ends.get_or_init(|| find_ends(text))).unwrap_or(text.len())].into()
+            }
+            Cow::Owned(mut text) => {
+                text.truncate(end(&find_ends(&text)).unwrap_or(text.len()));
+                text.into()
+            }
+        }
+    }
+
     /// Turns a column of the preprocessed line into one of the line that the user wrote.
     pub fn in_original(&self, location: Location) -> Location {
         let lines = self.translations().into_iter().find_map(|source| {
@@ -103,11 +133,8 @@ impl Program {
                 .map(|range| &source.code[range])
                 .find(|line| !line.trim().is_empty())
         });
-        let text = self.file_text(&location.file);
-        let original = text
-            .split(|&byte| byte == b'\n')
-            .nth((location.line as usize).saturating_sub(1))
-            .unwrap_or_default();
+        let text = self.text_through(&location);
+        let original = text.split_inclusive(|&byte| byte == b'\n').next_back().unwrap_or_default();
         Location {
             column: columns::in_original(lines.unwrap_or_default().as_bytes(), location.column, original),
             ..location
@@ -116,9 +143,7 @@ impl Program {
 
     pub fn is_silenced(&self, function: &Function) -> bool {
         let home = self.definition(&function.name).map_or(&self.source, |(home, _)| home);
-        let start = home.locate(function.range.start);
-        let text = self.file_text(&start.file);
-        comments::is_silenced(&text, start.line)
+        comments::is_last_line_silenced(&self.text_through(&home.locate(function.range.start)))
     }
 
     /// Whether the line is in an opening assert of this function, which makes it the caller's fault.
@@ -130,6 +155,10 @@ impl Program {
                 .contains(&line)
         })
     }
+}
+
+pub(super) fn translations<'a>(source: &'a Translation, linked: &'a [Linked]) -> Vec<&'a Translation> {
+    std::iter::once(source).chain(linked.iter().map(|linked| &linked.translation)).collect()
 }
 
 /// The user's function that a function of the native build stands for, if any.

@@ -7,6 +7,9 @@ use super::scenario::Supplied;
 use super::sites::{Role, Sites};
 use crate::source::types::{NumberClass, Records, Signature, Type};
 
+/// The rest of a larger struct stays zero.
+const MOST_FIELDS: usize = 4096;
+
 /// One function, written twice: for the harness, and for a generated test.
 #[derive(Clone, Debug)]
 pub struct Definition {
@@ -31,6 +34,7 @@ struct Body<'a> {
     sites: &'a mut Sites,
     records: &'a Records,
     label: &'a str,
+    fields_left: usize,
     for_harness: String,
     for_test: String,
 }
@@ -46,7 +50,14 @@ pub fn drawing_function(
     records: &Records,
 ) -> Definition {
     let parameter = |index: usize| format!("argument{}", index + 1);
-    let mut body = Body { sites, records, label, for_harness: opening.to_owned(), for_test: String::new() };
+    let mut body = Body {
+        sites,
+        records,
+        label,
+        fields_left: MOST_FIELDS,
+        for_harness: opening.to_owned(),
+        for_test: String::new(),
+    };
     let (mut buffer_length, mut line) = (None, None);
     for (index, of_type) in signature.parameters.iter().enumerate() {
         let Some(pointee) = of_type.pointee() else { continue };
@@ -115,6 +126,8 @@ impl Body<'_> {
             _ = writeln!(self.for_test, "    {before}{place} = next_input();");
         } else if let Some(record) = of_type.record_key().and_then(|key| self.records.get(&key)) {
             for field in record.fields.iter().filter(|field| !field.name.is_empty()) {
+                let Some(left) = self.fields_left.checked_sub(1) else { return };
+                self.fields_left = left;
                 self.assign(before, &format!("{place}.{}", field.name), &field.of_type);
             }
         }

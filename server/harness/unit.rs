@@ -1,8 +1,7 @@
 //! A unit: one entry function with its harness.
 
-use std::collections::BTreeSet;
-
 use super::plan::Plan;
+use crate::source::reach::Reach;
 use crate::source::translation::Location;
 use crate::source::types::Type;
 
@@ -26,7 +25,7 @@ pub struct Unit {
     /// The entry's parameters, when the lengths of its buffers are its only caps.
     pub any_length: Option<Vec<Parameter>>,
     /// Every name that it may use, the calls before the entry included.
-    pub reaches: BTreeSet<String>,
+    pub reaches: Reach,
     /// Its input has a made-up struct whose fields probably have to agree, so a failure is only a hint.
     pub invents_state: bool,
     /// It stores a number in an object untested, so callers answer for it, and a failure in its own lines is only a hint.
@@ -63,7 +62,7 @@ impl Unit {
             stubs: Vec::new(),
             tape_layout: Vec::new(),
             any_length: None,
-            reaches: BTreeSet::new(),
+            reaches: Reach::default(),
             invents_state: false,
             trusts_arguments: false,
             harness: String::new(),

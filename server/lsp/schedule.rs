@@ -100,7 +100,7 @@ fn check_all_again(session: &Arc<Session>, state: &mut State) {
 
 /// A file that did not compile may have lacked just this header.
 fn check_users_of(session: &Arc<Session>, state: &mut State, changed: &Path) {
-    let is_header = changed.extension().is_some_and(|extension| extension == "h");
+    let is_header = crate::project::is_header(changed);
     let users = state.checks.iter().filter(|(path, check)| {
         let uses_are_unknown = check.problem.is_some() || check.text_hash.is_none();
         *path != changed && (check.uses.contains(changed) || is_header && uses_are_unknown)

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::overrides::PROJECT_FILE;
-use super::{TESTS_FOLDER, absolute, distance, flags};
+use super::{TESTS_FOLDER, absolute, distance, flags, is_header, without_byte_order_mark};
 
 const MOST_LEVELS_UP: usize = 6;
 const MOST_ENTRIES: usize = 20_000;
@@ -90,7 +90,7 @@ impl<'a> Layout<'a> {
                     pending.extend(
                         (!path.starts_with(&found) && !is_named(&found, &NEVER_ENTERED)).then_some(found),
                     );
-                } else if found.extension().is_some_and(|extension| extension == "h") {
+                } else if is_header(&found) {
                     layout.headers.push(found);
                 } else if found.extension().is_some_and(|extension| extension == "c") && found.is_file() {
                     layout.sources.push(found);
@@ -167,12 +167,11 @@ impl<'a> Layout<'a> {
 /// The name in each `#include`, and whether it is in quotes.
 fn includes(text: &[u8]) -> Vec<(PathBuf, bool)> {
     static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?mR)^\u{feff}?[ \t]*#[ \t]*include[ \t]*(["<])([^">\n]+)"#)
-            .expect("the pattern is valid")
+        Regex::new(r#"(?mR)^[ \t]*#[ \t]*include[ \t]*(["<])([^">\n]+)"#).expect("the pattern is valid")
     });
     let name = |bytes| PathBuf::from(String::from_utf8_lossy(bytes).into_owned());
     INCLUDE
-        .captures_iter(text)
+        .captures_iter(without_byte_order_mark(text))
         .map(|found| found.extract().1)
         .map(|[open, it]| (name(it), open == b"\""))
         .collect()

@@ -12,7 +12,7 @@ use super::task::{self, DataModel, Task};
 use super::{LoadError, absolute, distance, is_generated_test};
 
 /// Several times the SQLite amalgamation.
-const MOST_SOURCE_BYTES: u64 = 64 << 20;
+pub const MOST_SOURCE_BYTES: u64 = 64 << 20;
 
 const MOST_NEIGHBOURS: usize = 2000;
 

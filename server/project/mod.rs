@@ -1,41 +1,46 @@
 //! What to check and how: settings, compile databases and task files.
 
 mod database;
-
 pub mod flags;
-
 mod layout;
-
 mod load;
-
 pub mod model_settings;
-
 pub mod overrides;
-
 pub mod settings;
-
 pub mod target;
-
 pub mod task;
-
 #[cfg(test)]
 mod tests;
-
 mod walk;
 
 use std::path::{Component, Path, PathBuf};
 
 pub use layout::root_of;
-pub use load::{load_target, load_task};
+pub use load::{MOST_SOURCE_BYTES, load_target, load_task};
 pub use overrides::{Overrides, load_settings};
 pub use walk::sources_under;
 
 /// The folder, beside a source, that holds its generated tests.
 pub const TESTS_FOLDER: &str = "disprove-tests";
 
+/// The compile database of a kernel or a browser has hundreds of megabytes.
+const MOST_SETTINGS_BYTES: u64 = 1 << 30;
+
 /// Such a file is neither checked nor linked.
 pub fn is_generated_test(path: &Path) -> bool {
     path.parent().is_some_and(|folder| folder.ends_with(TESTS_FOLDER))
+}
+
+pub fn is_header(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "h")
+}
+
+pub fn is_preprocessed(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "i")
+}
+
+pub fn without_byte_order_mark(text: &[u8]) -> &[u8] {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }
 
 /// A file that cannot be used, and why.
@@ -58,11 +63,16 @@ impl LoadError {
 
 /// The text of a settings file, without its byte order mark.
 pub fn read_text(path: &Path) -> Result<String, LoadError> {
-    let bytes = std::fs::read(path).map_err(|error| LoadError::unreadable(path, &error))?;
+    let unreadable = |error| LoadError::unreadable(path, &error);
+    if path.metadata().map_err(unreadable)?.len() > MOST_SETTINGS_BYTES {
+        let problem = format!("the file is over the limit of {} MB. Split it", MOST_SETTINGS_BYTES >> 20);
+        return Err(LoadError::new(path, problem));
+    }
+    let bytes = std::fs::read(path).map_err(unreadable)?;
     if bytes.contains(&0) {
         return Err(LoadError::new(path, "the file is UTF-16 or binary. Save it as UTF-8"));
     }
-    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+    Ok(String::from_utf8_lossy(without_byte_order_mark(&bytes)).into_owned())
 }
 
 /// Without `.` and `..`. Symbolic links are kept, since editors know a file by the path they opened.

@@ -23,6 +23,15 @@ enum InputFiles {
     Many(Vec<PathBuf>),
 }
 
+impl InputFiles {
+    fn all(&self) -> &[PathBuf] {
+        match self {
+            Self::One(file) => std::slice::from_ref(file),
+            Self::Many(files) => files,
+        }
+    }
+}
+
 #[derive(Deserialize)]
 struct TaskProperty {
     property_file: PathBuf,
@@ -54,9 +63,9 @@ pub fn is_task(path: &Path) -> bool {
 impl Task {
     pub fn read(path: &Path) -> Result<Self, LoadError> {
         let refuse = |problem: &str| LoadError::new(path, problem);
-        let folder = path.parent().unwrap_or(path);
         let task: TaskFile = serde_norway::from_str(&read_text(path)?)
             .map_err(|error| refuse(&format!("this is not an SV-COMP task: {error}")))?;
+        let folder = folder_of(path, &task.input_files);
         let version = &task.format_version;
         if version.as_f64().or_else(|| version.as_str()?.parse().ok()).is_none_or(|v| v.floor() != 2.0) {
             return Err(refuse("only tasks with `format_version: '2.0'` can be checked"));
@@ -75,13 +84,18 @@ impl Task {
             Some("LP64") => DataModel::Lp64,
             _ => return Err(refuse("set `options.data_model` to ILP32 or LP64")),
         };
-        let source = match &task.input_files {
-            InputFiles::One(file) => file,
-            InputFiles::Many(files) if files.len() == 1 => &files[0],
-            InputFiles::Many(_) => return Err(refuse("`input_files` must name exactly one file")),
+        let [source] = task.input_files.all() else {
+            return Err(refuse("`input_files` must name exactly one file"));
         };
         Ok(Self { source: absolute(&folder.join(source)), data_model })
     }
+}
+
+/// Where a task's paths start: beside it, or beside the file that it is a link to.
+fn folder_of(task: &Path, inputs: &InputFiles) -> PathBuf {
+    let has_inputs = |task: &Path| inputs.all().iter().all(|file| task.with_file_name(file).exists());
+    let real = task.canonicalize().ok().filter(|real| !has_inputs(task) && has_inputs(real));
+    real.as_deref().unwrap_or(task).with_file_name("")
 }
 
 /// Tasks are often copied without their property files, and then the name has to do.

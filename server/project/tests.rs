@@ -57,6 +57,55 @@ fn a_compile_database_gives_flags_and_neighbours() {
 }
 
 #[test]
+fn files_may_be_links_and_have_odd_names() {
+    let database =
+        r#"[{"directory": "$/it's ü", "file": "-a \"b\".c", "command": "cc '-Imy inc' -DA -c ./-a*.c"}]"#;
+    let task = "format_version: '2.0'\ninput_files: '-a \"b\".c'\nproperties:\n- property_file: ../kept/p r.prp\n\
+                options: {data_model: LP64}";
+    let tree = Tree::of(&[
+        ("it's ü/-a \"b\".c", ""),
+        ("it's ü/-t #1.yml", task),
+        ("kept/p r.prp", "\u{feff}CHECK( init(main()), LTL(G ! call(reach_error())) )\r\n"),
+        ("kept/commands", database),
+        ("kept/settings", "flags = ['-I\"x y\"', '-DB']"),
+    ]);
+    let link = |to: &str, name: &str| std::os::unix::fs::symlink(to, tree.0.path().join(name)).unwrap();
+    link("kept/commands", "compile_commands.json");
+    link("kept/settings", "disprove.toml");
+    link("it's ü/-t #1.yml", "linked.yml");
+    link("it's ü", "folder");
+    for source in ["it's ü/-a \"b\".c", "folder/-a \"b\".c"] {
+        assert_eq!(tree.flags(source), "-I$/it's ü/my inc -DA -I$/\"x y\" -DB");
+    }
+    for task in ["it's ü/-t #1.yml", "folder/-t #1.yml", "linked.yml"] {
+        let source = tree.load(task).unwrap().path.canonicalize().unwrap();
+        assert!(source.ends_with("it's ü/-a \"b\".c"), "{task}");
+    }
+}
+
+#[test]
+fn a_project_file_that_cannot_be_used_is_named_with_the_cause() {
+    for name in ["disprove.toml", "compile_commands.json", "compile_flags.txt", "t.yml"] {
+        let tree = Tree::of(&[("a.c", ""), (name, "[\0]\0")]);
+        let (path, checked) = (tree.0.path().join(name), if name == "t.yml" { name } else { "a.c" });
+        let says = |cause: &str| {
+            let error = tree.load(checked).unwrap_err();
+            assert!(error.path == path && error.problem.contains(cause), "{error}");
+        };
+        says("UTF-16");
+        std::fs::File::create(&path).unwrap().set_len(1 << 40).unwrap();
+        says("over the limit of 1024 MB");
+    }
+}
+
+#[test]
+fn comments_may_be_in_any_encoding() {
+    let tree = Tree::of(&[("a.c", "")]);
+    std::fs::write(tree.0.path().join("disprove.toml"), b"# caf\xe9\r\nflags = ['-DA'] # \xd6\xd0").unwrap();
+    assert_eq!(tree.flags("a.c"), "-DA");
+}
+
+#[test]
 fn a_broken_database_is_named() {
     let error = Tree::of(&[("a.c", ""), ("compile_commands.json", "[{")]).load("a.c").unwrap_err();
     assert!(error.path.ends_with("compile_commands.json") && error.problem.contains("line 1"), "{error}");

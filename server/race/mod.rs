@@ -16,7 +16,7 @@ pub use result::{UnitResult, Verdict};
 
 use crate::branches::contenders;
 use crate::harness::program::Program;
-use crate::harness::{Request, prepare, unit_of_error};
+use crate::harness::{Request, prepare, prepare_again, unit_of_error};
 use crate::project::settings::Settings;
 use crate::project::target::{Property, Target};
 use crate::replay::{ReplayError, Replayer};
@@ -88,14 +88,13 @@ pub async fn check(
     let compiler = tools.cc.as_ref().ok_or_else(|| {
         CheckError::Other("no C compiler was found. `disprove doctor` says how to install one".into())
     })?;
+    let limits = Limits { niceness: settings.niceness(), ..Limits::until(started + LONGEST_PREPARATION) };
+    let request = Request { only: &selection.only, left_out: &[], settings: &settings, compiler, limits };
+    let mut prepared = prepare(target, request).await?;
     // A unit whose harness does not compile is left out, and the rest start again.
     let mut left_out = Vec::new();
     loop {
-        let limits =
-            Limits { niceness: settings.niceness(), ..Limits::until(Instant::now() + LONGEST_PREPARATION) };
-        let request =
-            Request { only: &selection.only, left_out: &left_out, settings: &settings, compiler, limits };
-        let program = Arc::new(prepare(target.clone(), request).await?);
+        let program = Arc::new(prepared);
         let track = Track {
             program: program.clone(),
             settings: settings.clone(),
@@ -120,6 +119,7 @@ pub async fn check(
             unit.function.clone(),
             format!("could not be given a harness ({cause}). Write a function that makes the call"),
         ));
+        prepared = prepare_again(&program, Request { left_out: &left_out, ..request })?;
     }
 }
 

@@ -8,6 +8,8 @@ use tree_sitter::Node;
 
 use super::preprocess::line_marker;
 use super::syntax::{self, Edit, apply_edits, descendants};
+use super::translation::{Location, TooDeep};
+use crate::project::without_byte_order_mark;
 
 /// What `\result` becomes.
 pub const RESULT: &str = "__disprove_result";
@@ -29,8 +31,8 @@ pub fn clauses(file: &Path, text: &[u8]) -> Vec<Clause> {
         LazyLock::new(|| Regex::new(r"(?m)^[ \t]*(//@.*|/\*@(?s:.*?)\*/)").expect("a valid pattern"));
     static CLAUSE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\b(requires|ensures)\s+([^;]*[^;\s])").expect("a valid pattern"));
-    let text = String::from_utf8_lossy(text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text));
-    let mut found = Vec::new();
+    let text = String::from_utf8_lossy(without_byte_order_mark(text));
+    let (mut found, mut line, mut counted) = (Vec::new(), 1, 0);
     for annotation in ANNOTATION.find_iter(&text) {
         for clause in CLAUSE.captures_iter(annotation.as_str().trim_end_matches("*/")) {
             let start = annotation.start() + clause.get_match().start();
@@ -38,7 +40,8 @@ pub fn clauses(file: &Path, text: &[u8]) -> Vec<Clause> {
                 clause[2].split_whitespace().filter(|word| *word != "@").collect::<Vec<_>>().join(" ");
             // A clause of one behaviour holds only when that behaviour's `assumes` does.
             let code = as_c(&written).filter(|_| !annotation.as_str().contains("behavior"));
-            let line = text[..start].matches('\n').count() as u32 + 1;
+            line += text[counted..start].matches('\n').count() as u32;
+            counted = start;
             found.push(Clause {
                 is_requires: &clause[1] == "requires",
                 file: file.to_owned(),
@@ -51,11 +54,16 @@ pub fn clauses(file: &Path, text: &[u8]) -> Vec<Clause> {
     found
 }
 
-/// Spells out ACSL's `a ==> b` and `a <= b < c`, which C would misread.
+/// Spells out ACSL's `a ==> b`.
 fn as_c(written: &str) -> Option<String> {
-    if let Some((premise, conclusion)) = written.split_once("==>") {
-        return Some(format!("(!({}) || ({}))", as_c(premise)?, as_c(conclusion)?));
-    }
+    let mut parts = written.split("==>").map(expression_as_c).collect::<Option<Vec<_>>>()?;
+    let conclusion = parts.pop()?;
+    let premises: String = parts.iter().map(|premise| format!("(!({premise}) || (")).collect();
+    Some(premises + &conclusion + &"))".repeat(parts.len()))
+}
+
+/// Spells out ACSL's words, and its `a <= b < c`, which C would misread.
+fn expression_as_c(written: &str) -> Option<String> {
     let words = [("\\result", RESULT), ("\\null", "((void *)0)"), ("\\true", "1"), ("\\false", "0")];
     let code = words.iter().fold(written.to_owned(), |code, (acsl, c)| code.replace(acsl, c));
     let (before, after) = ("int x = (", "\n);");
@@ -101,13 +109,21 @@ pub fn clauses_to_expand(clauses: &[Clause]) -> String {
     clauses.iter().filter_map(marked).collect()
 }
 
-/// Moves the expanded clauses out of the preprocessed text.
-pub fn take_expanded(preprocessed: &mut String, clauses: &mut [Clause]) {
-    let Some(start) = preprocessed.find(CLAUSE_START) else { return };
+/// Moves the expanded clauses out of the preprocessed text. They become code, so its limit holds for them.
+pub fn take_expanded(preprocessed: &mut String, clauses: &mut [Clause]) -> Result<(), TooDeep> {
+    let Some(start) = preprocessed.find(CLAUSE_START) else { return Ok(()) };
     let ending = preprocessed.split_off(start);
     let expansions = ending.split(CLAUSE_START).skip(1).filter_map(|part| part.split(CLAUSE_END).next());
     for (code, expansion) in clauses.iter_mut().filter_map(|clause| clause.code.as_mut()).zip(expansions) {
         *code = expansion.lines().filter(|line| !line.starts_with('#')).collect::<Vec<_>>().join(" ");
+    }
+    let is_too_deep = |code: &String| {
+        code.len() > syntax::DEEPEST
+            && syntax::too_deep(&syntax::parse(format!("int x = ({code});"))).is_some()
+    };
+    match clauses.iter().find(|clause| clause.code.as_ref().is_some_and(is_too_deep)) {
+        Some(clause) => Err(TooDeep(Location { file: clause.file.clone(), line: clause.line, column: 1 })),
+        None => Ok(()),
     }
 }
 
@@ -118,13 +134,16 @@ fn silences(line: &str) -> bool {
 
 /// Whether a comment on this line, or one of the comment lines just above it, silences it.
 pub fn is_silenced(text: &[u8], line: u32) -> bool {
-    let text = String::from_utf8_lossy(text);
-    let mut upward: Vec<&str> = text.lines().take(line as usize).collect();
-    let own = upward.pop().unwrap_or_default();
-    let is_comment = |line: &&&str| {
-        ["//", "/*"].iter().any(|start| line.trim_start_matches(['\u{feff}', ' ', '\t']).starts_with(start))
-    };
-    silences(own) || upward.iter().rev().take_while(is_comment).any(|line| silences(line))
+    let lines = text.split_inclusive(|&byte| byte == b'\n').take(line as usize);
+    is_last_line_silenced(&text[..lines.map(<[u8]>::len).sum()])
+}
+
+pub fn is_last_line_silenced(text: &[u8]) -> bool {
+    let lines = without_byte_order_mark(text).split_inclusive(|&byte| byte == b'\n');
+    let mut upward = lines.rev().map(String::from_utf8_lossy);
+    let is_comment = |line: &str| ["//", "/*"].iter().any(|start| line.trim_start().starts_with(start));
+    silences(&upward.next().unwrap_or_default())
+        || upward.take_while(|line| is_comment(line)).any(|line| silences(&line))
 }
 
 #[cfg(test)]

@@ -15,6 +15,9 @@ use super::types::{Field, Number, NumberClass, Record, Records, Signature, Type}
 type Bytes<'a> = EndianSlice<'a, LittleEndian>;
 type Entry<'a> = gimli::DebuggingInformationEntry<Bytes<'a>>;
 
+/// A typedef is spelled out at each use, so a few lines can make a type of any size or depth.
+const MOST_PARTS_OF_A_TYPE: usize = 4096;
+
 #[derive(Debug, thiserror::Error)]
 pub enum DebugInfoError {
     #[error("the compiler's output is not an ELF file: {0}")]
@@ -65,9 +68,16 @@ impl DebugInfo {
             if unit.name.is_some_and(|name| name.ends_with(b".cpp") || name.ends_with(b".S")) {
                 continue;
             }
-            let mut reader = UnitReader { unit: unit.unit_ref(&dwarf), info: &mut info, frame_offset: None };
+            let mut reader = UnitReader {
+                unit: unit.unit_ref(&dwarf),
+                info: &mut info,
+                frame_offset: None,
+                parts_left: 0,
+                unread_records: Vec::new(),
+            };
             reader.read_lines()?;
             reader.read_scope(unit.header.root_offset(), 0..u64::MAX)?;
+            reader.read_fields()?;
         }
         info.rows.sort_by_key(|&(address, _, line, _)| (address, line != 0));
         Ok(info)
@@ -120,6 +130,10 @@ struct UnitReader<'a, 'b> {
     info: &'b mut DebugInfo,
     /// Where the current function's frame base is, from the canonical frame address.
     frame_offset: Option<i64>,
+    /// Of the type that is being read.
+    parts_left: usize,
+    /// Their fields are read last, so that a long chain of structs takes no stack.
+    unread_records: Vec<(usize, UnitOffset)>,
 }
 
 impl<'a> UnitReader<'a, '_> {
@@ -203,7 +217,7 @@ impl<'a> UnitReader<'a, '_> {
         let declared = self.referred(entry, gimli::DW_AT_specification).unwrap_or_else(|| entry.clone());
         let variable = Variable {
             name: self.name(&declared),
-            of_type: self.type_of(&declared)?,
+            of_type: self.whole_type_of(&declared)?,
             storage,
             scope: scope.clone(),
         };
@@ -229,10 +243,17 @@ impl<'a> UnitReader<'a, '_> {
         }
     }
 
+    fn whole_type_of(&mut self, owner: &Entry<'a>) -> gimli::Result<Type> {
+        self.parts_left = MOST_PARTS_OF_A_TYPE;
+        self.type_of(owner)
+    }
+
     fn type_of(&mut self, owner: &Entry<'a>) -> gimli::Result<Type> {
         let Some(entry) = self.referred(owner, gimli::DW_AT_type) else { return Ok(Type::Void) };
         let name = self.name(&entry);
+        self.parts_left = self.parts_left.saturating_sub(1);
         Ok(match entry.tag() {
+            _ if self.parts_left == 0 => Type::Other(name),
             gimli::DW_TAG_base_type => base_type(&entry, name),
             gimli::DW_TAG_pointer_type => self.type_of(&entry)?.pointer_to(),
             gimli::DW_TAG_typedef => Type::Typedef(name, self.type_of(&entry)?.into()),
@@ -241,8 +262,8 @@ impl<'a> UnitReader<'a, '_> {
             gimli::DW_TAG_atomic_type => Type::Qualified("_Atomic", self.type_of(&entry)?.into()),
             gimli::DW_TAG_restrict_type => self.type_of(&entry)?,
             gimli::DW_TAG_enumeration_type => self.enumeration(&entry, &name)?,
-            gimli::DW_TAG_structure_type => self.record(&entry, format!("struct {name}"))?,
-            gimli::DW_TAG_union_type => self.record(&entry, format!("union {name}"))?,
+            gimli::DW_TAG_structure_type => self.record(&entry, format!("struct {name}")),
+            gimli::DW_TAG_union_type => self.record(&entry, format!("union {name}")),
             gimli::DW_TAG_subroutine_type => Type::Function(self.signature(&entry)?.into()),
             gimli::DW_TAG_array_type if entry.attr_value(gimli::DW_AT_GNU_vector).is_none() => {
                 let count = |range: &Entry| {
@@ -250,6 +271,10 @@ impl<'a> UnitReader<'a, '_> {
                         .or(number(range, gimli::DW_AT_upper_bound).map(|last| last.wrapping_add(1)))
                 };
                 let ranges = self.children(entry.offset())?;
+                self.parts_left = self.parts_left.saturating_sub(ranges.len());
+                if self.parts_left == 0 {
+                    return Ok(Type::Other(name));
+                }
                 ranges
                     .iter()
                     .rev()
@@ -278,29 +303,33 @@ impl<'a> UnitReader<'a, '_> {
         }))
     }
 
-    fn record(&mut self, entry: &Entry<'a>, spelling: String) -> gimli::Result<Type> {
+    fn record(&mut self, entry: &Entry<'a>, spelling: String) -> Type {
         let key = entry.offset().to_unit_section_offset(&self.unit.header).0;
-        if !self.info.records.contains_key(&key) {
-            // It goes in before its fields, which may point back to it.
-            let mut record = Record {
+        self.info.records.entry(key).or_insert_with(|| {
+            self.unread_records.push((key, entry.offset()));
+            Record {
                 is_union: entry.tag() == gimli::DW_TAG_union_type,
                 bytes: number(entry, gimli::DW_AT_byte_size),
                 fields: Vec::new(),
-            };
-            self.info.records.insert(key, record.clone());
-            for member in
-                self.children(entry.offset())?.iter().filter(|member| member.tag() == gimli::DW_TAG_member)
+            }
+        });
+        Type::Record(key, spelling)
+    }
+
+    fn read_fields(&mut self) -> gimli::Result<()> {
+        while let Some((key, offset)) = self.unread_records.pop() {
+            for member in self.children(offset)?.iter().filter(|member| member.tag() == gimli::DW_TAG_member)
             {
-                record.fields.push(Field {
+                let field = Field {
                     name: self.name(member),
-                    of_type: self.type_of(member)?,
+                    of_type: self.whole_type_of(member)?,
                     offset: number(member, gimli::DW_AT_data_member_location).unwrap_or(0),
                     is_bit_field: member.attr_value(gimli::DW_AT_bit_size).is_some(),
-                });
+                };
+                self.info.records.entry(key).or_default().fields.push(field);
             }
-            self.info.records.insert(key, record);
         }
-        Ok(Type::Record(key, spelling))
+        Ok(())
     }
 
     fn signature(&mut self, entry: &Entry<'a>) -> gimli::Result<Signature> {

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use super::c_text::unescape;
 use super::translation::Location;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Line {
     start: usize,
     file: usize,
@@ -14,17 +15,19 @@ struct Line {
     in_system_header: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct LineMap {
     /// Every file that the text came from.
     pub files: Vec<PathBuf>,
     lines: Vec<Line>,
+    /// Indices into `lines`, by file and number.
+    by_origin: OnceLock<Vec<usize>>,
 }
 
 impl LineMap {
     /// Also returns the text with each directive blanked, since tree-sitter cannot read one inside a statement.
     pub fn read(text: &str, origin: &Path) -> (Self, String) {
-        let mut map = Self { files: vec![origin.to_owned()], lines: Vec::new() };
+        let mut map = Self { files: vec![origin.to_owned()], lines: Vec::new(), by_origin: OnceLock::new() };
         let mut code = String::with_capacity(text.len());
         let (mut file, mut number, mut in_system_header) = (0, 1, false);
         for line in text.split_inclusive('\n') {
@@ -73,8 +76,15 @@ impl LineMap {
     /// The bytes of the preprocessed lines that came from one line of the user's.
     pub fn ranges_of(&self, file: &Path, number: u32) -> impl Iterator<Item = Range<usize>> {
         let file = self.files.iter().position(|known| known == file);
-        let is_it = move |pair: &&[Line]| Some(pair[0].file) == file && pair[0].number == number;
-        self.lines.windows(2).filter(is_it).map(|pair| pair[0].start..pair[1].start)
+        let origin = |index: &usize| (Some(self.lines[*index].file), self.lines[*index].number);
+        let sorted = self.by_origin.get_or_init(|| {
+            let mut indices: Vec<usize> = (0..self.lines.len() - 1).collect();
+            indices.sort_by_key(origin);
+            indices
+        });
+        let from_first = &sorted[sorted.partition_point(|index| origin(index) < (file, number))..];
+        let own = from_first.iter().take_while(move |index| origin(index) == (file, number));
+        own.map(|&index| self.lines[index].start..self.lines[index + 1].start)
     }
 }
 

@@ -20,11 +20,7 @@ impl Literals {
         let mut counts: HashMap<(&str, &str), usize> = HashMap::new();
         for name in names {
             for source in translations {
-                let range = source
-                    .function(name)
-                    .map(|function| &function.body)
-                    .or(source.globals.get(name).map(|global| &global.range));
-                let Some(range) = range else { continue };
+                let Some((_, range)) = source.definition_of(name) else { continue };
                 // The arguments of a failed assertion are its text and place, and no input.
                 let mut skip_until = 0;
                 for node in descendants(source.node_at(range)) {

@@ -8,6 +8,7 @@ pub mod debug_info;
 pub mod line_map;
 pub mod literals;
 pub mod preprocess;
+pub mod reach;
 mod repair;
 pub mod syntax;
 pub mod translation;

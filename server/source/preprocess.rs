@@ -9,10 +9,11 @@ use std::sync::Mutex;
 use super::c_text::string_literal;
 use super::debug_info::{DebugInfo, DebugInfoError};
 use super::syntax::{Edit, apply_edits};
-use super::translation::Translation;
+use super::translation::{Function, TooDeep, Translation};
 use super::types::{Records, Type};
+use crate::project::{MOST_SOURCE_BYTES, is_preprocessed, without_byte_order_mark};
 use crate::tools::cc::{CompileError, Compiler};
-use crate::tools::process::Limits;
+use crate::tools::process::{Limits, RunError};
 
 const MOST_RECENT_TYPES: usize = 8;
 
@@ -22,6 +23,13 @@ pub enum SourceError {
     Compile(#[from] CompileError),
     #[error(transparent)]
     DebugInfo(#[from] DebugInfoError),
+    #[error(transparent)]
+    TooDeep(#[from] TooDeep),
+    #[error(
+        "with its headers and macros expanded, the file is over the limit of {} MB. Split it",
+        MOST_SOURCE_BYTES >> 20
+    )]
+    TooLarge,
     #[error("cannot use the temporary folder: {0}")]
     Scratch(#[from] std::io::Error),
 }
@@ -62,9 +70,9 @@ impl Front<'_> {
         flags: &[String],
         ending: &str,
     ) -> Result<String, SourceError> {
-        let text = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text);
+        let text = without_byte_order_mark(text);
         let start = line_marker(path, 1);
-        if path.extension().is_some_and(|extension| extension == "i") {
+        if is_preprocessed(path) {
             return Ok(as_text(&[start.as_bytes(), text, b"\n", ending.as_bytes()].concat()));
         }
         // A folder of its own, so that `#include "x"` can find nothing of ours.
@@ -82,7 +90,11 @@ impl Front<'_> {
                 .extend(["-ftrack-macro-expansion=0", "-fno-working-directory"].map(std::ffi::OsStr::new));
         }
         arguments.push(copy.as_os_str());
-        Ok(as_text(&self.compiler.run(arguments, self.scratch, self.limits).await?))
+        let limits = Limits { output_bytes: MOST_SOURCE_BYTES, ..self.limits };
+        match self.compiler.run(arguments, self.scratch, limits).await {
+            Err(CompileError::Run(RunError::TooMuchOutput { .. })) => Err(SourceError::TooLarge),
+            printed => Ok(as_text(&printed?)),
+        }
     }
 
     /// The types of these functions, variables and type names, through every typedef.
@@ -96,7 +108,7 @@ impl Front<'_> {
         if names.is_empty() {
             return Ok(Types::default());
         }
-        let without_body = |function: &super::translation::Function| {
+        let without_body = |function: &Function| {
             let lines = source.text[function.body.clone()].split('\n').skip(1);
             let markers: String = lines
                 .map(|line| if line.starts_with('#') { format!("\n{line}") } else { "\n".into() })

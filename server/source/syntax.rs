@@ -14,21 +14,40 @@ pub fn parse(text: impl AsRef<[u8]>) -> Tree {
     parser().parse(text, None).expect("parsing has no timeout")
 }
 
+/// How deep a syntax tree may be. Each `else if` takes two levels, and each operator of a chain one.
+pub const DEEPEST: usize = 20_000;
+/// The stack in which any of our recursive walks gets to the bottom of such a tree.
+pub const STACK_BYTES: usize = 128 << 20;
+
 /// The node and all below it, in source order. It does not recurse, so deep nesting is safe.
 pub fn descendants(root: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    let mut cursor = root.walk();
-    let mut finished = false;
+    walk(root, |_, _| true).map(|(node, _)| node)
+}
+
+/// The descendants, without the operands of `sizeof`.
+pub fn evaluated(root: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    walk(root, |node, _| node.kind() != "sizeof_expression").map(|(node, _)| node)
+}
+
+/// The first node below [`DEEPEST`]. A part with too few nodes to hold one is not entered.
+pub fn too_deep(tree: &Tree) -> Option<Node<'_>> {
+    let mut nodes = walk(tree.root_node(), |node, depth| depth + node.descendant_count() > DEEPEST);
+    nodes.find(|(_, depth)| *depth > DEEPEST).map(|(node, _)| node)
+}
+
+/// Each node with its depth.
+fn walk(root: Node<'_>, enters: fn(Node<'_>, usize) -> bool) -> impl Iterator<Item = (Node<'_>, usize)> {
+    let (mut cursor, mut next_depth) = (root.walk(), Some(0));
     std::iter::from_fn(move || {
-        if finished {
-            return None;
-        }
-        let node = cursor.node();
-        if !cursor.goto_first_child() {
-            while !finished && !cursor.goto_next_sibling() {
-                finished = !cursor.goto_parent();
+        let (node, depth) = (cursor.node(), next_depth?);
+        if enters(node, depth) && cursor.goto_first_child() {
+            next_depth = Some(depth + 1);
+        } else {
+            while next_depth.is_some() && !cursor.goto_next_sibling() {
+                next_depth = next_depth.filter(|_| cursor.goto_parent()).map(|depth| depth - 1);
             }
         }
-        Some(node)
+        Some((node, depth))
     })
 }
 

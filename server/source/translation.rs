@@ -45,7 +45,7 @@ pub struct Global {
     pub mentions: BTreeSet<String>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Translation {
     /// With line markers, as the compiler and CBMC read it.
     pub text: String,
@@ -63,9 +63,29 @@ pub struct Translation {
     misread: BTreeSet<usize>,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "{}:{}: the code is nested over the limit of {} levels. Split the expression, the block or the `else if` chain",
+    .0.file.display(), .0.line, syntax::DEEPEST
+)]
+pub struct TooDeep(pub Location);
+
 impl Translation {
+    /// For a user's code. Every later walk counts on the limit that this sets.
+    pub fn parse_within_limit(text: String, origin: &Path) -> Result<Self, TooDeep> {
+        let translation = Self::unindexed(text, origin);
+        match syntax::too_deep(&translation.tree).map(|node| translation.locate(node.start_byte())) {
+            Some(place) => Err(TooDeep(place)),
+            None => Ok(translation.indexed()),
+        }
+    }
+
     /// `origin` names the lines that come before any line marker.
     pub fn parse(text: String, origin: &Path) -> Self {
+        Self::unindexed(text, origin).indexed()
+    }
+
+    fn unindexed(text: String, origin: &Path) -> Self {
         let (lines, code) = LineMap::read(&text, origin);
         let (readable, hidden) = super::repair::readable(&code);
         let tree = syntax::parse(readable);
@@ -73,10 +93,10 @@ impl Translation {
             tree.root_node().named_descendant_for_byte_range(range.start, range.end).map(|node| node.id())
         };
         let misread = hidden.iter().filter_map(around).collect();
-        let mut translation = Self {
+        Self {
             text,
             code,
-            tree: tree.clone(),
+            tree,
             lines,
             functions: Vec::new(),
             globals: HashMap::new(),
@@ -84,22 +104,33 @@ impl Translation {
             typedefs: BTreeSet::new(),
             by_name: HashMap::new(),
             misread,
-        };
+        }
+    }
+
+    fn indexed(mut self) -> Self {
+        let tree = self.tree.clone();
         let mut pending = vec![tree.root_node()];
         while let Some(node) = pending.pop() {
             match node.kind() {
-                "function_definition" => translation.add_function(node),
-                "declaration" => translation.add_declaration(node),
-                "type_definition" => translation.add_typedef(node),
+                "function_definition" => self.add_function(node),
+                "declaration" => self.add_declaration(node),
+                "type_definition" => self.add_typedef(node),
                 "translation_unit" | "ERROR" => pending.extend(syntax::children(node).into_iter().rev()),
                 _ => {}
             }
         }
-        translation
+        self
     }
 
     pub fn function(&self, name: &str) -> Option<&Function> {
         self.by_name.get(name).map(|&index| &self.functions[index])
+    }
+
+    /// A function's name and body, or a variable's name and declaration.
+    pub fn definition_of(&self, name: &str) -> Option<(&str, &Range<usize>)> {
+        let function = self.function(name).map(|function| (function.name.as_str(), &function.body));
+        function
+            .or_else(|| self.globals.get_key_value(name).map(|(name, global)| (name.as_str(), &global.range)))
     }
 
     /// Whether the tree does not say what the code says here.

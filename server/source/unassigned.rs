@@ -115,10 +115,10 @@ impl Flow<'_> {
     }
 
     fn expression(&mut self, root: Node<'_>, open: &mut Open) {
-        let (mut assigned, mut unevaluated_until) = (Open::new(), 0);
+        let mut assigned = Open::new();
         // Nodes come before their parts, so what is stored to is known before its name is met.
-        let (mut targets, mut indexed) = (Vec::new(), Vec::new());
-        for node in descendants(root).take_while(|_| !open.is_empty()) {
+        let (mut targets, mut indexed) = (BTreeSet::new(), BTreeSet::new());
+        for node in syntax::evaluated(root).take_while(|_| !open.is_empty()) {
             let operator = node.child_by_field_name("operator").map(|operator| operator.kind());
             match (node.kind(), operator) {
                 ("assignment_expression", Some("=")) => {
@@ -127,9 +127,8 @@ impl Flow<'_> {
                 ("pointer_expression", Some("&")) | ("gnu_asm_expression" | "declaration", _) => {
                     targets.extend(descendants(node).map(|part| part.start_byte()));
                 }
-                ("sizeof_expression", _) => unevaluated_until = unevaluated_until.max(node.end_byte()),
-                ("subscript_expression", _) => indexed.push(node.start_byte()),
-                ("identifier", _) if node.start_byte() >= unevaluated_until => {
+                ("subscript_expression", _) => _ = indexed.insert(node.start_byte()),
+                ("identifier", _) => {
                     let name = self.source.code_of(node);
                     let Some(&index) = open.iter().find(|&&index| self.locals[index].name == name) else {
                         continue;

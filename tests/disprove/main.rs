@@ -13,6 +13,7 @@ mod scale;
 mod cache;
 mod cases;
 mod inputs;
+mod limits;
 mod model;
 mod sandbox;
 mod soundness;

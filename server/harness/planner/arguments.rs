@@ -11,6 +11,8 @@ use crate::source::syntax::declarator_chain;
 use crate::source::translation::{Function, Translation};
 use crate::source::types::Type;
 
+/// Constructors may need constructors, and those that fail are tried again and again.
+const MOST_CALLS_TRIED: usize = 1000;
 const MOST_ARGUMENTS: u32 = 4;
 const MOST_STRUCTURED_ELEMENTS: u32 = 32;
 /// So that three of them multiplied stay inside a guessed block.
@@ -33,6 +35,10 @@ impl<'a> Planner<'a, '_> {
         function: &'a Function,
         receiver: Option<(usize, Shape)>,
     ) -> Result<Call, Refusal> {
+        self.calls_tried += 1;
+        if self.calls_tried > MOST_CALLS_TRIED {
+            return Err("needs too many other calls first".into());
+        }
         let library = self.library;
         let parameters = library.parameters(function);
         let signature = library.signature(function);

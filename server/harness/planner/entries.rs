@@ -1,18 +1,15 @@
 //! Which functions of a file are checked, and which cannot be.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
+use crate::harness::program::Linked;
 use crate::project::target::{Property, Target};
+use crate::project::{is_header, is_preprocessed};
 use crate::source::syntax::{descendants, integer_literal};
 use crate::source::translation::{Function, Translation};
 
 /// Smaller constants are cast to pointers as tags, and not to be used as addresses.
 const LOWEST_DEVICE_ADDRESS: i128 = 0x20;
-
-fn is_header(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "h")
-}
 
 /// Whether the function is written in the checked file, or is an inline of that file's own header.
 pub fn belongs_to_file(target: &Target, source: &Translation, function: &Function) -> bool {
@@ -20,10 +17,9 @@ pub fn belongs_to_file(target: &Target, source: &Translation, function: &Functio
     let is_own_header = is_header(&file)
         && file.file_stem() == target.path.file_stem()
         && (function.is_inline || !function.is_static);
-    let is_preprocessed =
-        target.path.extension().is_some_and(|extension| extension == "i") && !is_header(&file);
+    let is_merged_in = is_preprocessed(&target.path) && !is_header(&file);
     !source.lines.in_system_header(function.name_range.start)
-        && (file == target.path || is_own_header || is_preprocessed)
+        && (file == target.path || is_own_header || is_merged_in)
 }
 
 /// Whether code outside the file may call it.
@@ -58,21 +54,10 @@ pub fn is_verifier_helper(name: &str) -> bool {
     name.starts_with("__VERIFIER_") || matches!(name, "reach_error" | "assume_abort_if_not")
 }
 
-/// A constant address that these functions and variables use as a pointer.
-pub fn device_address(translations: &[&Translation], names: &BTreeSet<&str>) -> Option<i128> {
-    let definitions = translations.iter().flat_map(|source| {
-        let range = |name: &&str| {
-            source
-                .function(name)
-                .map(|function| &function.body)
-                .or(source.globals.get(*name).map(|global| &global.range))
-        };
-        names.iter().filter_map(range).map(move |range| (source, source.node_at(range)))
-    });
-    let mut casts = definitions.flat_map(|(source, root)| {
-        descendants(root).filter(|node| node.kind() == "cast_expression").map(move |cast| (source, cast))
-    });
-    casts.find_map(|(source, cast)| {
+/// A constant address that this function or variable uses as a pointer.
+pub(super) fn device_address(source: &Translation, name: &str) -> Option<i128> {
+    let (_, range) = source.definition_of(name)?;
+    descendants(source.node_at(range)).filter(|node| node.kind() == "cast_expression").find_map(|cast| {
         let (of_type, value) =
             (source.code_of(cast.child_by_field_name("type")?), cast.child_by_field_name("value")?);
         if !of_type.ends_with('*')
@@ -86,4 +71,22 @@ pub fn device_address(translations: &[&Translation], names: &BTreeSet<&str>) -> 
             .filter_map(|node| integer_literal(source.code_of(node)))
             .find(|address| *address >= LOWEST_DEVICE_ADDRESS)
     })
+}
+
+/// The file's own functions, and those of linked sources that it declares.
+pub fn callable<'a>(
+    target: &Target,
+    source: &'a Translation,
+    linked: &'a [Linked],
+) -> impl Iterator<Item = (&'a Translation, &'a Function)> {
+    let is_own = |function: &&Function| belongs_to_file(target, source, function);
+    let own: Vec<_> = source.functions.iter().filter(is_own).map(|function| (source, function)).collect();
+    let others = linked.iter().flat_map(|linked| {
+        linked.translation.functions.iter().map(|function| (&linked.translation, function))
+    });
+    own.into_iter().chain(others.filter(|(_, function)| {
+        !function.is_static
+            && source.prototypes.contains_key(&function.name)
+            && source.function(&function.name).is_none()
+    }))
 }

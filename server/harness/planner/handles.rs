@@ -1,5 +1,7 @@
 //! Finds the types whose values only their own functions may make, with their constructors and methods.
 
+use std::collections::HashSet;
+
 use super::Library;
 use super::lengths::words;
 use crate::source::syntax::{self, descendants};
@@ -13,7 +15,7 @@ const ENDS_LIFE: [&str; 14] = [
     "unref", "decref", "final", "term",
 ];
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Handle {
     Record(usize),
     /// A typedef of a pointer to something other than a struct, as in `typedef char *string`.
@@ -74,21 +76,25 @@ impl<'a> Library<'a> {
     }
 
     fn allocates(&self, function: &'a Function) -> bool {
-        self.reaches(function).iter().any(|name| {
-            ALLOCATORS.contains(name) || (name.contains("alloc") && self.usage.definition(name).is_none())
-        })
+        let is_allocator = |name: &String| {
+            ALLOCATORS.contains(&name.as_str())
+                || (name.contains("alloc") && self.usage.definition(name).is_none())
+        };
+        self.known.allocates.get(&function.name, || self.reaches(function).iter().any(is_allocator))
     }
 
     /// Whether a zeroed or made-up struct would lack what its fields promise each other.
     pub(super) fn has_state(&self, record: &Record) -> bool {
-        let holds_state = |of_type: &Type| {
-            of_type.pointee().is_some()
-                || of_type
-                    .record_key()
-                    .and_then(|key| self.types.records.get(&key))
-                    .is_some_and(|inner| self.has_state(inner))
-        };
-        record.fields.iter().any(|field| holds_state(&field.of_type))
+        let (mut pending, mut seen) = (vec![record], HashSet::new());
+        while let Some(record) = pending.pop() {
+            if record.fields.iter().any(|field| field.of_type.pointee().is_some()) {
+                return true;
+            }
+            let inner = record.fields.iter().filter_map(|field| field.of_type.record_key());
+            pending
+                .extend(inner.filter(|key| seen.insert(*key)).filter_map(|key| self.types.records.get(&key)));
+        }
+        false
     }
 
     /// How the function makes a value of this type, and how much of the value it sets.
@@ -127,6 +133,10 @@ impl<'a> Library<'a> {
     }
 
     pub(super) fn constructors(&self, handle: &Handle) -> Vec<(&'a Function, Makes)> {
+        self.known.constructors.get(handle.clone(), || self.find_constructors(handle))
+    }
+
+    fn find_constructors(&self, handle: &Handle) -> Vec<(&'a Function, Makes)> {
         let mut found: Vec<_> = self
             .public
             .iter()
@@ -162,6 +172,10 @@ impl<'a> Library<'a> {
 
     /// The public functions that change one value of this type and leave it usable, with the parameter that takes it.
     pub(super) fn methods(&self, handle: &Handle) -> Vec<(&'a Function, usize)> {
+        self.known.methods.get(handle.clone(), || self.find_methods(handle))
+    }
+
+    fn find_methods(&self, handle: &Handle) -> Vec<(&'a Function, usize)> {
         let constructors = self.constructors(handle);
         let method = |&function: &&'a Function| {
             let [(index, 1 | 2)] = self.taking(function, handle)[..] else { return None };

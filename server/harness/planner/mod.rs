@@ -5,31 +5,23 @@ pub mod entries;
 mod globals;
 mod handles;
 mod lengths;
+mod library;
 mod objects;
 mod shapes;
 
 use std::collections::BTreeSet;
 
-use super::plan::{Call, MOST_CALLS, Object, Plan, Shape, Slot};
+pub use library::Library;
+
+use super::plan::{Block, Call, Count, MOST_CALLS, Object, Plan, Shape, Slot};
 use super::sites::Sites;
 use super::supplied::Definition;
+use super::tape::Kind;
 use super::unit::Parameter;
-use crate::source::preprocess::Types;
-use crate::source::translation::{Function, Translation, reachable_names};
-use crate::source::types::{Signature, Type};
-use crate::source::usage::Usage;
+use crate::source::translation::Function;
+use crate::source::types::Type;
 
 const READS_STANDARD_INPUT: [&str; 6] = ["stdin", "scanf", "getchar", "getchar_unlocked", "gets", "vscanf"];
-
-/// What the planner knows of a file.
-pub struct Library<'a> {
-    pub source: &'a Translation,
-    pub usage: Usage<'a>,
-    pub types: &'a Types,
-    /// The functions that a user of the file may call.
-    pub public: Vec<&'a Function>,
-    pub nondeterministic: &'a BTreeSet<String>,
-}
 
 /// What the plan leaves out, and what it rests on.
 #[derive(Clone, Debug, Default)]
@@ -63,22 +55,11 @@ struct Planner<'a, 'b> {
     shared: Vec<Slot>,
     callbacks: Vec<Definition>,
     names: BTreeSet<String>,
-}
-
-impl<'a> Library<'a> {
-    fn signature(&self, function: &Function) -> Option<&'a Signature> {
-        self.types.of_name.get(&function.name)?.signature()
-    }
-
-    fn reaches(&self, function: &'a Function) -> BTreeSet<&'a str> {
-        reachable_names(self.usage.translations(), &function.name)
-    }
-
-    /// Each parameter's name and type.
-    fn parameters(&self, function: &'a Function) -> Vec<(&'a str, &'a Type)> {
-        let types = self.signature(function).map_or(&[][..], |signature| &signature.parameters);
-        function.parameters.iter().map(String::as_str).zip(types).collect()
-    }
+    /// How many calls have been tried, and how many values are in those that are kept.
+    calls_tried: usize,
+    values: usize,
+    /// How many structs, arrays and pointers are around the value that is being shaped.
+    nesting: usize,
 }
 
 pub fn plan<'a>(
@@ -98,6 +79,9 @@ pub fn plan<'a>(
         shared: Vec::new(),
         callbacks: Vec::new(),
         names: BTreeSet::new(),
+        calls_tried: 0,
+        values: 0,
+        nesting: 0,
     };
     let reached = library.reaches(function);
     let entry = planner.call(function, None)?;
@@ -106,10 +90,10 @@ pub fn plan<'a>(
     planner.is_entry = false;
     let mut steps = planner.methods(&entry);
     let mut set_up = Vec::new();
-    let is_whole_program = function.name == "main"
-        || library.nondeterministic.iter().any(|name| reached.contains(name.as_str()));
+    let is_whole_program =
+        function.name == "main" || library.nondeterministic.iter().any(|name| reached.contains(name));
     if !is_whole_program {
-        planner.add_global_state(function, &reached, &mut set_up, &mut steps);
+        planner.add_global_state(function, &mut set_up, &mut steps);
     }
     let steps = (!steps.is_empty()).then(|| {
         planner.limitations.caps.push(format!("at most {MOST_CALLS} public calls come first"));
@@ -151,6 +135,7 @@ impl Planner<'_, '_> {
             self.shared.len(),
             self.callbacks.len(),
             self.sites.count(),
+            self.values,
         );
         self.is_entry = false;
         self.limitations.invents_state = false;
@@ -161,6 +146,7 @@ impl Planner<'_, '_> {
             self.shared.truncate(before.3);
             self.callbacks.truncate(before.4);
             self.sites.keep(before.5);
+            self.values = before.6;
         }
         call
     }
@@ -168,8 +154,6 @@ impl Planner<'_, '_> {
 
 /// The entry's parameters, when the lengths of its buffers are all that the plan limits.
 pub fn any_length(plan: &Plan) -> Option<Vec<Parameter>> {
-    use super::plan::{Block, Count};
-    use super::tape::Kind;
     let slots = &plan.entry.arguments;
     let is_whole = |shape: &Shape| matches!(shape, Shape::Scalar(scalar) if scalar.kind != Kind::Length && scalar.of_type.number().is_some_and(|number| number.bytes <= 8));
     let is_element = |shape: &Shape, of_type: &Type| {

@@ -13,6 +13,8 @@ use crate::source::usage::PointerUse;
 
 /// How many pointers are followed into a struct.
 const DEEPEST: usize = 3;
+const MOST_NESTING: usize = 256;
+const MOST_VALUES: usize = 60_000;
 const DRAWN_OF_GUESSED: u64 = 32;
 const MOST_DRAWN_ELEMENTS: u64 = 4096;
 const WRITE_A_HARNESS: &str = "Write a function that builds one and makes the call";
@@ -26,6 +28,22 @@ impl Planner<'_, '_> {
         role: Role,
         depth: usize,
     ) -> Result<Shape, Refusal> {
+        if self.nesting >= MOST_NESTING {
+            return Err(format!(
+                "takes a type that is nested over the limit of {MOST_NESTING} levels. {WRITE_A_HARNESS}"
+            ));
+        }
+        if self.values >= MOST_VALUES {
+            return Err(format!("takes a type with over {MOST_VALUES} fields in all. {WRITE_A_HARNESS}"));
+        }
+        self.values += 1;
+        self.nesting += 1;
+        let shape = self.by_type(name, of_type, role, depth);
+        self.nesting -= 1;
+        shape
+    }
+
+    fn by_type(&mut self, name: &str, of_type: &Type, role: Role, depth: usize) -> Result<Shape, Refusal> {
         match of_type.bare() {
             Type::Number(number) => {
                 if !number.enumerators.is_empty() {

@@ -4,10 +4,8 @@ use std::collections::BTreeSet;
 
 use tree_sitter::Node;
 
-use super::{ALLOCATORS, Usage, call_site, operator};
-use crate::source::asserts::asserted_conditions;
-use crate::source::syntax::{declared_name, descendants};
-use crate::source::translation::{Function, Translation};
+use super::{ALLOCATORS, Body, Usage, operator};
+use crate::source::syntax::declared_name;
 
 #[derive(Clone, Debug, Default)]
 pub struct NumberUse {
@@ -20,32 +18,17 @@ pub struct NumberUse {
     pub scales_index: bool,
 }
 
-pub(super) fn follow(
-    usage: &Usage<'_>,
-    source: &Translation,
-    function: &Function,
-    parameter: &str,
-) -> NumberUse {
-    let asserted = asserted_conditions(source, function);
-    let mut found = NumberUse::default();
+pub(super) fn follow<'a>(usage: &Usage<'a>, body: &Body<'a>, parameter: &str) -> NumberUse {
+    let (source, mut found) = (body.source, NumberUse::default());
     // The variables and fields whose value comes from it, by their text.
     let mut carriers = BTreeSet::from([parameter]);
-    let mut unevaluated_until = 0;
-    for node in descendants(source.body(function)) {
-        if node.kind() == "sizeof_expression" {
-            unevaluated_until = unevaluated_until.max(node.end_byte());
-        }
-        if node.start_byte() < unevaluated_until {
+    for &node in &body.names {
+        if !carriers.contains(source.code_of(node)) {
             continue;
         }
-        if !matches!(node.kind(), "identifier" | "field_expression")
-            || !carriers.contains(source.code_of(node))
-        {
-            continue;
-        }
-        let in_assert = asserted.iter().any(|range| range.contains(&node.start_byte()));
-        let (mut child, mut multiplied, mut is_value, mut counts) = (node, false, true, false);
-        while let Some(parent) = child.parent() {
+        let in_assert = body.is_in_assert(node);
+        let (mut multiplied, mut is_value, mut counts) = (false, true, false);
+        for (child, parent) in body.way_up(node) {
             let is = |field| parent.child_by_field_name(field) == Some(child);
             match (parent.kind(), operator(parent)) {
                 ("binary_expression", "<" | "<=" | ">" | ">=" | "==" | "!=") => {
@@ -60,7 +43,7 @@ pub(super) fn follow(
                     break;
                 }
                 ("array_declarator", _) => found.sizes_allocation = true,
-                ("argument_list", _) => is_value &= passed(usage, source, parent, child, &mut found),
+                ("argument_list", _) => is_value &= passed(usage, body, parent, child, &mut found),
                 ("assignment_expression", _) if is_value && is("right") => {
                     carriers.extend(parent.child_by_field_name("left").map(|left| source.code_of(left)));
                 }
@@ -75,22 +58,21 @@ pub(super) fn follow(
             if parent.kind().ends_with("statement") || parent.kind() == "declaration" {
                 break;
             }
-            child = parent;
         }
     }
     found
 }
 
 /// Adds what the callee does with it. Returns whether the call's result may carry its value.
-fn passed(
-    usage: &Usage<'_>,
-    source: &Translation,
-    list: Node<'_>,
-    argument: Node<'_>,
+fn passed<'a>(
+    usage: &Usage<'a>,
+    body: &Body<'a>,
+    list: Node<'a>,
+    argument: Node<'a>,
     found: &mut NumberUse,
 ) -> bool {
-    let Some((callee, position)) = call_site(source, list, argument) else { return false };
-    let Some((_, definition)) = usage.definition(callee) else {
+    let Some((callee, position)) = body.call_site(list, argument) else { return false };
+    let Some(definition) = usage.callee(callee) else {
         // An allocator that is called through a pointer has only its name to show it.
         let allocates = ALLOCATORS.contains(&callee) || callee.to_lowercase().contains("alloc");
         found.sizes_allocation |= allocates && !callee.starts_with("str");

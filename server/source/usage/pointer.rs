@@ -1,14 +1,12 @@
 //! How a function uses a pointer parameter.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 
 use tree_sitter::Node;
 
-use super::{Usage, call_site, library, names_in, operator};
-use crate::source::asserts::asserted_conditions;
-use crate::source::syntax::{self, declared_name, descendants};
-use crate::source::translation::{Function, Translation};
+use super::{Body, Usage, library, names_in, operator};
+use crate::source::syntax::{self, declared_name};
+use crate::source::translation::Translation;
 
 #[derive(Clone, Debug, Default)]
 pub struct PointerUse {
@@ -41,34 +39,17 @@ pub struct PointerUse {
 }
 
 /// `is_object` says that the name is the thing itself, and not a pointer to it.
-pub(super) fn follow(
-    usage: &Usage<'_>,
-    source: &Translation,
-    function: &Function,
-    name: &str,
-    is_object: bool,
-) -> PointerUse {
-    let mut follower = Follower {
-        usage,
-        source,
-        asserted: asserted_conditions(source, function),
-        aliases: BTreeSet::new(),
-        found: PointerUse::default(),
-    };
-    let mut unevaluated_until = 0;
+pub(super) fn follow<'a>(usage: &Usage<'a>, body: &Body<'a>, name: &str, is_object: bool) -> PointerUse {
+    let source = body.source;
+    let mut follower =
+        Follower { usage, body, source, aliases: BTreeSet::new(), found: PointerUse::default() };
     // Once the parameter is assigned to, a test of it says nothing about what callers pass.
     let mut assigned_from = usize::MAX;
-    for node in descendants(source.body(function)) {
-        if node.kind() == "sizeof_expression" {
-            unevaluated_until = unevaluated_until.max(node.end_byte());
-        }
-        if node.kind() != "identifier" || node.start_byte() < unevaluated_until {
-            continue;
-        }
+    for &node in &body.names {
         match source.code_of(node) {
             same if same == name && is_object => follower.place(node, None),
             same if same == name => {
-                let assignment = node.parent().filter(|parent| {
+                let assignment = body.parent(node).filter(|parent| {
                     operator(*parent) == "=" && parent.child_by_field_name("left") == Some(node)
                 });
                 assigned_from =
@@ -82,21 +63,19 @@ pub(super) fn follow(
     follower.found
 }
 
-struct Follower<'a> {
-    usage: &'a Usage<'a>,
+struct Follower<'a, 'b> {
+    usage: &'b Usage<'a>,
+    body: &'b Body<'a>,
     source: &'a Translation,
-    asserted: Vec<Range<usize>>,
     aliases: BTreeSet<&'a str>,
     found: PointerUse,
 }
 
-impl<'a> Follower<'a> {
+impl<'a> Follower<'a, '_> {
     /// Follows an expression whose value is the pointer, or one made from it.
-    fn pointer(&mut self, mut node: Node<'_>, mut is_itself: bool) {
-        while let Some(parent) = node.parent() {
-            if self.is_tested_for_zero(node)
-                && !self.asserted.iter().any(|range| range.contains(&node.start_byte()))
-            {
+    fn pointer(&mut self, start: Node<'a>, mut is_itself: bool) {
+        for (node, parent) in self.body.way_up(start) {
+            if self.is_tested_for_zero(node) && !self.body.is_in_assert(node) {
                 self.found.null_tested |= is_itself;
                 self.found.alias_null_tested = true;
             }
@@ -133,27 +112,29 @@ impl<'a> Follower<'a> {
                     if !self.passed(parent, node, None) {
                         return;
                     }
-                    (node, is_itself) = (parent.parent().unwrap_or(parent), false);
-                    continue;
+                    is_itself = false;
                 }
+                ("call_expression", _) if is("arguments") => {}
+                ("unary_expression", _) => return self.found.indexed |= self.body.is_updated(node),
                 ("return_statement", _) => return self.found.returned = true,
                 _ => return,
             }
-            node = parent;
         }
     }
 
     /// Follows an expression that is what the pointer points to, or a part of that.
-    fn place(&mut self, mut node: Node<'_>, mut field: Option<&'a str>) {
+    fn place(&mut self, start: Node<'a>, mut field: Option<&'a str>) {
         let mut in_element = false;
-        while let Some(parent) = node.parent() {
+        for (node, parent) in self.body.way_up(start) {
             let is = |name| parent.child_by_field_name(name) == Some(node);
             match (parent.kind(), operator(parent)) {
                 ("parenthesized_expression", _) if !self.is_tested_for_zero(node) => {}
                 ("cast_expression", _) => {}
                 ("field_expression", ".") => field = field.or(self.field_name(parent)),
                 ("subscript_expression", _) if is("argument") => in_element = true,
-                ("assignment_expression", _) | ("update_expression", _) if !is("right") => {
+                ("assignment_expression" | "update_expression" | "unary_expression", _)
+                    if is("left") || self.body.is_updated(node) =>
+                {
                     if operator(parent) != "=" {
                         self.read(field);
                     }
@@ -165,7 +146,12 @@ impl<'a> Follower<'a> {
                     self.found.written_whole |= field.is_none() && !in_element;
                     return self.write(field);
                 }
-                ("pointer_expression", "&") if field.is_none() => return self.pointer(parent, false),
+                ("pointer_expression", "&") if field.is_none() => {
+                    // `&*&*p` comes back here, and takes stack as a call does.
+                    self.usage.depth.update(|depth| depth + 1);
+                    self.pointer(parent, false);
+                    return self.usage.depth.update(|depth| depth - 1);
+                }
                 ("pointer_expression", "&") => return self.part_given_away(parent, field),
                 ("argument_list", _) if field.is_some() && !in_element => {
                     self.passed(parent, node, field);
@@ -176,14 +162,13 @@ impl<'a> Follower<'a> {
                     return self.read(field);
                 }
             }
-            node = parent;
         }
     }
 
     /// Follows `&p->field`, which is mostly taken so that something can write to it.
-    fn part_given_away(&mut self, address: Node<'_>, field: Option<&'a str>) {
-        let list = address.parent().filter(|parent| parent.kind() == "argument_list");
-        let callee = list.and_then(|list| call_site(self.source, list, address));
+    fn part_given_away(&mut self, address: Node<'a>, field: Option<&'a str>) {
+        let list = self.body.parent(address).filter(|parent| parent.kind() == "argument_list");
+        let callee = list.and_then(|list| self.body.call_site(list, address));
         match callee.and_then(|(callee, position)| self.use_by(callee, position)) {
             Some(inner) => {
                 if inner.reads_first {
@@ -197,8 +182,9 @@ impl<'a> Follower<'a> {
             None if callee.is_some() => self.write(field),
             None => {
                 self.found.escapes = true;
-                self.aliases
-                    .extend(address.parent().and_then(declared_name).map(|name| self.source.code_of(name)));
+                self.aliases.extend(
+                    self.body.parent(address).and_then(declared_name).map(|name| self.source.code_of(name)),
+                );
             }
         }
     }
@@ -215,7 +201,7 @@ impl<'a> Follower<'a> {
         self.found.fields_written.extend(field.map(str::to_owned));
     }
 
-    fn copied_to(&mut self, target: Option<Node<'_>>) {
+    fn copied_to(&mut self, target: Option<Node<'a>>) {
         let local =
             target.filter(|target| target.kind() == "identifier").map(|target| self.source.code_of(target));
         match local.filter(|name| !self.source.globals.contains_key(*name)) {
@@ -225,8 +211,8 @@ impl<'a> Follower<'a> {
     }
 
     fn use_by(&self, callee: &str, position: usize) -> Option<PointerUse> {
-        match self.usage.definition(callee) {
-            Some((_, definition)) => {
+        match self.usage.callee(callee) {
+            Some(definition) => {
                 Some((*self.usage.of_pointer(callee, definition.parameters.get(position)?)).clone())
             }
             // A deallocator that is called through a pointer has only its name to show it.
@@ -240,12 +226,15 @@ impl<'a> Follower<'a> {
     }
 
     /// Adds what a callee does with the pointer, or with one of its fields. Returns whether it gives the pointer back.
-    fn passed(&mut self, list: Node<'_>, argument: Node<'_>, field: Option<&'a str>) -> bool {
-        let Some((callee, position)) = call_site(self.source, list, argument) else { return false };
+    fn passed(&mut self, list: Node<'a>, argument: Node<'a>, field: Option<&'a str>) -> bool {
+        let Some((callee, position)) = self.body.call_site(list, argument) else { return false };
         // tree-sitter reads the cast `(name)(p)` as a call.
-        let is_cast =
-            list.prev_named_sibling().is_some_and(|callee| callee.kind() == "parenthesized_expression")
-                && callee.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
+        let is_cast = self
+            .body
+            .parent(list)
+            .and_then(|call| call.child_by_field_name("function"))
+            .is_some_and(|callee| callee.kind() == "parenthesized_expression")
+            && callee.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
         let inner = self.use_by(callee, position);
         if field.is_some() {
             self.found.frees_field |= inner.as_ref().is_some_and(|inner| inner.freed);
@@ -276,14 +265,14 @@ impl<'a> Follower<'a> {
         inner.returned
     }
 
-    fn field_name(&self, access: Node<'_>) -> Option<&'a str> {
+    fn field_name(&self, access: Node<'a>) -> Option<&'a str> {
         access.child_by_field_name("field").map(|field| self.source.code_of(field))
     }
 
-    fn is_tested_for_zero(&self, node: Node<'_>) -> bool {
-        let Some(parent) = node.parent() else { return false };
-        let is_condition = |node: Node<'_>| {
-            node.parent().is_some_and(|owner| {
+    fn is_tested_for_zero(&self, node: Node<'a>) -> bool {
+        let Some(parent) = self.body.parent(node) else { return false };
+        let is_condition = |node: Node<'a>| {
+            self.body.parent(node).is_some_and(|owner| {
                 owner.kind() != "switch_statement" && owner.child_by_field_name("condition") == Some(node)
             })
         };
@@ -297,7 +286,7 @@ impl<'a> Follower<'a> {
         }
     }
 
-    fn is_zero(&self, node: Node<'_>) -> bool {
+    fn is_zero(&self, node: Node<'a>) -> bool {
         let node = syntax::without_parentheses(node);
         match node.child_by_field_name("value").filter(|_| node.kind() == "cast_expression") {
             Some(value) => self.is_zero(value),
