@@ -3,6 +3,8 @@
 
 mod branches;
 mod cli;
+#[cfg(test)]
+mod fuzz;
 mod harness;
 mod lsp;
 mod project;

@@ -227,4 +227,23 @@ mod tests {
         let saved = "GETTER(f, t[i])\n";
         assert_eq!(underlined(saved.as_bytes(), saved, &format!("\n\n{saved}")).unwrap().0, 2);
     }
+
+    #[test]
+    fn any_place_in_a_damaged_file_is_found_again() {
+        let sample = b"\xef\xbb\xbfint f(int i) {\r\n\t/* \xe9 */ return t[i] / 2;\r\n}\nGETTER(g, t[1]) // \xf0\x9f\x98\x80\n";
+        crate::fuzz::bytes(&[sample], &["\r", "{", "}", "\u{a0}", "\u{2028}", "\x0c"], |saved| {
+            let latin: String = saved.iter().map(|&byte| byte as char).collect();
+            for buffer in [None, Some(Text::new(&latin))] {
+                let snapshot = Snapshot::new("a.c".into(), saved.into(), buffer);
+                for (line, column) in [(0, 0), (1, 5), (2, 18), (2, 23), (4, 11), (4, 99), (9, 1)] {
+                    let location = Location { file: "a.c".into(), line, column };
+                    let failure = snapshot.failing_expression(&location, Some(FailureKind::OutOfBounds));
+                    for anchor in [failure, snapshot.function_name(&location, "f")] {
+                        let found = anchor.find_in(&snapshot.text).unwrap();
+                        assert_eq!(snapshot.text.slice(found.clone()).len(), found.len());
+                    }
+                }
+            }
+        });
+    }
 }

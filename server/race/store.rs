@@ -86,10 +86,11 @@ mod tests {
         let (store, file) = (Store { folder: folder.path().to_owned() }, Path::new("a.c"));
         store.write(file, "f", &1234);
         assert_eq!(store.read(file, "f"), Some(1234));
-        let mut bytes = std::fs::read(store.path(file, "f")).unwrap();
-        *bytes.last_mut().unwrap() = b'5';
-        std::fs::write(store.path(file, "f"), bytes).unwrap();
-        assert_eq!(store.read::<u32>(file, "f"), None);
+        let whole = std::fs::read(store.path(file, "f")).unwrap();
+        crate::fuzz::bytes(&[&whole], &["5"], |bytes| {
+            std::fs::write(store.path(file, "f"), bytes).unwrap();
+            assert_eq!(store.read(file, "f"), (bytes == whole).then_some(1234));
+        });
     }
 
     #[test]

@@ -304,3 +304,31 @@ impl Exchange {
         Ok(String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().unwrap_or_default()).into_owned())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_damaged_reply_is_read_within_the_limits() {
+        let folder = tempfile::tempdir().unwrap();
+        let exchange = Exchange::create(folder.path()).unwrap();
+        let reply: [u64; 20] = [3, 2, 0, 90, 9, 2, 30, 1, 2, 0, 0, 0x40_1234, 5, 12, 12, 0, 2, 3, 2, 1];
+        crate::fuzz::bytes(&[reply.map(u64::to_le_bytes).as_flattened()], &[], |bytes| {
+            for offset in [REPLY, FRAMES, TEXT, COMPARES, LOG] {
+                exchange.file.write_all_at(bytes, offset).unwrap();
+            }
+            let reply = exchange.reply().unwrap();
+            assert!(reply.drawn.max(reply.focus) <= MOST_VALUES as u64);
+            let draws = exchange.draws(reply.drawn.min(16)).unwrap();
+            assert!(
+                draws.iter().all(|Draw { value, .. }| *value == Value::from_bits(value.kind, value.bits))
+            );
+            assert!(exchange.compares(&reply).unwrap().iter().all(|compare| compare.width <= 64));
+            assert!(exchange.frames(&reply).unwrap().len() as u64 <= MOST_FRAMES);
+            assert!(exchange.blocks(&reply).unwrap().len() as u64 <= MOST_BLOCKS);
+            assert!(exchange.guessed_blocks(&reply).unwrap().len() as u64 <= MOST_GUESSED);
+            assert!(!exchange.text().unwrap().contains('\0'));
+        });
+    }
+}

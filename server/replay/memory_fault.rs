@@ -151,20 +151,14 @@ mod tests {
 
     #[test]
     fn a_damaged_report_gives_a_message_or_a_reason() {
-        let whole = format!(
-            "{REPORT}SEGV on unknown address 0x10 (pc 0x4 bp 0x1 sp 0x2\n[32, 48) 'name' <== Memory access at offset 48 overflows"
-        );
-        let mut random = fastrand::Rng::with_seed(3);
-        for _ in 0..2000 {
-            let mut damaged = whole.clone().into_bytes();
-            let start = random.usize(..damaged.len());
-            damaged.splice(
-                start..damaged.len().min(start + random.usize(..40)),
-                vec![random.u8(..); random.usize(..30)],
-            );
-            let text = read(&String::from_utf8_lossy(&damaged), &[1], |_| true)
-                .map_or_else(|reason| reason, |fault| fault.message);
-            assert!(!text.is_empty());
-        }
+        let samples: Vec<&str> = include_str!("../fuzz/samples/sanitizer.txt").split("\n----\n").collect();
+        assert!(samples.len() > 4 && samples.iter().all(|sample| read(sample, &[], |_| true).is_ok()));
+        crate::fuzz::text(&samples, &["0x", "'", "READ of size ", "[", ", ", ")", "-buffer-"], |report| {
+            for guessed in [&[][..], &[1]] {
+                let text =
+                    read(report, guessed, |_| true).map_or_else(|reason| reason, |fault| fault.message);
+                assert!(!text.is_empty());
+            }
+        });
     }
 }

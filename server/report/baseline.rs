@@ -72,3 +72,31 @@ impl Baseline {
         self.fingerprints.contains(&fingerprint(finding))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_damaged_baseline_is_refused_or_knows_only_what_it_lists() {
+        let sample = include_str!("../fuzz/samples/baseline.json");
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let read = |bytes: &[u8]| {
+            std::fs::write(&file, bytes).unwrap();
+            Baseline::read(file.path())
+        };
+        let as_windows_saves_it = format!("\u{feff}{}", sample.replace('\n', "\r\n"));
+        assert!(!read(as_windows_saves_it.as_bytes()).unwrap().fingerprints.is_empty());
+        crate::fuzz::bytes(&[sample], &["<<<<<<< HEAD\n", "null", "[", "{", "},", "2"], |bytes| {
+            match read(bytes) {
+                Ok(baseline) => {
+                    let listed = String::from_utf8_lossy(bytes).matches("\"fingerprint\"").count();
+                    assert!(baseline.fingerprints.len() <= listed);
+                }
+                Err(error) => {
+                    assert!(["baseline", "UTF-8"].iter().any(|advice| error.problem.contains(advice)))
+                }
+            }
+        });
+    }
+}

@@ -160,32 +160,20 @@ mod tests {
     }
 
     #[test]
-    fn rubbish_in_annotations_does_not_panic() {
-        let pieces = [
-            "//@ ",
-            "/*@",
-            "*/",
-            "requires ",
-            "ensures ",
-            ";",
-            "\n",
-            "\r\n",
-            "(",
-            ")",
-            "<",
-            "==>",
-            "\\result",
-            "é",
-            "n",
-            "\"",
-            "@",
+    fn a_damaged_contract_never_leaves_its_expression() {
+        let samples = [
+            "//@ requires 0 <= n < 64;\r\n//@ ensures n > 0 ==> \\result != \\null;\r\nint *f(int n);",
+            "/*@ requires p[0] != 'a' && (i <= j <= k);\n  @ ensures \\true; */\n// disprove: ignore\nint g();",
         ];
-        let mut random = fastrand::Rng::with_seed(2);
-        for _ in 0..2000 {
-            let text: String = (0..12).map(|_| *random.choice(&pieces).unwrap()).collect();
-            for clause in clauses(Path::new("a.c"), text.as_bytes()) {
-                assert!(clause.code.is_none_or(|code| !code.contains(['\n', ';'])), "{text:?}");
-            }
-        }
+        let words =
+            ["//@ ", "/*@", "*/", "requires ", "ensures ", ";", "(", ")", "<", "==>", "@", "#", "'", "//"];
+        crate::fuzz::bytes(&samples, &words, |text| {
+            let mut clauses = clauses(Path::new("a.c"), text);
+            assert!(clauses.iter().flat_map(|clause| &clause.code).all(|code| !code.contains(['\n', ';'])));
+            let mut expanded = clauses_to_expand(&clauses);
+            take_expanded(&mut expanded, &mut clauses);
+            assert!(!expanded.contains(CLAUSE_START));
+            assert!(!is_silenced(text, 4) || String::from_utf8_lossy(text).contains("disprove: ignore"));
+        });
     }
 }

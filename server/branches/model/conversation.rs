@@ -191,4 +191,15 @@ mod tests {
         assert!(last_object::<Sized>("{\"length\": 1}").unwrap_err().contains("missing field `size`"));
         assert!(last_object::<Sized>("{\"size\": 1").unwrap_err().contains("EOF"));
     }
+
+    #[test]
+    fn a_damaged_reply_is_read_or_refused_briefly() {
+        let sample = "So: if (x) { y; }\n```json\n{ \"size\": 2, \"why\": {\"a\": [\"}\", 1.5]} }\n```";
+        crate::fuzz::text(&[sample], &["{", "}", "{\"", "\"size\":", "[", "\\u"], |text| {
+            match last_object::<Sized>(text) {
+                Ok(answer) => assert!(text.contains(&answer.size.to_string())),
+                Err(problem) => assert!(problem.starts_with("it")),
+            }
+        });
+    }
 }

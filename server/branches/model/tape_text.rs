@@ -214,19 +214,14 @@ mod tests {
     }
 
     #[test]
-    fn rubbish_is_read_or_refused_within_the_limits() {
-        let pieces = "repeat( repeat(3, ramp( ramp(4, ) ) , , , [ ] - + 0 7 1.5 1e999 0x 09 ULLONG_MAX LLONG_MIN \
-                      NAN \" ' \\ 'é' '' \"é\" 🙂 . 99999999999999999999999999999999999999999";
-        let pieces: Vec<&str> = pieces.split(' ').collect();
-        let mut random = fastrand::Rng::with_seed(3);
-        let mut read = 0;
-        for _ in 0..20_000 {
-            let text: String = (0..random.usize(1..9)).map(|_| *random.choice(&pieces).unwrap()).collect();
-            if let Ok(tape) = parse(&text) {
-                assert!(tape.0.len() <= MOST_VALUES, "{text}");
-                read += 1;
-            }
-        }
-        assert!(read > 100);
+    fn a_damaged_tape_is_read_or_refused_within_the_limits() {
+        let samples =
+            [r#"-3, 0x1Fu, '\n', "a,\0", true, [4], 1.5f"#, "9, repeat(2, 1, ramp(3, INT_MAX - 5, -2e-3))"];
+        let words =
+            ["repeat(3,", "ramp(4,", ")", ",", "[", "]", "-", "+", "1e999", "0x", "ULLONG_MAX", "NAN", "'"];
+        crate::fuzz::text(&samples, &words, |text| match parse(text) {
+            Ok(tape) => assert!(tape.0.len() <= MOST_VALUES),
+            Err(problem) => assert!(problem.len() < 200),
+        });
     }
 }

@@ -1,5 +1,7 @@
 //! Reads the values that a run drew against its plan, and writes the input as C.
 
+#[cfg(test)]
+mod fuzz;
 mod show;
 mod supplied;
 mod values;

@@ -89,7 +89,7 @@ impl Decoder<'_> {
             }
             Count::Guessed { drawn, total } => (drawn, total),
         };
-        let total = total + u64::from(block.terminated);
+        let total = total.saturating_add(block.terminated.into());
         if block.count == Count::Fixed(1) && !block.freed {
             let value = self.value(name, &block.element_type, &block.element, &[]);
             let variable = self.fresh(name);

@@ -137,3 +137,17 @@ async fn other_sources_are_included_unless_their_names_clash() {
         assert_eq!(bench.outcomes(), ["FAIL"]);
     }
 }
+
+#[test]
+fn a_damaged_test_file_is_refused_or_only_added_to() {
+    let bench = Bench::new("month.c", MONTH);
+    let subject = Subject { target: &bench.target, linked: Vec::new(), supplied: &[], needs_maths: false };
+    let scenario = Scenario { failing_allocations: vec![0], ..calling("days_in(12);") };
+    let case = Case { function: "f", summary: "Failed".into(), scenario: &scenario };
+    let sample = include_str!("../../../tests/fixtures/format_1_test.c");
+    crate::fuzz::text(&[sample], &["#undef main", "// ---- The runner.", "// cc '", "TEST("], |text| {
+        let Ok(edits) = compose::insertions(&subject, &case, text) else { return };
+        assert!(edits.iter().all(|edit| edit.range.is_empty()));
+        assert!(tests_in(&apply_edits(text, edits)).iter().any(|(name, _)| *name == case.name()));
+    });
+}

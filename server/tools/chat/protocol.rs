@@ -134,4 +134,16 @@ mod tests {
         let expected = json!({ "model": "m", "messages": [], "max_completion_tokens": 50 });
         assert_eq!(dialect.body("m", &REQUEST), expected);
     }
+
+    #[test]
+    fn a_damaged_body_never_passes_reasoning_on() {
+        let samples = [
+            r#"{"choices":[{"message":{"role":"assistant","content":"<think>a</think> {}"},"finish_reason":"stop"}],"usage":{"total_tokens":41}}"#,
+            r#"{"error":{"message":"no such model","type":"invalid_request_error","param":null}}"#,
+        ];
+        crate::fuzz::bytes(&samples, &["<think>", "</think>", "null", "[", "]", "{", "}", ","], |body| {
+            assert!(read_reply(body, &REQUEST).is_none_or(|reply| !reply.text.contains("</think>")));
+            assert!(read_complaint(body).is_none_or(|complaint| complaint.len() < body.len()));
+        });
+    }
 }

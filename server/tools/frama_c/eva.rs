@@ -43,4 +43,11 @@ mod tests {
         assert!(doubt(&format!("[eva] using specification for function f\n{clean}")).is_some());
         assert!(doubt(&format!("[kernel] a.i:1: Warning: ignoring this\n{clean}")).is_some());
     }
+
+    #[test]
+    fn damaged_output_never_loses_an_alarm() {
+        let words = ["\n  ", "0 alarms", "[eva:signed-overflow]", "[eva] done for function"];
+        let sample = include_str!("../../fuzz/samples/eva.txt");
+        crate::fuzz::text(&[sample], &words, |text| assert!(doubt(text).is_some()));
+    }
 }

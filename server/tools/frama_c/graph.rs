@@ -128,16 +128,14 @@ mod tests {
 
     #[test]
     fn damaged_output_gives_a_ratio_or_nothing() {
-        let mut random = fastrand::Rng::with_seed(3);
-        for _ in 0..2000 {
-            let mut bytes = PRINTED.as_bytes().to_vec();
-            for _ in 0..random.usize(1..5) {
-                let start = random.usize(..bytes.len());
-                let end = (start + random.usize(..10)).min(bytes.len());
-                bytes.splice(start..end, [random.u8(..), *random.choice(b"\n{}[]-> 19n").unwrap()]);
-            }
-            let ratio = similarity(PRINTED, &String::from_utf8_lossy(&bytes));
+        let real = include_str!("../../fuzz/samples/dependences.txt");
+        assert_eq!(similarity(real, real), Some(1.0));
+        let (whole, words) =
+            (Graph::read(real).unwrap(), [" {n", "}:", " -[", "]-> ", "/*@", "*/", "Call", "{["]);
+        crate::fuzz::text(&[PRINTED, real], &words, |text| {
+            let ratio =
+                Graph::read(text).and_then(|graph| graph.slice(|_| true).similarity(&whole.slice(|_| true)));
             assert!(ratio.is_none_or(|ratio| (0.0..=1.0).contains(&ratio)));
-        }
+        });
     }
 }

@@ -114,3 +114,26 @@ fn an_annotation_belongs_to_the_line_after_it() {
         [(5, "i <= 9\n".to_owned()), (5, r"\forall int k; a[k]".to_owned())]
     );
 }
+
+#[test]
+fn a_damaged_invariant_is_read_or_refused() {
+    let code =
+        "void f(void) { int a[90], m[3][3], n = any(); for (int i = 0; i < 90; i++) a[i] = m[1][1] = n; }";
+    let prover = Prover::of_text(&format!("{PRELUDE}{code}"), "f", true, "unused".as_ref()).unwrap();
+    let samples = [
+        r"\forall integer k, j; 0 <= k < i ==> a[k] == m[j][1] + \at(n, LoopEntry)",
+        "!(i % 2) ? -n >> 3 <= 0x10u : (a[i - 1] / -1 != 7 || n << 2 & 1)",
+    ];
+    assert!(samples.iter().all(|sample| written::parse(prover.graph(), 0, sample).is_ok()));
+    let words =
+        ["(", ")", "[", "]", "at(", "LoopEntry)", "\\forall int k;", "==>", "<", "?", ":", "/**/", "/0", ","];
+    crate::fuzz::text(&samples, &words, |text| {
+        let commented = format!("#define n (n)\nvoid f() {{\n/*@ loop invariant {text}; */\nfor (;;); }}");
+        for text in written::annotations(&commented).iter().map(|(_, text)| text.as_str()).chain([text]) {
+            match written::parse(prover.graph(), 0, text) {
+                Ok(read) => assert!(!describe::invariant(prover.graph(), &read.condition).is_empty()),
+                Err(problem) => assert!(!problem.is_empty()),
+            }
+        }
+    });
+}
