@@ -1,6 +1,6 @@
 //! `disprove check`.
 
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -10,6 +10,7 @@ use tokio::sync::Semaphore;
 
 use super::arguments::{CheckArguments, Format};
 use super::files;
+use super::output::{complain, described, print};
 use super::progress::Progress;
 use crate::project::settings::Settings;
 use crate::project::target::{Property, Target};
@@ -18,8 +19,11 @@ use crate::project::{LoadError, load_settings, load_target, load_task};
 use crate::race::{self, Checked, Selection};
 use crate::report::baseline::Baseline;
 use crate::report::test_file::{self, Change};
-use crate::report::text::{self, Text, printable};
+use crate::report::text::{self, Text};
 use crate::report::{FileReport, Report, distinct, json, sarif, save, shown, test_suite};
+
+/// More than any machine has cores, and few enough for a semaphore.
+const MOST_JOBS: usize = 4096;
 
 /// What the files of one run share.
 struct Run {
@@ -36,7 +40,7 @@ pub async fn run(arguments: CheckArguments) -> ExitCode {
         Ok(report) if report.files.is_empty() && !report.problems.is_empty() => ExitCode::from(2),
         Ok(_) => ExitCode::SUCCESS,
         Err(message) => {
-            eprintln!("error: {message}");
+            complain("error", message);
             ExitCode::from(2)
         }
     }
@@ -48,7 +52,7 @@ async fn check_all(arguments: CheckArguments) -> Result<Report, String> {
         return Err("--test-suite needs exactly one task".into());
     }
     let baseline = arguments.baseline.as_deref().map(Baseline::read).transpose().map_err(described)?;
-    let jobs = load_settings(None, &arguments.overrides()).map_err(described)?.jobs.min(4096);
+    let jobs = load_settings(None, &arguments.overrides()).map_err(described)?.jobs.min(MOST_JOBS);
     let (cores, progress) = (Semaphore::new(jobs), Progress::over(files.len()));
     let run = Arc::new(Run { arguments, is_one_file: files.len() == 1, cores, progress });
     let arguments = &run.arguments;
@@ -71,7 +75,7 @@ async fn check_all(arguments: CheckArguments) -> Result<Report, String> {
             Err(error) => {
                 // A broken project file stops many sources, and is told once.
                 if !report.problems.iter().any(|it| it.path == error.path && it.problem == error.problem) {
-                    run.progress.aside(|| eprintln!("error: {}", described(error.clone())));
+                    run.progress.aside(|| complain("error", described(error.clone())));
                 }
                 report.problems.push(error);
             }
@@ -125,11 +129,12 @@ impl Run {
                 "--test-suite needs an SV-COMP task (.yml). For C, use --write-tests",
             ));
         }
-        settings.jobs =
-            settings.jobs.min(if self.is_one_file { 4096 } else { likely_units(&target).min(4096) });
+        let share = if self.is_one_file { MOST_JOBS } else { likely_units(&target).min(MOST_JOBS) };
+        settings.jobs = settings.jobs.min(share);
         let _cores = self.cores.acquire_many(settings.jobs as u32).await;
         let (settings, name) = (Arc::new(settings), shown(path));
         let selection = Selection { only: arguments.functions.clone(), ..Selection::default() };
+        let (source, text) = (target.path.clone(), target.text.clone());
         let checked =
             race::check(target, &selection, settings.clone(), &|event| self.progress.follow(&name, &event))
                 .await
@@ -137,6 +142,11 @@ impl Run {
                     LoadError::new(path, error.to_string().replace(&*path.to_string_lossy(), &name))
                 })?;
         let mut notes = checked.program.target.notes.clone();
+        if !std::fs::read(source).is_ok_and(|now| *now == *text) {
+            notes.push(
+                "the file was changed or removed during the check. These results are for its old text".into(),
+            );
+        }
         if checked.results.is_empty() && arguments.functions.is_empty() {
             notes.push("the file defines no function to check".into());
         }
@@ -165,12 +175,21 @@ async fn write_tests(checked: &Checked, settings: &Settings) -> Vec<String> {
     let mut notes = Vec::new();
     for finding in distinct(&checked.results) {
         let add = async || {
-            let existing = path.exists().then(|| std::fs::read_to_string(&path)).transpose();
-            let existing = existing.map_err(|error| described(LoadError::unreadable(&path, &error)))?;
+            let read = || {
+                let text = path.exists().then(|| std::fs::read_to_string(&path)).transpose();
+                text.map_err(|error| described(LoadError::unreadable(&path, &error)))
+            };
+            let existing = read()?;
             let addition = test_file::add(&checked.program, finding, existing.as_deref(), settings).await;
             let addition = addition.map_err(|error| error.to_string())?;
             if addition.change == Change::AlreadyThere {
                 return Ok(format!("{} already has the test {}", shown(&path), addition.name));
+            }
+            if read()? != existing {
+                return Err(format!(
+                    "{} changed while the test was being built. Run this again",
+                    shown(&path)
+                ));
             }
             save(&path, &addition.change.applied_to(existing.as_deref())).map_err(described)?;
             Ok(format!("added the test {} to {}", addition.name, shown(&path)))
@@ -182,20 +201,4 @@ async fn write_tests(checked: &Checked, settings: &Settings) -> Vec<String> {
         );
     }
     notes
-}
-
-fn described(error: LoadError) -> String {
-    let lines: Vec<String> = error.problem.lines().map(printable).collect();
-    format!("{}: {}", printable(&shown(&error.path)), lines.join("\n"))
-}
-
-/// A reader that has gone, as `head` does, is no error.
-pub fn print(text: &str) -> Result<(), String> {
-    let mut out = std::io::stdout().lock();
-    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
-            Err(format!("the report could not be written: {error}"))
-        }
-        _ => Ok(()),
-    }
 }

@@ -4,13 +4,14 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use super::check::print;
+use super::output::{complain, print};
 use crate::project::overrides::user_file;
 use crate::project::settings::Settings;
 use crate::project::{Overrides, load_settings};
 use crate::tools::advice::{install, install_cbmc};
 use crate::tools::cc::Compiler;
 use crate::tools::process::{self, Limits};
+use crate::tools::scratch::Scratch;
 use crate::tools::toolbox::Toolbox;
 use crate::tools::{chat, sandbox};
 
@@ -19,10 +20,13 @@ type Found = Result<String, String>;
 
 /// Exits with 1 when something is missing without which no failure can be replayed.
 pub async fn run() -> ExitCode {
-    let scratch = match tempfile::Builder::new().prefix("disprove-").tempdir() {
+    let scratch = match Scratch::new() {
         Ok(scratch) => scratch,
         Err(error) => {
-            eprintln!("error: no scratch folder could be made: {error}. Set TMPDIR to a writable folder");
+            complain(
+                "error",
+                format!("no scratch folder could be made: {error}. Set TMPDIR to a writable folder"),
+            );
             return ExitCode::FAILURE;
         }
     };

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use super::output::complain;
 use crate::project::{LoadError, absolute, sources_under};
 
 /// Part `number` of `count`, from 1.
@@ -44,7 +45,7 @@ pub fn to_check(paths: &[PathBuf], shard: Option<Shard>) -> Result<Vec<PathBuf>,
 }
 
 fn sources_in(folder: &Path) -> Result<Vec<PathBuf>, LoadError> {
-    let found = sources_under(folder).map(|entry| entry.inspect_err(|error| eprintln!("warning: {error}")));
+    let found = sources_under(folder).map(|entry| entry.inspect_err(|error| complain("warning", error)));
     let sources: Vec<_> = found.flatten().collect();
     if sources.is_empty() {
         let problem = "the folder has no .c file that is not ignored. To check headers or tasks, name them";

@@ -5,6 +5,7 @@ mod check;
 mod doctor;
 mod files;
 mod model_flags;
+mod output;
 mod progress;
 
 use std::process::ExitCode;
@@ -14,6 +15,7 @@ use clap::{CommandFactory, Parser};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
+use crate::tools::chat;
 use arguments::{Arguments, Command};
 
 /// Reading a large file keeps a thread busy, and timers and hovers must not wait for that.
@@ -32,12 +34,14 @@ pub fn run() -> ExitCode {
     {
         Ok(runtime) => runtime,
         Err(error) => {
-            eprintln!("error: disprove could not start its threads: {error}");
+            output::complain("error", format!("disprove could not start its threads: {error}"));
             return ExitCode::from(2);
         }
     };
     // A signal drops the command's future, and with it the children and the scratch folders.
     let status = runtime.block_on(async {
+        // With a handler, a write past `ulimit -f` is an error like a full disk, and does not kill us.
+        _ = signal(SignalKind::from_raw(libc::SIGXFSZ));
         tokio::select! {
             biased;
             status = signalled(SignalKind::interrupt()) => status,
@@ -57,11 +61,11 @@ async fn execute(command: Command) -> ExitCode {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "disprove", &mut script);
-            check::print(&String::from_utf8_lossy(&script)).map_or(ExitCode::from(2), |()| ExitCode::SUCCESS)
+            output::print(&String::from_utf8_lossy(&script)).map_or(ExitCode::from(2), |()| ExitCode::SUCCESS)
         }
         Command::Check(arguments) => {
             let status = check::run(*arguments).await;
-            model_flags::print_warnings();
+            chat::take_warnings().iter().for_each(|warning| output::complain("warning", warning));
             status
         }
         Command::Lsp { .. } => {

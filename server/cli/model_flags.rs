@@ -1,17 +1,16 @@
-//! The flags that choose a model, and the warnings about it.
+//! The flags that choose a model.
 
 use std::path::PathBuf;
 
 use crate::project::absolute;
 use crate::project::model_settings::ModelOptions;
 use crate::project::overrides::Seconds;
-use crate::tools::chat;
 
 // There is no flag for the key, since every user of a machine can read a command line.
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Model (its key comes from DISPROVE_API_KEY)")]
 pub struct ModelFlags {
-    /// The language model that proposes inputs and sizes [default: DISPROVE_MODEL, else none]
+    /// The language model that proposes inputs, sizes and invariants [default: DISPROVE_MODEL, else none]
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
     /// Its address, such as http://localhost:11434/v1 [default: DISPROVE_BASE_URL]
@@ -52,11 +51,5 @@ impl ModelFlags {
             transcripts: self.model_transcripts.as_deref().map(absolute),
             ..ModelOptions::default()
         }
-    }
-}
-
-pub fn print_warnings() {
-    for warning in chat::take_warnings() {
-        eprintln!("warning: {warning}");
     }
 }

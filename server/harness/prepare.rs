@@ -16,6 +16,7 @@ use crate::source::preprocess::{Front, SourceError};
 use crate::source::translation::Translation;
 use crate::tools::cc::Compiler;
 use crate::tools::process::Limits;
+use crate::tools::scratch::Scratch;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Request<'a> {
@@ -29,7 +30,7 @@ pub struct Request<'a> {
 }
 
 pub async fn prepare(mut target: Target, request: Request<'_>) -> Result<Program, SourceError> {
-    let scratch = scratch_folder()?;
+    let scratch = Scratch::new()?;
     let front = Front { compiler: request.compiler, scratch: scratch.path(), limits: request.limits };
     if target.property == Property::UnreachCall {
         target.text = without_line_markers(&target.text).into();
@@ -56,15 +57,11 @@ pub async fn prepare(mut target: Target, request: Request<'_>) -> Result<Program
 /// The same code with other units, for which the compiler need not be asked again.
 pub fn prepare_again(earlier: &Program, request: Request<'_>) -> Result<Program, SourceError> {
     let (target, source, linked) = (earlier.target.clone(), earlier.source.clone(), earlier.linked.clone());
-    let mut program = Program::unharnessed(target, source, linked, scratch_folder()?);
+    let mut program = Program::unharnessed(target, source, linked, Scratch::new()?);
     (program.types, program.undefined) = (earlier.types.clone(), earlier.undefined.clone());
     program.contracts = earlier.contracts.clone();
     assemble(&mut program, request);
     Ok(program)
-}
-
-fn scratch_folder() -> std::io::Result<tempfile::TempDir> {
-    tempfile::Builder::new().prefix("disprove-").tempdir()
 }
 
 /// A task's markers name the files that it was made from, which its user does not have.

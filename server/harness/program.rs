@@ -14,6 +14,7 @@ use crate::source::preprocess::Types;
 use crate::source::reach::NameGraph;
 use crate::source::translation::{Function, Location, Translation};
 use crate::source::{columns, comments};
+use crate::tools::scratch::Scratch;
 
 /// Another source of the project that defines something which the file needs.
 #[derive(Clone, Debug)]
@@ -49,7 +50,7 @@ pub struct Program {
     /// Where each line of the target's text ends.
     line_ends: OnceLock<Vec<usize>>,
     harnessed: OnceLock<Translation>,
-    scratch: tempfile::TempDir,
+    scratch: Scratch,
 }
 
 impl Program {
@@ -57,7 +58,7 @@ impl Program {
         target: Target,
         source: Translation,
         linked: Vec<Linked>,
-        scratch: tempfile::TempDir,
+        scratch: Scratch,
     ) -> Self {
         Self {
             graph: NameGraph::of(&translations(&source, &linked)),

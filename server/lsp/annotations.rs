@@ -5,9 +5,10 @@ use std::path::Path;
 use tower_lsp::lsp_types::{CodeLens, InlayHint, InlayHintLabel, Position, Range};
 
 use super::commands::{self, Subject};
-use super::standing::{Mark, assignments, shorten, standings};
+use super::standing::{Mark, shorten, standings};
 use super::state::State;
 use crate::race::Verdict;
+use crate::report::assignments;
 
 pub fn lenses(state: &State, path: &Path, can_debug: bool) -> Option<Vec<CodeLens>> {
     let document = state.documents.get(path)?;
@@ -23,7 +24,7 @@ pub fn lenses(state: &State, path: &Path, can_debug: bool) -> Option<Vec<CodeLen
             commands.push(subject.command("add test", commands::ADD_TEST));
             commands.extend(can_debug.then(|| subject.command("debug", commands::DEBUG)));
         }
-        let verdict = standing.result.map(|result| result.verdict);
+        let verdict = standing.result.map(|result| result.conclusion.verdict);
         if standing.is_running {
             commands.push(function.command("cancel", commands::CANCEL));
         } else if standing.can_be_checked && verdict != Some(Verdict::Skipped) {
@@ -60,7 +61,10 @@ pub fn inlay_hints(state: &State, path: &Path, range: Range) -> Option<Vec<Inlay
         let end = text.line(place.range.start.line as usize).end;
         let is_free = labels.last().is_none_or(|(last, _)| *last != end);
         if failure.place.path == path && !failure.finding.observed.is_empty() && is_free {
-            labels.push((end, format!("← {}", shorten(&assignments(&failure.finding.observed), 60))));
+            labels.push((
+                end,
+                format!("← {}", shorten(&assignments(&failure.finding.observed).join(", "), 60)),
+            ));
         }
     }
     let hints = labels.into_iter().map(|(byte, label)| InlayHint {

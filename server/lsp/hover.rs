@@ -9,7 +9,7 @@ use super::state::{Failure, State};
 use crate::branches::Proposer;
 use crate::harness::scenario::Input;
 use crate::project::settings::BranchName;
-use crate::race::{UnitResult, Verdict};
+use crate::race::{Conclusion, UnitResult, Verdict};
 use crate::replay::Severity;
 
 pub fn at(state: &State, path: &Path, position: Position) -> Option<Hover> {
@@ -64,11 +64,12 @@ fn of_failure(state: &State, failure: &Failure) -> String {
 
 fn of_function(standing: &Standing) -> String {
     let mut parts = vec![format!("**disprove** {}: {}", code(standing.function), prose(&standing.summary))];
-    if let Some(result) = standing.result {
-        parts.extend(meaning(result.verdict).map(str::to_owned));
-        parts.extend(origin(result));
-        if !result.assumptions.is_empty() {
-            let items: Vec<_> = result.assumptions.iter().map(|item| format!("- {}", prose(item))).collect();
+    if let Some(UnitResult { conclusion, .. }) = standing.result {
+        parts.extend(meaning(conclusion.verdict).map(str::to_owned));
+        parts.extend(origin(conclusion));
+        if !conclusion.assumptions.is_empty() {
+            let items: Vec<_> =
+                conclusion.assumptions.iter().map(|item| format!("- {}", prose(item))).collect();
             parts.push(format!("Assumed:\n{}", items.join("\n")));
         }
     }
@@ -86,14 +87,14 @@ fn meaning(verdict: Verdict) -> Option<&'static str> {
     }
 }
 
-fn origin(result: &UnitResult) -> Option<String> {
-    let branch = match result.branch? {
+fn origin(conclusion: &Conclusion) -> Option<String> {
+    let branch = match conclusion.branch? {
         BranchName::Bmc => "model checking (`bmc`)",
         BranchName::Scale => "scale reduction (`scale`)",
         BranchName::Search => "running the code (`search`)",
     };
-    let help = if result.proposer == Some(Proposer::Model) { ", on a model's proposal," } else { "" };
-    Some(format!("Decided by {branch}{help} in {:.2} s.", result.seconds))
+    let help = if conclusion.proposer == Some(Proposer::Model) { ", on a model's proposal," } else { "" };
+    Some(format!("Decided by {branch}{help} in {:.2} s.", conclusion.seconds))
 }
 
 /// As C declares it: `int month = 12`, `char *name = ""`, `int a[2] = {0, 1}`.

@@ -16,10 +16,10 @@ use crate::harness::program::Program;
 use crate::project::settings::{BranchName, Settings};
 use crate::project::{LoadError, is_generated_test, load_target};
 use crate::race::{self, CheckError, Event, Selection, UnitResult};
-use crate::replay::Finding;
+use crate::replay::{Finding, ReplayError};
 use crate::source::translation::Location;
 use crate::tools::toolbox::Toolbox;
-use crate::tools::{advice, chat};
+use crate::tools::{advice, chat, sandbox};
 
 /// "Save all" and format-on-save write several times in a row.
 const DEBOUNCE: Duration = Duration::from_millis(2);
@@ -153,6 +153,8 @@ impl Run {
         let tools = Toolbox::find(&settings.tools);
         let message = if tools.cc.is_none() {
             format!("no C compiler was found, so nothing is checked. {}", advice::install("gcc libc6-dev"))
+        } else if let Some(why) = sandbox::unavailable().filter(|_| !settings.allow_unsandboxed) {
+            ReplayError::NoSandbox(why).to_string()
         } else if tools.cbmc.is_none() && settings.branches.contains(&BranchName::Bmc) {
             let advice = advice::install_cbmc().replace('\n', ". ");
             format!("CBMC was not found, so failures are found but nothing is proved. {advice}")

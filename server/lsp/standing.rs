@@ -5,9 +5,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::state::{Failure, State, Unit};
-use crate::harness::scenario::Input;
 use crate::race::{UnitResult, Verdict};
 use crate::replay::{Finding, Severity};
+use crate::report::assignments;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -86,7 +86,7 @@ fn of_unit<'a>(state: &State, unit: &'a Unit, name_bytes: Range<usize>, is_edite
         (Some(failure), _) => (mark_of(&failure.finding), failure_summary(&failure.finding)),
         (None, None) if is_running => (Mark::Checking, "checking…".into()),
         (None, None) => (Mark::Unchecked, "not checked: cancelled".into()),
-        (None, Some(result)) => match result.verdict {
+        (None, Some(result)) => match result.conclusion.verdict {
             Verdict::Violated => {
                 (Mark::Unchecked, "a function that it calls was edited: save to check".into())
             }
@@ -116,8 +116,8 @@ fn mark_of(finding: &Finding) -> Mark {
 }
 
 fn verdict_summary(result: &UnitResult) -> String {
-    let reason = result.reason.as_deref().unwrap_or("no reason was given");
-    match result.verdict {
+    let reason = result.conclusion.reason.as_deref().unwrap_or("no reason was given");
+    match result.conclusion.verdict {
         Verdict::Bounded if reason.starts_with("no") || reason.contains("no failure") => reason.to_owned(),
         Verdict::Bounded => format!("no failure found: {reason}"),
         Verdict::Scaled => format!("safe at smaller sizes only: {reason}"),
@@ -135,7 +135,7 @@ fn failure_summary(finding: &Finding) -> String {
 pub fn circumstances(finding: &Finding) -> String {
     let mut words = match &finding.scenario.inputs[..] {
         [] => String::new(),
-        inputs => format!(" for {}", shorten(&assignments(inputs), 80)),
+        inputs => format!(" for {}", shorten(&assignments(inputs).join(", "), 80)),
     };
     match finding.scenario.calls_before.len() {
         0 => {}
@@ -143,10 +143,6 @@ pub fn circumstances(finding: &Finding) -> String {
         calls => words += &format!(" after {calls} calls"),
     }
     words
-}
-
-pub fn assignments(inputs: &[Input]) -> String {
-    inputs.iter().map(|input| format!("{} = {}", input.name, input.value)).collect::<Vec<_>>().join(", ")
 }
 
 /// For places that have one line to give.

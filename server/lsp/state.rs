@@ -14,6 +14,7 @@ use crate::harness::program::Program;
 use crate::project::Overrides;
 use crate::race::UnitResult;
 use crate::replay::Finding;
+use crate::tools::scratch::Scratch;
 
 pub type RunId = u64;
 
@@ -124,7 +125,7 @@ pub struct State {
     pub told: HashSet<String>,
     pub last_run: RunId,
     /// The latest builds for a debugger, which may still be using them.
-    pub debug_builds: Vec<tempfile::TempDir>,
+    pub debug_builds: Vec<Scratch>,
 }
 
 impl State {

@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use dashmap::DashMap;
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::store::Store;
-use super::{UnitResult, Verdict};
+use super::{Conclusion, UnitResult, Verdict};
 use crate::branches::Proposer;
 use crate::harness::fingerprint::Fingerprints;
 use crate::harness::program::Program;
@@ -30,21 +31,9 @@ struct Entry {
     fingerprint: String,
     /// Where the unit's functions started. A reason that names a line holds only while they stay there.
     lines: Vec<u32>,
-    answer: Option<Answer>,
+    conclusion: Option<Conclusion>,
     failing: Vec<Tape>,
     corpus: Vec<Tape>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-struct Answer {
-    verdict: Verdict,
-    branch: Option<BranchName>,
-    proposer: Option<Proposer>,
-    seconds: f64,
-    reason: Option<String>,
-    assumptions: Vec<String>,
-    proof: Option<Proof>,
-    similarity: Option<f64>,
 }
 
 /// What an earlier check left for a unit.
@@ -117,33 +106,17 @@ impl<'a> Cache<'a> {
         drop(seen);
         let entry: Entry = self.store.read(&self.program.target.path, &unit.function).unwrap_or_default();
         let mut recalled = Recalled { failing: entry.failing, corpus: entry.corpus, ..Recalled::default() };
-        let Some(answer) = entry.answer.filter(|_| entry.fingerprint == self.fingerprints.of(unit)) else {
+        let Some(conclusion) = entry.conclusion.filter(|_| entry.fingerprint == self.fingerprints.of(unit))
+        else {
             return recalled;
         };
-        static NAMES_A_LINE: LazyLock<regex::Regex> =
-            LazyLock::new(|| regex::Regex::new(r"(lines? |\w:)\d").expect("a valid pattern"));
-        let mut texts = answer.reason.iter().chain(answer.proof.iter().flat_map(Proof::invariants));
-        let has_moved = entry.lines != self.lines(unit) && texts.any(|text| NAMES_A_LINE.is_match(text));
-        match answer.verdict {
-            Verdict::Violated => recalled.fails_as_before = answer.branch.zip(answer.proposer),
+        let has_moved = entry.lines != self.lines(unit) && names_a_line(&conclusion);
+        match conclusion.verdict {
+            Verdict::Violated => recalled.fails_as_before = conclusion.branch.zip(conclusion.proposer),
             Verdict::Proved | Verdict::Scaled | Verdict::Bounded if !has_moved => {
-                let Answer { verdict, branch, proposer, seconds, reason, assumptions, proof, similarity } =
-                    answer;
                 let (function, location) = (unit.function.clone(), unit.location.clone());
-                recalled.result = Some(UnitResult {
-                    function,
-                    location,
-                    verdict,
-                    branch,
-                    proposer,
-                    seconds,
-                    reason,
-                    assumptions,
-                    findings: Vec::new(),
-                    proof,
-                    similarity,
-                    model: None,
-                });
+                recalled.result =
+                    Some(UnitResult { function, location, conclusion, findings: Vec::new(), model: None });
             }
             _ => {}
         }
@@ -151,19 +124,8 @@ impl<'a> Cache<'a> {
     }
 
     pub fn remember(&self, unit: &Unit, result: &UnitResult, mut corpus: Vec<Tape>) {
-        let UnitResult {
-            verdict,
-            branch,
-            proposer,
-            seconds,
-            reason,
-            assumptions,
-            proof,
-            similarity,
-            findings,
-            ..
-        } = result.clone();
-        if verdict == Verdict::Violated {
+        let UnitResult { conclusion, findings, .. } = result;
+        if conclusion.verdict == Verdict::Violated {
             let mut seen =
                 SEEN.entry(self.program.target.path.clone()).or_insert((self.whole_program, Vec::new()));
             if seen.0 != self.whole_program {
@@ -181,23 +143,52 @@ impl<'a> Cache<'a> {
             .map(|finding| finding.tape.clone())
             .filter(|tape| tape.0.len() <= LONGEST_FAILING_TAPE)
             .collect();
-        let answer = (failing.len() == findings.len()).then_some(Answer {
-            verdict,
-            branch,
-            proposer,
-            seconds,
-            reason,
-            assumptions,
-            proof,
-            similarity,
-        });
+        let will_hold = failing.len() == findings.len() && !names_a_mishap(conclusion);
         let entry = Entry {
             fingerprint: self.fingerprints.of(unit),
             lines: self.lines(unit),
-            answer,
+            conclusion: will_hold.then(|| conclusion.clone()),
             failing,
             corpus,
         };
         self.store.write(&self.program.target.path, &unit.function, &entry);
+    }
+}
+
+fn names_a_line(conclusion: &Conclusion) -> bool {
+    static LINE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(lines? |\w:)\d").expect("a valid pattern"));
+    let invariants = conclusion.proof.iter().flat_map(Proof::invariants);
+    conclusion.reason.iter().chain(invariants).any(|text| LINE.is_match(text))
+}
+
+/// Whether a killed tool or a full disk stood in the way of a better verdict, which the next check may reach.
+fn names_a_mishap(conclusion: &Conclusion) -> bool {
+    let signs = [
+        "(SIGKILL)",
+        "(SIGTERM)",
+        "(SIGBUS)",
+        "(SIGXFSZ)",
+        "(os error ",
+        "broke down",
+        "folder is full",
+        "stopped before",
+    ];
+    conclusion.reason.as_ref().is_some_and(|reason| signs.iter().any(|sign| reason.contains(sign)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The checksum stops damage, but not an entry that another version wrote.
+    #[test]
+    fn a_damaged_entry_is_refused_or_usable() {
+        let sample = include_str!("../fuzz/samples/cache-entry.json");
+        assert!(serde_json::from_str::<Entry>(sample).unwrap().conclusion.is_some());
+        crate::fuzz::bytes(&[sample], &["null", "[]", "Bool", "F32", "F64", "I64", "1e999"], |json| {
+            let Ok(entry) = serde_json::from_slice::<Entry>(json) else { return };
+            let values = entry.failing.iter().chain(&entry.corpus).flat_map(|tape| &tape.0);
+            assert!(values.map(ToString::to_string).all(|constant| !constant.is_empty()));
+        });
     }
 }

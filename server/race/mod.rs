@@ -4,6 +4,8 @@ mod cache;
 mod result;
 mod standing;
 mod store;
+#[cfg(test)]
+mod tests;
 mod unit_race;
 
 use std::sync::Arc;
@@ -12,7 +14,7 @@ use std::time::{Duration, Instant};
 use futures_util::future::join_all;
 use tokio::sync::Semaphore;
 
-pub use result::{UnitResult, Verdict};
+pub use result::{Conclusion, UnitResult, Verdict};
 
 use crate::branches::contenders;
 use crate::harness::program::Program;

@@ -23,6 +23,15 @@ pub struct UnitResult {
     pub function: String,
     /// Where the function's name stands: in the checked file, or in its own header.
     pub location: Location,
+    pub conclusion: Conclusion,
+    /// One for each line and kind, errors first. Two units can share one.
+    pub findings: Vec<Finding>,
+    pub model: Option<ModelUsage>,
+}
+
+/// The part of a result that the cache may store. A finding is not, since only a replay makes one.
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+pub struct Conclusion {
     pub verdict: Verdict,
     pub branch: Option<BranchName>,
     pub proposer: Option<Proposer>,
@@ -31,10 +40,7 @@ pub struct UnitResult {
     /// The bound, the shrunk sizes, or why there is no better verdict.
     pub reason: Option<String>,
     pub assumptions: Vec<String>,
-    /// One for each line and kind, errors first. Two units can share one.
-    pub findings: Vec<Finding>,
     pub proof: Option<Proof>,
     /// Of the dependence slices, for `scaled`.
     pub similarity: Option<f64>,
-    pub model: Option<ModelUsage>,
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{UnitResult, Verdict};
+use super::{Conclusion, UnitResult, Verdict};
 use crate::branches::{ModelUsage, Outcome, Proposer};
 use crate::harness::unit::Unit;
 use crate::project::settings::BranchName;
@@ -126,9 +126,7 @@ impl Standing {
             self.proof.as_ref().filter(|_| verdict == Verdict::Proved).map(|(proof, _)| proof.clone());
         let notes = notes.iter().filter(|_| proof.is_some());
         let further = proof.as_ref().map_or(&unit.caps[..], Proof::assumptions);
-        UnitResult {
-            function: unit.function.clone(),
-            location: unit.location.clone(),
+        let conclusion = Conclusion {
             verdict,
             branch: source.map(|source| source.branch),
             proposer: source.map(|source| source.proposer),
@@ -138,13 +136,18 @@ impl Standing {
                 .as_secs_f64(),
             reason,
             assumptions: unit.assumptions.iter().chain(further).chain(notes).cloned().collect(),
-            findings: findings.into_iter().map(|(finding, _)| finding).collect(),
             similarity: self
                 .scaled
                 .as_ref()
                 .filter(|_| verdict == Verdict::Scaled)
                 .map(|(_, similarity, _)| *similarity),
             proof,
+        };
+        UnitResult {
+            function: unit.function.clone(),
+            location: unit.location.clone(),
+            conclusion,
+            findings: findings.into_iter().map(|(finding, _)| finding).collect(),
             model: self.model,
         }
     }

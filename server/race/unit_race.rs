@@ -1,9 +1,11 @@
 //! Races the branches on one unit.
 
 use std::collections::HashMap;
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures_util::FutureExt;
 use tokio::sync::{Semaphore, mpsc};
 use tokio::task::JoinSet;
 
@@ -89,8 +91,10 @@ impl UnitRace {
         if let Some((branch, proposer)) = fails_as_before {
             let _slot = track.slots.acquire().await;
             for tape in &failing {
-                match track.replayer.replay(unit, tape, Instant::now() + track.settings.timeout).await {
-                    Ok(Replayed::Failed(findings)) => {
+                let replay = track.replayer.replay(unit, tape, Instant::now() + track.settings.timeout);
+                // This is not in a task of its own, so a panic would end the file's other units.
+                match AssertUnwindSafe(replay).catch_unwind().await {
+                    Ok(Ok(Replayed::Failed(findings))) => {
                         for finding in findings {
                             self.standing.add(
                                 Outcome::Violated(finding),

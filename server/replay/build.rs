@@ -193,10 +193,11 @@ pub async fn build(
         linked => linked,
     };
     tracing::debug!("the {flavour:?} build is done");
-    linked.map_err(|error| {
-        ReplayError::Other(format!(
+    linked.map_err(|error| match error {
+        CompileError::Rejected(error) => ReplayError::Other(format!(
             "the checked code does not link: {error}. `disprove doctor` tests the compiler"
-        ))
+        )),
+        other => other.into(),
     })?;
     Ok(Executable { path: folder.join("program"), flavour, debug_info: OnceLock::new() })
 }
@@ -242,10 +243,11 @@ async fn runtime_objects(
         let model = if is_32_bit { &["-m32", "-msse2", "-mfpmath=sse"][..] } else { &[] };
         let compiled =
             compiler.run([&flags[..], model, &[end, source, "-o", object]].concat(), scratch, limits).await;
-        compiled.map_err(|error| {
-            ReplayError::Other(format!(
+        compiled.map_err(|error| match error {
+            CompileError::Rejected(error) => ReplayError::Other(format!(
                 "disprove's runtime does not build: {error}. `disprove doctor` tests the compiler"
-            ))
+            )),
+            other => other.into(),
         })?;
         if let Some(Err(error)) = kept.as_ref().map(|kept| keep(&scratch.join(object), &kept.join(object))) {
             tracing::debug!("the runtime is not kept: {error}");

@@ -6,6 +6,7 @@ use super::baseline::fingerprint;
 use super::{Report, shown};
 use crate::race::UnitResult;
 use crate::replay::{Finding, Frame};
+use crate::source::translation::Location;
 
 pub fn render(report: &Report) -> Value {
     let results: Vec<_> = report.results().map(|it| result(it, report)).collect();
@@ -21,28 +22,29 @@ pub fn render(report: &Report) -> Value {
 }
 
 fn result(result: &UnitResult, report: &Report) -> Value {
-    let proof = result.proof.as_ref().map(|proof| {
+    let conclusion = &result.conclusion;
+    let proof = conclusion.proof.as_ref().map(|proof| {
         json!({"route": proof.route(), "invariants": proof.invariants(), "assumptions": proof.assumptions()})
     });
     json!({
         "file": shown(&result.location.file),
         "function": result.function,
         "line": result.location.line,
-        "verdict": result.verdict,
-        "branch": result.branch,
-        "proposer": result.proposer,
-        "seconds": (result.seconds * 1000.0).round() / 1000.0,
-        "reason": result.reason,
-        "assumptions": result.assumptions,
+        "verdict": conclusion.verdict,
+        "branch": conclusion.branch,
+        "proposer": conclusion.proposer,
+        "seconds": (conclusion.seconds * 1000.0).round() / 1000.0,
+        "reason": conclusion.reason,
+        "assumptions": conclusion.assumptions,
         "findings": result.findings.iter().map(|it| finding(it, report)).collect::<Vec<_>>(),
         "proof": proof,
-        "similarity": result.similarity,
+        "similarity": conclusion.similarity,
         "model": result.model,
     })
 }
 
 fn finding(finding: &Finding, report: &Report) -> Value {
-    let frame = |Frame { function, location }: &Frame| json!({"function": function, "file": shown(&location.file), "line": location.line, "column": location.column});
+    let frame = |Frame { function, location: Location { file, line, column } }: &Frame| json!({"function": function, "file": shown(file), "line": line, "column": column});
     json!({
         "kind": finding.kind,
         "severity": finding.severity,

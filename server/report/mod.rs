@@ -16,6 +16,7 @@ use std::path::{Path, PathBuf};
 
 use baseline::Baseline;
 
+use crate::harness::scenario::Input;
 use crate::project::LoadError;
 use crate::race::UnitResult;
 use crate::replay::{FailureKind, Finding, Severity};
@@ -74,7 +75,7 @@ pub fn shown(path: &Path) -> String {
 }
 
 /// `name = value` for each.
-fn assignments(values: &[crate::harness::scenario::Input]) -> Vec<String> {
+pub fn assignments(values: &[Input]) -> Vec<String> {
     values.iter().map(|input| format!("{} = {}", input.name, input.value)).collect()
 }
 
@@ -88,8 +89,13 @@ pub fn save(path: &Path, text: &str) -> Result<(), LoadError> {
         let folder = path.parent().unwrap_or(&path);
         std::fs::create_dir_all(folder)?;
         let permissions = path.metadata().map_or(Permissions::from_mode(0o666), |old| old.permissions());
+        if permissions.readonly() {
+            return Err(std::io::Error::other("it is read-only"));
+        }
         let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?;
         file.write_all(text.as_bytes())?;
+        // Some file systems tell only now that they are full.
+        file.as_file().sync_all()?;
         file.persist(&path)?;
         Ok(())
     };

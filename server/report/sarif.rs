@@ -65,7 +65,10 @@ fn result(finding: &Finding, report: &Report) -> Value {
         "partialFingerprints": {"disprove/v1": fingerprint(finding)},
     });
     if !finding.stack.is_empty() {
-        let step = |Frame { function, location }: &Frame| json!({"location": {"physicalLocation": place(location), "message": message(&format!("in {function}"))}});
+        let step = |Frame { function, location }: &Frame| {
+            let message = message(&format!("in {function}"));
+            json!({"location": {"physicalLocation": place(location), "message": message}})
+        };
         let steps: Vec<_> = finding.stack.iter().rev().map(step).collect();
         result["codeFlows"] = json!([{"threadFlows": [{"locations": steps}]}]);
     }

@@ -44,9 +44,10 @@ impl Text {
         let mut assumptions: Vec<&str> = Vec::new();
         for result in &file.results {
             let relied_on = result
+                .conclusion
                 .assumptions
                 .iter()
-                .filter(|_| (Verdict::Proved..=Verdict::Bounded).contains(&result.verdict));
+                .filter(|_| (Verdict::Proved..=Verdict::Bounded).contains(&result.conclusion.verdict));
             let mut numbers = BTreeSet::new();
             for assumption in relied_on {
                 let known = assumptions.iter().position(|known| known == assumption);
@@ -140,7 +141,7 @@ pub fn summary(report: &Report) -> String {
     }
     let mut verdicts: BTreeMap<(Verdict, &str), usize> = BTreeMap::new();
     for result in report.results() {
-        *verdicts.entry((result.verdict, verdict_word(result).0)).or_default() += 1;
+        *verdicts.entry((result.conclusion.verdict, verdict_word(result).0)).or_default() += 1;
     }
     let counts: Vec<String> = verdicts.iter().map(|((_, word), count)| format!("{count} {word}")).collect();
     if !counts.is_empty() {
@@ -158,7 +159,7 @@ fn counted(count: usize, noun: &str) -> String {
 
 fn verdict_word(result: &UnitResult) -> (&'static str, Style) {
     let has_error = result.findings.iter().any(|finding| finding.severity == Severity::Error);
-    match result.verdict {
+    match result.conclusion.verdict {
         Verdict::Violated if has_error => ("violated", AnsiColor::BrightRed.on_default().bold()),
         Verdict::Violated => ("hint", AnsiColor::Cyan.on_default()),
         Verdict::Proved => ("proved", AnsiColor::Green.on_default().bold()),
@@ -176,7 +177,7 @@ fn detail(result: &UnitResult, report: &Report) -> String {
         let known = if report.is_known(finding) { " (baseline)" } else { "" };
         format!("{kind} at {file}:{}{known}", place.line)
     };
-    match (&result.proof, &result.reason) {
+    match (&result.conclusion.proof, &result.conclusion.reason) {
         _ if !result.findings.is_empty() => {
             result.findings.iter().map(failure).collect::<Vec<_>>().join(", ")
         }
@@ -186,7 +187,7 @@ fn detail(result: &UnitResult, report: &Report) -> String {
 }
 
 fn how(result: &UnitResult) -> String {
-    let Some(branch) = result.branch else { return String::new() };
+    let Some(branch) = result.conclusion.branch else { return String::new() };
     let model = result.model.map(|used| {
         format!(
             "; model: {}, {} tokens, {:.0} s",
@@ -195,10 +196,13 @@ fn how(result: &UnitResult) -> String {
             used.seconds
         )
     });
-    let by_model =
-        if result.proposer == Some(crate::branches::Proposer::Model) { " by the model" } else { "" };
+    let by_model = if result.conclusion.proposer == Some(crate::branches::Proposer::Model) {
+        " by the model"
+    } else {
+        ""
+    };
     let branch = format!("{branch:?}").to_lowercase();
-    format!(" ({branch}{by_model}, {:.2} s{})", result.seconds, model.unwrap_or_default())
+    format!(" ({branch}{by_model}, {:.2} s{})", result.conclusion.seconds, model.unwrap_or_default())
 }
 
 /// Text from the checked code must not steer the terminal.

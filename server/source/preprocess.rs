@@ -13,6 +13,7 @@ use super::translation::{Function, TooDeep, Translation};
 use super::types::{Records, Type};
 use crate::project::{MOST_SOURCE_BYTES, is_preprocessed, without_byte_order_mark};
 use crate::tools::cc::{CompileError, Compiler};
+use crate::tools::cc_messages::broke_down;
 use crate::tools::process::{Limits, RunError};
 
 const MOST_RECENT_TYPES: usize = 8;
@@ -93,6 +94,10 @@ impl Front<'_> {
         let limits = Limits { output_bytes: MOST_SOURCE_BYTES, ..self.limits };
         match self.compiler.run(arguments, self.scratch, limits).await {
             Err(CompileError::Run(RunError::TooMuchOutput { .. })) => Err(SourceError::TooLarge),
+            // It would read as a file with no functions, and so with no errors.
+            Ok(printed) if !printed.starts_with(b"# ") => {
+                Err(broke_down("what it printed is not preprocessed C with line markers").into())
+            }
             printed => Ok(as_text(&printed?)),
         }
     }

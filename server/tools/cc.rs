@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use super::cc_messages::why_it_failed;
 use super::process::{self, Limits, RunError};
 
 #[derive(Clone, Debug)]
@@ -49,12 +50,6 @@ impl Compiler {
         }
         let messages = String::from_utf8_lossy(&output.stderr);
         tracing::debug!("the compiler said: {messages}");
-        let first = ["undefined reference", "multiple definition", "cannot find", "error"]
-            .iter()
-            .find_map(|sign| messages.lines().find(|line| line.contains(sign)))
-            .or(messages.lines().next());
-        Err(CompileError::Rejected(
-            first.map_or_else(|| format!("the compiler ended with {}", output.status), str::to_owned),
-        ))
+        Err(why_it_failed(&messages, output.status))
     }
 }

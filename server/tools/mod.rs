@@ -1,17 +1,12 @@
-//! The process runner, the sandbox, and an adapter for each outside program.
-
-pub mod cbmc;
+//! The process runner, scratch folders, the sandbox, and an adapter for each outside program.
 
 pub mod advice;
-
+pub mod cbmc;
 pub mod cc;
-
+pub mod cc_messages;
 pub mod chat;
-
 pub mod frama_c;
-
 pub mod process;
-
 pub mod sandbox;
-
+pub mod scratch;
 pub mod toolbox;

@@ -3,7 +3,8 @@
 //! Cancelling work means dropping its future.
 
 use std::ffi::OsStr;
-use std::io;
+use std::io::{self, PipeReader, PipeWriter};
+use std::os::fd::AsRawFd;
 use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 use std::time::Instant;
@@ -41,6 +42,11 @@ pub enum RunError {
     Timeout { program: String },
     #[error("{program} printed too much")]
     TooMuchOutput { program: String },
+    /// It failed for a reason that is not in the user's code.
+    #[error("{program} broke down: {how}")]
+    BrokeDown { program: String, how: String },
+    #[error("the temporary folder is full ({0}). Make room, or set TMPDIR to another folder")]
+    NoRoom(&'static str),
     #[error("lost contact with {program}: {source}")]
     Io { program: String, source: io::Error },
 }
@@ -66,10 +72,12 @@ pub fn command(program: impl AsRef<OsStr>, scratch: &Path) -> Command {
 }
 
 /// Runs a command to its end and collects what it printed.
-pub async fn run(command: Command, limits: Limits) -> Result<Output, RunError> {
-    let mut child = Child::spawn(command, limits)?;
-    let program = child.program.clone();
+pub async fn run(mut command: Command, limits: Limits) -> Result<Output, RunError> {
+    let program = name_of(&command);
     let lost = |source| RunError::Io { program: program.clone(), source };
+    let lifeline = Lifeline::pass_to(&mut command).map_err(lost)?;
+    let mut child = Child::spawn(command, limits)?;
+    let _held = lifeline.tie(child.group);
     let capped = async |stream: Option<Box<dyn AsyncRead + Send + Unpin>>| {
         let mut bytes = Vec::new();
         if let Some(stream) = stream {
@@ -92,20 +100,57 @@ pub async fn run(command: Command, limits: Limits) -> Result<Output, RunError> {
         .unwrap_or_else(|_| Err(RunError::Timeout { program: program.clone() }))
 }
 
+fn name_of(command: &Command) -> String {
+    Path::new(command.as_std().get_program()).file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// A pipe that a child and its descendants inherit. When our end closes, even because we were killed outright,
+/// the kernel kills their process group. A death signal would reach only the child, and leave its `cc1` running.
+struct Lifeline {
+    theirs: PipeReader,
+    ours: PipeWriter,
+}
+
+impl Lifeline {
+    fn pass_to(command: &mut Command) -> io::Result<Self> {
+        let (theirs, ours) = io::pipe()?;
+        let inherited = theirs.as_raw_fd();
+        // SAFETY: the closure makes one async-signal-safe system call.
+        unsafe {
+            command.pre_exec(move || {
+                libc::fcntl(inherited, libc::F_SETFD, 0);
+                Ok(())
+            });
+        }
+        Ok(Self { theirs, ours })
+    }
+
+    /// Returns our end.
+    fn tie(self, group: libc::pid_t) -> PipeWriter {
+        const F_SETSIG: libc::c_int = 10;
+        let theirs = self.theirs.as_raw_fd();
+        // SAFETY: plain system calls, on a pipe that is still open.
+        unsafe {
+            libc::fcntl(theirs, libc::F_SETOWN, -group);
+            libc::fcntl(theirs, F_SETSIG, libc::SIGKILL);
+            libc::fcntl(theirs, libc::F_SETFL, libc::O_ASYNC | libc::O_NONBLOCK);
+        }
+        self.ours
+    }
+}
+
 /// A running child. Dropping it kills the child and all that it started.
 #[derive(Debug)]
 pub struct Child {
     pub inner: tokio::process::Child,
-    program: String,
     group: libc::pid_t,
 }
 
 impl Child {
     /// Call this from async code, not a blocking thread: the child dies with the thread that starts it.
     pub fn spawn(mut command: Command, limits: Limits) -> Result<Self, RunError> {
-        let path = Path::new(command.as_std().get_program());
-        let program = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        // If we are killed outright, this still ends grandchildren, which get no death signal.
+        let program = name_of(&command);
+        // This ends a busy child even while we are suspended.
         let cpu_seconds = limits.deadline.saturating_duration_since(Instant::now()).as_secs() + 2;
         command.process_group(0).kill_on_drop(true);
         // SAFETY: the closure makes only async-signal-safe system calls.
@@ -124,7 +169,7 @@ impl Child {
         match command.spawn() {
             Ok(inner) => {
                 let group = inner.id().map_or(0, |id| id as libc::pid_t);
-                Ok(Self { inner, program, group })
+                Ok(Self { inner, group })
             }
             Err(source) => Err(RunError::Start { program, source }),
         }

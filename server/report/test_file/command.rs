@@ -11,6 +11,7 @@ use crate::project::{absolute, flags};
 use crate::source::c_text::string_literal;
 use crate::tools::process::{self, Limits};
 use crate::tools::sandbox;
+use crate::tools::scratch::Scratch;
 use crate::tools::toolbox::Toolbox;
 
 pub const SANITIZERS: [&str; 2] = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"];
@@ -19,10 +20,8 @@ pub const SANITIZERS: [&str; 2] = ["-fsanitize=address,undefined", "-fno-sanitiz
 const BUILD_TIME: Duration = Duration::from_secs(300);
 const RUN_TIME: Duration = Duration::from_secs(30);
 
-pub fn scratch() -> Result<tempfile::TempDir, TestError> {
-    tempfile::Builder::new()
-        .prefix("disprove-")
-        .tempdir()
+pub fn scratch() -> Result<Scratch, TestError> {
+    Scratch::new()
         .map_err(|error| TestError(format!("no scratch folder could be made for the test: {error}")))
 }
 

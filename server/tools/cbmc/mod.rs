@@ -4,6 +4,7 @@ mod command;
 mod output;
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 pub use command::{Check, Dialect, Query, Solver};
@@ -109,6 +110,8 @@ impl Model {
                 output.status,
             ));
         }
+        // CBMC does not notice a full disk, and would later call its own file unreadable.
+        tempfile::tempfile_in(self.folder.path())?.write_all(&[0])?;
         self.warnings.extend(output::warnings(&stderr));
         self.input = vec![binary];
         Ok(self)

@@ -94,7 +94,9 @@ pub(super) fn report(stdout: &str, exit_code: Option<i32>) -> Option<Report> {
         }
     }
     let failed = report.properties.iter().filter(|property| property.status == Status::Fails).count();
-    let is_whole = counts.unwrap_or((0, 0)) == (failed, report.properties.len());
+    // A program with no property gets no count, and then only the banner shows that CBMC spoke.
+    let counts = counts.or(stdout.contains("CBMC version ").then_some((0, 0)));
+    let is_whole = counts == Some((failed, report.properties.len()));
     let (code, last_words) =
         if failed == 0 { (0, "VERIFICATION SUCCESSFUL") } else { (10, "VERIFICATION FAILED") };
     (is_whole && exit_code == Some(code) && stdout.trim_end().ends_with(last_words)).then_some(report)
@@ -180,7 +182,9 @@ pub(super) fn why_no_answer(stdout: &str, stderr: &str, status: ExitStatus) -> N
         let cause = lines[..end].iter().rfind(|line| line.starts_with("file ")).unwrap_or(&lines[end]);
         return NoAnswer::Rejected(shortened(cause));
     }
-    let reason = lines.iter().find(|line| line.starts_with("Reason: ")).or(lines.last());
+    // What it said last is not why it was killed.
+    let last_words = lines.last().filter(|_| status.code().is_some());
+    let reason = lines.iter().find(|line| line.starts_with("Reason: ")).or(last_words);
     NoAnswer::GaveUp(
         reason.map_or_else(|| format!("it ended with {status} and no result"), |line| shortened(line)),
     )
@@ -232,22 +236,25 @@ VERIFICATION FAILED
 
     #[test]
     fn damaged_output_never_loses_a_failure() {
-        let mut random = fastrand::Rng::with_seed(2);
-        for _ in 0..3000 {
-            let mut bytes = FAILED.as_bytes().to_vec();
-            for _ in 0..random.usize(1..5) {
-                let start = random.usize(..bytes.len());
-                let end = (start + random.usize(..30)).min(bytes.len());
-                bytes.splice(start..end, [random.u8(..), *random.choice(b"\n[]: ();").unwrap()]);
-            }
-            let text = String::from_utf8_lossy(&bytes);
-            assert!(report(&text, Some(0)).is_none());
-            if let Some(report) = report(&text, Some(10)) {
+        let samples = [FAILED, include_str!("../../fuzz/samples/cbmc.txt")];
+        assert!(samples.iter().all(|sample| report(sample, Some(10)).is_some()));
+        let words =
+            ["[", "] ", ": ", "; ", "(", ")", "** ", "SUCCESS", "Trace for ", " line ", "file ", "  INPUT "];
+        crate::fuzz::text(&samples, &words, |text| {
+            assert!(report(text, Some(0)).is_none());
+            if let Some(report) = report(text, Some(10)) {
                 assert!(report.properties.iter().any(|property| property.status == Status::Fails));
             }
-            why_no_answer(&text, &text, ExitStatus::from_raw(6));
-            old_version(&bytes);
-        }
+            assert!(why_no_answer(text, text, ExitStatus::from_raw(6 << 8)).to_string().len() < 1300);
+            assert!(warnings(text).iter().all(|warning| !warning.is_empty()));
+            old_version(text.as_bytes());
+        });
+    }
+
+    #[test]
+    fn the_last_line_alone_is_no_result() {
+        assert!(report("VERIFICATION SUCCESSFUL\n", Some(0)).is_none());
+        assert!(report("CBMC version 6.6.0\nVERIFICATION SUCCESSFUL\n", Some(0)).is_some());
     }
 
     #[test]

@@ -1,0 +1,52 @@
+//! The race, with a branch of the test's own among the real ones.
+
+use super::*;
+use crate::branches::{Branch, Job};
+use crate::project::load_target;
+use crate::project::settings::BranchName;
+
+/// A real branch, except that it panics on one function.
+struct Faulty(Box<dyn Branch>);
+
+#[async_trait::async_trait]
+impl Branch for Faulty {
+    fn name(&self) -> BranchName {
+        self.0.name()
+    }
+
+    async fn run(&self, job: &Job) {
+        assert_ne!(job.unit().function, "unlucky");
+        self.0.run(job).await;
+    }
+}
+
+#[tokio::test]
+async fn a_panic_in_one_unit_ends_only_that_unit() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("code.c");
+    let code = "unsigned before(unsigned n) { return 60 / n; }\n\
+                int unlucky(int n) { return n; }\n\
+                int after(int n) { return n / 2; }\n";
+    std::fs::write(&path, code).unwrap();
+    let timeout = Duration::from_secs(120);
+    let settings = Arc::new(Settings { timeout, branches: vec![BranchName::Bmc], ..Settings::default() });
+    let tools = Arc::new(Toolbox::find(&settings.tools));
+    let (compiler, limits) = (tools.cc.as_ref().unwrap(), Limits::until(Instant::now() + timeout));
+    let request = Request { only: &[], left_out: &[], settings: &settings, compiler, limits };
+    let program = Arc::new(prepare(load_target(&path, None, &[]).unwrap(), request).await.unwrap());
+    let track = Track {
+        replayer: Arc::new(Replayer::new(program.clone(), compiler, settings.clone())),
+        contenders: contenders(&settings).into_iter().map(|real| Arc::new(Faulty(real)) as _).collect(),
+        // The panic must give the one slot back.
+        slots: Semaphore::new(1),
+        cache: None,
+        on_event: &|_| {},
+        program,
+        settings,
+        tools,
+    };
+    let results = race_all(&track, &Selection::default(), Instant::now()).await.unwrap();
+    let verdicts: Vec<_> = results.iter().map(|result| result.conclusion.verdict).collect();
+    assert_eq!(verdicts, [Verdict::Violated, Verdict::Unknown, Verdict::Proved]);
+    assert!(results[1].conclusion.reason.as_ref().unwrap().contains("a fault in disprove itself"));
+}
