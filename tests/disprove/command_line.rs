@@ -53,6 +53,7 @@ fn bad_input_is_named_and_exits_with_2() {
         ("empty.c", "\n"),
         ("binary.c", "\x7fELF\0\0"),
         ("class.cpp", "class A {};"),
+        ("vector.h", "#include <vector>\n"),
         ("broken.c", "int f(void) { return }"),
         ("month.c", MONTH),
         ("task.yml", "on: push"),
@@ -63,6 +64,7 @@ fn bad_input_is_named_and_exits_with_2() {
         ("empty.c", "empty.c: the file is empty"),
         ("binary.c", "binary or UTF-16"),
         ("class.cpp", "this is C++"),
+        ("vector.h", "looks like C++"),
         ("broken.c", "does not compile"),
         ("task.yml", "not an SV-COMP task"),
         ("nothing", "no .c file"),
@@ -75,6 +77,40 @@ fn bad_input_is_named_and_exits_with_2() {
         assert!(text(&output.stderr).contains(wanted), "{arguments}: {}", text(&output.stderr));
     }
     assert_eq!(project.temporary_folder().read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn files_as_people_save_them_get_the_same_place_and_a_test() {
+    let code =
+        |comment: &[u8]| [b"unsigned f(unsigned n) {\n/* ", comment, b" */\treturn 100 / n; }"].concat();
+    let windows = format!("\u{feff}{}\r\n", text(&code(b"ab")).replace('\n', "\r\n"));
+    let cases = [
+        ("windows.c", windows.into_bytes()),
+        ("-emoji.c", code("😀".as_bytes())),
+        ("it's \"latin\" $(1).c", code(b"\xe9\xe9")),
+        // The second byte of this GBK character is a backslash.
+        ("gbk.c", code(b"\xe9\x5c")),
+    ];
+    let project = Project::with(&[]);
+    let mut arguments =
+        vec!["--format".to_owned(), "sarif".into(), "--write-tests".into(), "--branches=bmc".into()];
+    for (index, (name, bytes)) in cases.iter().enumerate() {
+        project.write(&format!("../elsewhere/{index}.c"), bytes);
+        let link = project.root().join(format!("{index} dir")).join(name);
+        std::fs::create_dir(link.parent().unwrap()).unwrap();
+        std::os::unix::fs::symlink(format!("../../elsewhere/{index}.c"), link).unwrap();
+        arguments.push(format!("{index} dir/{name}"));
+    }
+    let output = check(&project, &arguments.iter().map(String::as_str).collect::<Vec<_>>());
+    let run = serde_json::from_slice::<Value>(&output.stdout).unwrap()["runs"][0].take();
+    for index in 0..cases.len() {
+        let region = &run["results"][index]["locations"][0]["physicalLocation"]["region"];
+        assert_eq!(*region, json!({"startLine": 2, "startColumn": 21, "endColumn": 22}), "{index}: {run:#}");
+    }
+    let count = |words| text(&output.stdout).matches(words).count();
+    assert_eq!((count("added the test"), count("C cannot #include a file named")), (3, 1), "{run:#}");
+    project.write("-dash.c", MONTH);
+    assert!(text(&check(&project, &["./-dash.c", "--branches=bmc"]).stdout).contains("--> -dash.c:3:"));
 }
 
 #[test]

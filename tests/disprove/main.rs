@@ -12,8 +12,10 @@ mod scale;
 
 mod cache;
 mod cases;
+mod faults;
 mod inputs;
 mod limits;
+mod machine;
 mod model;
 mod sandbox;
 mod soundness;

@@ -2,17 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read, Write};
-use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::mpsc::{Receiver, channel};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use serde_json::{Value, json};
 use tower_lsp::lsp_types::Url;
 
+use crate::machine::{PATIENCE, eventually};
 use crate::support::Project;
-
-const PATIENCE: Duration = Duration::from_secs(180);
 
 pub struct Editor<'a> {
     pub project: &'a Project,
@@ -32,7 +30,17 @@ impl<'a> Editor<'a> {
         Self::start_with(project, project.command(), json!({}))
     }
 
-    pub fn start_with(project: &'a Project, mut command: Command, mut settings: Value) -> Self {
+    pub fn start_with(project: &'a Project, command: Command, settings: Value) -> Self {
+        Self::start_as(project, command, settings, None)
+    }
+
+    /// `process` is the one that the server is told is the editor.
+    pub fn start_as(
+        project: &'a Project,
+        mut command: Command,
+        mut settings: Value,
+        process: Option<u32>,
+    ) -> Self {
         let mut server = command.arg("lsp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut output = BufReader::new(server.stdout.take().unwrap());
         let (sender, incoming) = channel();
@@ -47,8 +55,7 @@ impl<'a> Editor<'a> {
         // A verdict ends a race early, so a long budget costs nothing and spares a busy machine.
         settings.as_object_mut().unwrap().entry("timeout").or_insert(json!(120));
         let root = editor.uri("");
-        let params =
-            json!({"rootUri": root, "capabilities": capabilities, "initializationOptions": settings});
+        let params = json!({"processId": process, "rootUri": root, "capabilities": capabilities, "initializationOptions": settings});
         editor.request("initialize", params).unwrap();
         editor.notify("initialized", json!({}));
         editor
@@ -275,30 +282,4 @@ fn position(text: &str, byte: usize) -> Value {
 
 fn offset(text: &str, place: &Value) -> usize {
     (0..=text.len()).find(|&byte| text.is_char_boundary(byte) && position(text, byte) == *place).unwrap()
-}
-
-pub fn eventually(awaited: &str, mut is_so: impl FnMut() -> bool) {
-    let deadline = Instant::now() + PATIENCE;
-    while !is_so() {
-        assert!(Instant::now() < deadline, "it never happened that {awaited}");
-        std::thread::sleep(Duration::from_millis(20));
-    }
-}
-
-/// The servers of this project and all their children: each has its temporary folder under the project's.
-pub fn processes_of(project: &Project) -> Vec<u32> {
-    let mark = format!("TMPDIR={}", project.temporary_folder().display());
-    let ids =
-        Path::new("/proc").read_dir().unwrap().flatten().filter_map(|e| e.file_name().to_str()?.parse().ok());
-    ids.filter(|id: &u32| {
-        let environment = std::fs::read(format!("/proc/{id}/environ")).unwrap_or_default();
-        environment.split(|&byte| byte == 0).any(|variable| variable.starts_with(mark.as_bytes()))
-    })
-    .collect()
-}
-
-pub fn assert_nothing_is_left(project: &Project) {
-    eventually("every process ends", || processes_of(project).is_empty());
-    let files: Vec<_> = project.temporary_folder().read_dir().unwrap().flatten().map(|e| e.path()).collect();
-    assert!(files.is_empty(), "scratch files are left: {files:?}");
 }

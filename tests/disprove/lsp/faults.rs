@@ -2,8 +2,12 @@
 
 use serde_json::json;
 
-use super::client::{Editor, assert_nothing_is_left, eventually, processes_of};
+use super::client::Editor;
 use super::{ENDLESS, MONTH};
+use crate::machine::{
+    assert_nothing_is_left, eventually, processes_of, read_only, replace_tool, scratch_of, with_own_mounts,
+    without_landlock,
+};
 use crate::support::Project;
 
 fn in_mid_run(project: &Project) -> Editor<'_> {
@@ -24,10 +28,104 @@ fn a_client_that_vanishes_leaves_nothing_behind() {
 }
 
 #[test]
-fn a_server_killed_outright_leaves_no_process() {
+fn a_client_whose_process_ends_is_noticed_though_its_pipes_stay_open() {
+    let project = Project::with(&[("month.c", MONTH)]);
+    let mut process = std::process::Command::new("sleep").arg("600").spawn().unwrap();
+    let mut editor = Editor::start_as(&project, project.command(), json!({}), Some(process.id()));
+    editor.open("month.c");
+    editor.wait_for_marks("month.c", &["violated", "proved"]);
+    process.kill().unwrap();
+    process.wait().unwrap();
+    assert_nothing_is_left(&project);
+}
+
+#[test]
+fn a_server_killed_outright_leaves_no_process_and_the_next_sweeps_only_its_scratch() {
+    let project = Project::with(&[("month.c", MONTH)]);
+    let mut survivor = Editor::start(&project);
+    survivor.open("month.c");
+    survivor.wait_for_marks("month.c", &["violated", "proved"]);
+    let in_use = scratch_of(&project);
+
+    let killed = in_mid_run(&project);
+    eventually("it has scratch of its own", || scratch_of(&project).len() == 2);
+    drop(killed);
+    eventually("only the other server is left", || processes_of(&project) == [survivor.server.id()]);
+    assert_eq!(scratch_of(&project).len(), 2);
+    assert_eq!(project.check(&["month.c", "--function", "half", "--timeout", "120"])[0]["verdict"], "proved");
+    assert_eq!(scratch_of(&project), in_use);
+    survivor.quit();
+    assert_nothing_is_left(&project);
+}
+
+/// Its child waits as `cc1` does on a header from a dead network drive, and so uses up no limit on processor time.
+fn with_hanging_compiler(project: &Project) -> Editor<'_> {
+    project.write("month.c", MONTH);
+    replace_tool(project, "cc", "sleep 600; exit");
+    let mut editor = Editor::start(project);
+    editor.open("month.c");
+    eventually("the compiler has a child", || processes_of(project).len() == 3);
+    editor
+}
+
+#[test]
+fn a_server_killed_outright_leaves_no_grandchild() {
     let project = Project::with(&[]);
-    drop(in_mid_run(&project));
+    drop(with_hanging_compiler(&project));
     eventually("every process ends", || processes_of(&project).is_empty());
+}
+
+#[test]
+fn a_compiler_that_hangs_or_crashes_leaves_the_server_working() {
+    let project = Project::with(&[]);
+    let mut editor = with_hanging_compiler(&project);
+    assert_eq!(editor.hover("month.c", "half"), "");
+    editor.execute("disprove.cancel", json!({})).unwrap();
+    eventually("only the server is left", || processes_of(&project).len() == 1);
+    replace_tool(&project, "cc", "kill -SEGV $$");
+    editor.save("month.c");
+    editor.wait_until("a message", |editor| !editor.diagnostics("month.c").is_empty());
+    assert!(editor.diagnostics("month.c")[0]["message"].as_str().unwrap().contains("compiler broke down"));
+    project.write("../config/disprove/config.toml", "");
+    editor.save("month.c");
+    editor.wait_for_marks("month.c", &["violated", "proved"]);
+}
+
+#[test]
+fn a_full_disk_is_named_and_the_next_save_works_once_there_is_room() {
+    let project = Project::with(&[("month.c", MONTH)]);
+    let script =
+        r#"mount -t tmpfs -o size=16m tmpfs "$TMPDIR"; fallocate -l 16m "$TMPDIR/filler"; exec "$@""#;
+    let mut editor = Editor::start_with(&project, with_own_mounts(&project, script), json!({}));
+    editor.open("month.c");
+    editor.wait_until("a message", |editor| !editor.diagnostics("month.c").is_empty());
+    assert!(editor.diagnostics("month.c")[0]["message"].as_str().unwrap().contains("No space left"));
+    let (id, temporary) = (editor.server.id(), project.temporary_folder());
+    std::fs::remove_file(format!("/proc/{id}/root{}/filler", temporary.display())).unwrap();
+    editor.save("month.c");
+    editor.wait_for_marks("month.c", &["violated", "proved"]);
+}
+
+#[test]
+fn a_read_only_project_is_checked_and_says_why_it_takes_no_test() {
+    let project = Project::with(&[("month.c", MONTH)]);
+    let mut editor = Editor::start_with(&project, read_only(&project), json!({}));
+    editor.open("month.c");
+    editor.wait_for_marks("month.c", &["violated", "proved"]);
+    let refusal = editor.execute("disprove.addTest", json!({"uri": editor.uri("month.c"), "line": 4}));
+    assert!(refusal.unwrap_err().contains("Read-only file system"));
+    editor.quit();
+    assert_nothing_is_left(&project);
+}
+
+#[test]
+fn a_missing_sandbox_is_mentioned() {
+    let project = Project::with(&[("month.c", MONTH)]);
+    let mut editor = Editor::start_with(&project, without_landlock(&project), json!({"branches": ["bmc"]}));
+    editor.open("month.c");
+    editor.wait_for_marks("month.c", &["open", "open"]);
+    editor.wait_until("it says why", |editor| editor.told("allow-unsandboxed") == 1);
+    assert!(editor.diagnostics("month.c").is_empty());
 }
 
 #[test]

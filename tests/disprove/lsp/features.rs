@@ -4,8 +4,9 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::client::{Editor, assert_nothing_is_left, list};
+use super::client::{Editor, list};
 use super::{ENDLESS, MONTH};
+use crate::machine::{assert_nothing_is_left, eventually, processes_of};
 use crate::support::Project;
 
 fn with_month(project: &Project) -> Editor<'_> {
@@ -141,10 +142,13 @@ fn files_as_people_save_them_get_the_same_underline() {
     let crlf = format!("\r\n\r\n{code}\r\n");
     let emoji = code.replace('X', "😀é");
     let latin: Vec<u8> = code.replace('X', "ééé").chars().map(|letter| letter as u8).collect();
+    let (before, after) = code.split_once('X').unwrap();
+    let gbk = [before.as_bytes(), b"\xd6\xd0\xce\xc4\xb1\xed", after.as_bytes()].concat();
     let cases = [
         ("crlf.c", crlf.clone().into_bytes(), crlf),
         ("bom.c", format!("\u{feff}{code}").into_bytes(), code.to_owned()),
         ("-emoji + [1].c", emoji.clone().into_bytes(), emoji),
+        ("it's \"gbk\".c", gbk, code.replace('X', "中文表")),
         ("latin.c", latin, code.replace('X', "ééé")),
     ];
     for (name, bytes, shown) in cases {
@@ -156,6 +160,18 @@ fn files_as_people_save_them_get_the_same_underline() {
         editor.open_as(&name, &shown);
         editor.wait_until(&name, |editor| !editor.diagnostics(&name).is_empty());
         assert_eq!(editor.underlined(&name, &editor.diagnostics(&name)[0]), "100 / n", "{name}");
+    }
+}
+
+#[test]
+fn cpp_gets_a_message_that_names_it() {
+    let project = Project::with(&[("shape.cpp", "class Shape {};\n"), ("shape.h", "class Shape {};\n")]);
+    let mut editor = Editor::start(&project);
+    for name in ["shape.cpp", "shape.h"] {
+        editor.open(name);
+        editor.wait_until(name, |editor| !editor.diagnostics(name).is_empty());
+        let message = editor.diagnostics(name)[0]["message"].as_str().unwrap();
+        assert!(message.contains("C++"), "{message}");
     }
 }
 
@@ -196,5 +212,5 @@ fn commands_check_the_workspace_or_one_function_and_cancel() {
     editor.wait_until("it runs", |editor| editor.marks("endless.c") == ["checking"]);
     editor.execute("disprove.cancel", json!({})).unwrap();
     editor.wait_until("it stops", |editor| editor.status("endless.c")["checking"] == false);
-    super::client::eventually("only the server is left", || super::client::processes_of(&project).len() == 1);
+    eventually("only the server is left", || processes_of(&project).len() == 1);
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use super::MONTH;
-use super::client::assert_nothing_is_left;
+use crate::machine::assert_nothing_is_left;
 use crate::support::Project;
 
 #[test]
