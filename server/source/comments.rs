@@ -171,7 +171,7 @@ mod tests {
             let mut clauses = clauses(Path::new("a.c"), text);
             assert!(clauses.iter().flat_map(|clause| &clause.code).all(|code| !code.contains(['\n', ';'])));
             let mut expanded = clauses_to_expand(&clauses);
-            take_expanded(&mut expanded, &mut clauses);
+            _ = take_expanded(&mut expanded, &mut clauses);
             assert!(!expanded.contains(CLAUSE_START));
             assert!(!is_silenced(text, 4) || String::from_utf8_lossy(text).contains("disprove: ignore"));
         });

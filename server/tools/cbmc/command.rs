@@ -1,7 +1,11 @@
-//! CBMC's command lines. Every choice is explicit, because the defaults change between versions.
+//! CBMC's command lines and input. Every choice is explicit, because the defaults change between versions.
 
+use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 
 /// What the compiler's flags make of C, as far as CBMC can follow.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -118,4 +122,12 @@ pub(super) fn assumed(checks: &[Check]) -> Vec<OsString> {
 /// This does the work of `goto-cc`, without a second program to find.
 pub(super) fn export(binary: &OsStr) -> Vec<OsString> {
     vec!["--export-symex-ready-goto".into(), binary.into()]
+}
+
+/// CBMC crashes on a `\"` in a line marker, so there a quote in a file's name becomes an apostrophe.
+pub(super) fn readable(text: &str) -> Cow<'_, str> {
+    static QUOTED: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"(?m)^(# \d+ ")(.*\\".*)""#).expect("the pattern is valid"));
+    QUOTED
+        .replace_all(text, |marker: &Captures| format!("{}{}\"", &marker[1], marker[2].replace("\\\"", "'")))
 }

@@ -70,7 +70,7 @@ impl Model {
         let mut input = command::front_end(entry, dialect);
         for (index, text) in texts.iter().enumerate() {
             let name = format!("part{index}.i");
-            std::fs::write(folder.path().join(&name), text)?;
+            std::fs::write(folder.path().join(&name), &*command::readable(text))?;
             input.push(name.into());
         }
         Ok(Self { cbmc: cbmc.to_owned(), dialect, folder, input, checks, warnings: Vec::new(), passes: 0 })
