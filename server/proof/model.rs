@@ -21,7 +21,11 @@ static MODEL: LazyLock<Translation> =
 pub fn texts(subject: &Subject<'_>, text: &str, cleared: Option<Cleared>) -> Vec<String> {
     let Subject { program, unit, .. } = subject;
     let can_be_proved = cleared.is_some() && text == program.text;
-    let mut guards = if can_be_proved { conditions::guards(program, unit) } else { Vec::new() }.into_iter();
+    let mut guards = if can_be_proved { conditions::guards(program, unit) } else { Vec::new() };
+    if !subject.is_task() && text == program.text {
+        crate::harness::prune(program, unit, &mut guards);
+    }
+    let mut guards = guards.into_iter();
     let linked = program.linked.iter().map(|linked| linked.translation.text.as_str());
     let prepare = |text| adapted(&guarded(text, guards.next().unwrap_or_default()), subject.is_task());
     let mut texts: Vec<String> = [text].into_iter().chain(linked).map(prepare).collect();

@@ -1,10 +1,16 @@
 //! The constants that code mentions, which make good inputs.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use super::c_text::unescape;
 use super::syntax::{descendants, integer_literal};
 use super::translation::Translation;
+
+const KINDS: [&str; 3] = ["number_literal", "char_literal", "string_literal"];
+
+/// The kind and the bytes of each literal in one definition.
+pub(super) type Places = Vec<(&'static str, Range<usize>)>;
 
 /// Each list starts with the most frequent.
 #[derive(Debug, Default)]
@@ -21,20 +27,10 @@ impl Literals {
         for name in names {
             for source in translations {
                 let Some((_, range)) = source.definition_of(name) else { continue };
-                // The arguments of a failed assertion are its text and place, and no input.
-                let mut skip_until = 0;
-                for node in descendants(source.node_at(range)) {
-                    match node.kind() {
-                        "call_expression" if source.code_of(node).starts_with("__assert_fail") => {
-                            skip_until = node.end_byte()
-                        }
-                        kind @ ("number_literal" | "char_literal" | "string_literal")
-                            if node.start_byte() >= skip_until =>
-                        {
-                            *counts.entry((kind, source.code_of(node))).or_default() += 1;
-                        }
-                        _ => {}
-                    }
+                let places =
+                    source.literals.entry(range.start).or_insert_with(|| places(source, range)).clone();
+                for (kind, place) in places {
+                    *counts.entry((kind, &source.code[place])).or_default() += 1;
                 }
             }
         }
@@ -55,4 +51,17 @@ impl Literals {
         literals.strings.retain(|string| !string.is_empty() && string.len() <= 100);
         literals
     }
+}
+
+fn places(source: &Translation, definition: &Range<usize>) -> Places {
+    // The arguments of a failed assertion are its text and place, and no input.
+    let (mut places, mut skip_until) = (Vec::new(), 0);
+    for node in descendants(source.node_at(definition)) {
+        if node.kind() == "call_expression" && source.code_of(node).starts_with("__assert_fail") {
+            skip_until = node.end_byte();
+        }
+        let kind = KINDS.into_iter().find(|kind| *kind == node.kind() && node.start_byte() >= skip_until);
+        places.extend(kind.map(|kind| (kind, node.byte_range())));
+    }
+    places
 }

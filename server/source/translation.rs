@@ -4,10 +4,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use dashmap::DashMap;
 use tree_sitter::{Node, Tree};
 
 use super::line_map::LineMap;
-use super::syntax::{self, declarator_chain, declared_name, descendants};
+use super::literals::Places;
+use super::syntax::{self, Edit, declarator_chain, declared_name, descendants};
 
 /// A place in one of the user's files. Lines and columns start at 1, and columns count bytes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
@@ -58,6 +60,8 @@ pub struct Translation {
     /// Functions that are declared, with the range of the declaration.
     pub prototypes: HashMap<String, Range<usize>>,
     pub typedefs: BTreeSet<String>,
+    /// By the start of the definition. Many units reach the same one, so it is searched once.
+    pub(super) literals: DashMap<usize, Places>,
     by_name: HashMap<String, usize>,
     /// The ids of the nodes from which something was hidden.
     misread: BTreeSet<usize>,
@@ -102,6 +106,7 @@ impl Translation {
             globals: HashMap::new(),
             prototypes: HashMap::new(),
             typedefs: BTreeSet::new(),
+            literals: DashMap::new(),
             by_name: HashMap::new(),
             misread,
         }
@@ -149,6 +154,14 @@ impl Translation {
     /// The `compound_statement` of a function.
     pub fn body(&self, function: &Function) -> Node<'_> {
         self.node_at(&function.body)
+    }
+
+    /// Gives a function another body. Its directives stay, and no line moves.
+    pub fn body_replaced(&self, function: &Function, statements: &str) -> Edit {
+        let lines = self.text[function.body.clone()].split('\n').skip(1);
+        let directives: String =
+            lines.flat_map(|line| ["\n", if line.starts_with('#') { line } else { "" }]).collect();
+        Edit { range: function.body.clone(), text: format!("{{{statements}{directives}}}") }
     }
 
     /// The smallest named node that spans `range`.

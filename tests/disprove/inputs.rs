@@ -147,7 +147,10 @@ fn globals_change_only_through_public_calls() {
          void table_init(void) { table = calloc(2, sizeof *table); }
          int look_up(void) { return table[fixed]; }
          void enter(void) { depth++; }
-         int top(void) { return stack[depth]; } /* error: out-of-bounds */",
+         int top(void) { return stack[depth]; } /* error: out-of-bounds */
+         static unsigned users;
+         int is_first(void) { return !users++; }
+         unsigned share(void) { return 6 / (2 - users); } /* error: division-by-zero */",
     );
 }
 

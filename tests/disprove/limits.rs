@@ -117,3 +117,30 @@ fn a_chain_of_calls_may_be_longer_than_is_followed() {
     let results = results(&code.concat(), None, &["--timeout", "100", "--branches", "search"]);
     assert_eq!(results[0]["verdict"], "violated");
 }
+
+#[test]
+fn a_run_that_draws_too_many_values_is_no_finding_and_no_proof() {
+    let code = "int __VERIFIER_nondet_int(void);
+        int main(void) {
+            int zero = 0;
+            for (int i = 0; i < 2100000; i++) __VERIFIER_nondet_int();
+            return 1 / zero;
+        }";
+    let result = &results(code, None, &["--timeout", "5", "--branches", "search"])[0];
+    assert!(result["verdict"] == "unknown" || result["verdict"] == "bounded", "{result}");
+}
+
+#[test]
+fn cbmc_reads_only_the_functions_that_a_unit_reaches() {
+    // Its parser gives up on the first one.
+    let code = format!(
+        "int deep(int x) {{ {} }}
+        static int half(int x) {{ return x / 2; }} static int (*const table[])(int) = {{half}};
+        int safe(int x) {{ return table[0](x); }}
+        int faulty(int x) {{ return 1 / (table[0](x) - 1234567); }}",
+        nested("{", "return x;", "}", 11_000)
+    );
+    let arguments = ["--timeout", "100", "--branches", "bmc", "--function", "safe", "--function", "faulty"];
+    let results = results(&code, None, &arguments);
+    assert_eq!([&results[0]["verdict"], &results[1]["verdict"]], ["proved", "violated"], "{results:#?}");
+}

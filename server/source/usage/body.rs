@@ -10,7 +10,7 @@ use crate::source::syntax;
 use crate::source::translation::{Function, Translation};
 
 /// How many operators a value is followed through. Each term of a long sum would else climb all of it.
-const FARTHEST: usize = 256;
+const FARTHEST: usize = 64;
 
 pub(super) struct Body<'a> {
     pub source: &'a Translation,

@@ -148,7 +148,10 @@ impl Client {
         while let Some(chunk) = response.chunk().await.map_err(|error| self.broken(error))? {
             body.extend_from_slice(&chunk);
             if body.len() > MOST_BODY_BYTES {
-                return Err(Setback::Final(ChatError::Failing("its reply has no end".into())));
+                return Err(Setback::Final(ChatError::Failing(format!(
+                    "its reply is over the limit of {} MB",
+                    MOST_BODY_BYTES >> 20
+                ))));
             }
         }
         match protocol::read_reply(&body, request) {
