@@ -9,7 +9,7 @@ use std::sync::Mutex;
 use super::c_text::string_literal;
 use super::debug_info::{DebugInfo, DebugInfoError};
 use super::syntax::apply_edits;
-use super::translation::{TooDeep, Translation};
+use super::translation::{Function, TooDeep, Translation};
 use super::types::{Records, Type};
 use crate::project::{MOST_SOURCE_BYTES, is_preprocessed, without_byte_order_mark};
 use crate::tools::cc::{CompileError, Compiler};
@@ -113,7 +113,7 @@ impl Front<'_> {
         if names.is_empty() {
             return Ok(Types::default());
         }
-        let without_body = |function| source.body_replaced(function, "");
+        let without_body = |function: &Function| source.replaced(&function.body, "{", "}");
         let mut text = apply_edits(&source.text, source.functions.iter().map(without_body).collect());
         for (index, name) in names.iter().enumerate() {
             _ = write!(text, "\n__typeof__({name}) *{PREFIX}{index} = 0;");

@@ -156,12 +156,13 @@ impl Translation {
         self.node_at(&function.body)
     }
 
-    /// Gives a function another body. Its directives stay, and no line moves.
-    pub fn body_replaced(&self, function: &Function, statements: &str) -> Edit {
-        let lines = self.text[function.body.clone()].split('\n').skip(1);
-        let directives: String =
-            lines.flat_map(|line| ["\n", if line.starts_with('#') { line } else { "" }]).collect();
-        Edit { range: function.body.clone(), text: format!("{{{statements}{directives}}}") }
+    /// Replaces some code with what goes on its first line and on its last. Its directives stay, and no line moves.
+    pub fn replaced(&self, range: &Range<usize>, first: &str, last: &str) -> Edit {
+        let lines = self.text[range.clone()].split('\n').skip(1);
+        let directives: String = lines
+            .flat_map(|line| ["\n", if line.trim_start().starts_with('#') { line } else { "" }])
+            .collect();
+        Edit { range: range.clone(), text: [first, &directives, last].concat() }
     }
 
     /// The smallest named node that spans `range`.

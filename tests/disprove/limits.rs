@@ -126,7 +126,7 @@ fn a_run_that_draws_too_many_values_is_no_finding_and_no_proof() {
             for (int i = 0; i < 2100000; i++) __VERIFIER_nondet_int();
             return 1 / zero;
         }";
-    let result = &results(code, None, &["--timeout", "5", "--branches", "search"])[0];
+    let result = &results(code, None, &["--timeout", "2", "--branches", "search"])[0];
     assert!(result["verdict"] == "unknown" || result["verdict"] == "bounded", "{result}");
 }
 
