@@ -80,6 +80,10 @@ impl Stopped<'_> {
     pub fn values_on(&self, program: &Program, location: &Location, with_elements: bool) -> Vec<Input> {
         let mut values: Vec<Input> = Vec::new();
         for (source, node, _) in nodes_on(program, location) {
+            let name = source.code_of(node);
+            if values.len() == MOST_OBSERVED || values.iter().any(|value| value.name == name) {
+                continue;
+            }
             let is_read = match node.kind() {
                 "identifier" => {
                     node.parent().is_some_and(|parent| parent.child_by_field_name("declarator") != Some(node))
@@ -88,12 +92,7 @@ impl Stopped<'_> {
                 "subscript_expression" | "pointer_expression" => with_elements,
                 _ => false,
             };
-            let name = source.code_of(node);
-            if !is_read
-                || is_assigned(node)
-                || values.len() == MOST_OBSERVED
-                || values.iter().any(|value| value.name == name)
-            {
+            if !is_read || is_assigned(node) {
                 continue;
             }
             let Some((of_type, address)) = self.place(source, node) else { continue };

@@ -144,3 +144,14 @@ fn cbmc_reads_only_the_functions_that_a_unit_reaches() {
     let results = results(&code, None, &arguments);
     assert_eq!([&results[0]["verdict"], &results[1]["verdict"]], ["proved", "violated"], "{results:#?}");
 }
+
+#[test]
+fn harnesses_that_do_not_compile_are_left_out() {
+    let code = chain("int local@(struct only_here { int a; } v) { return v.a; }", 3)
+        + "//@ requires x != 0;\nint faulty(int x) { return 1 / x + 1 / (x - 1); }";
+    let results = results(&code, None, &["--timeout", "100", "--branches", "search"]);
+    for result in &results[..3] {
+        assert!(result["reason"].as_str().unwrap().contains("could not be given a harness"), "{result}");
+    }
+    assert_eq!(results[3]["findings"][0]["inputs"][0]["value"], "1");
+}
