@@ -16,9 +16,8 @@ const IGNORE: &str = "/* disprove: ignore */";
 
 pub fn in_range(state: &State, path: &Path, range: Range, can_debug: bool) -> Vec<CodeActionOrCommand> {
     let mut actions = Vec::new();
-    for (place, failure) in state.shown_failures() {
-        if failure.place.path == path && (range.start.line..=range.end.line).contains(&place.range.start.line)
-        {
+    for (place, failure) in state.shown_failures_in(path) {
+        if (range.start.line..=range.end.line).contains(&place.range.start.line) {
             let diagnostic = diagnostics::of_failure(state, failure, place.range);
             actions.extend(of_failure(state, failure, can_debug).into_iter().map(|action| {
                 let (kind, diagnostics) = (Some(CodeActionKind::QUICKFIX), Some(vec![diagnostic.clone()]));

@@ -57,10 +57,10 @@ pub fn inlay_hints(state: &State, path: &Path, range: Range) -> Option<Vec<Inlay
             labels.extend(input.map(|input| (*end, format!("= {}", shorten(&input.value, 24)))));
         }
     }
-    for (place, failure) in state.shown_failures() {
+    for (place, failure) in state.shown_failures_in(path) {
         let end = text.line(place.range.start.line as usize).end;
         let is_free = labels.last().is_none_or(|(last, _)| *last != end);
-        if failure.place.path == path && !failure.finding.observed.is_empty() && is_free {
+        if !failure.finding.observed.is_empty() && is_free {
             labels.push((
                 end,
                 format!("← {}", shorten(&assignments(&failure.finding.observed).join(", "), 60)),

@@ -10,7 +10,7 @@ use super::anchor::real_path;
 use super::run::{self, Request};
 use super::session::Session;
 use super::state::{State, file_path};
-use crate::project::Overrides;
+use crate::project::{Overrides, is_header};
 
 /// Files that say how the others are compiled and checked.
 pub const PROJECT_FILES: [&str; 3] = ["disprove.toml", "compile_commands.json", "compile_flags.txt"];
@@ -100,10 +100,9 @@ fn check_all_again(session: &Arc<Session>, state: &mut State) {
 
 /// A file that did not compile may have lacked just this header.
 fn check_users_of(session: &Arc<Session>, state: &mut State, changed: &Path) {
-    let is_header = crate::project::is_header(changed);
     let users = state.checks.iter().filter(|(path, check)| {
         let uses_are_unknown = check.problem.is_some() || check.text_hash.is_none();
-        *path != changed && (check.uses.contains(changed) || is_header && uses_are_unknown)
+        *path != changed && (check.uses.contains(changed) || is_header(changed) && uses_are_unknown)
     });
     for path in users.map(|(path, _)| path.clone()).collect::<Vec<_>>() {
         run::start(session, state, &path, Request::queued());

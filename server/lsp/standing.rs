@@ -46,7 +46,7 @@ pub fn standings<'a>(state: &'a State, path: &Path) -> Vec<Standing<'a>> {
         all.extend(state.bytes_in(path, &unit.name).map(|bytes| of_unit(state, unit, bytes, is_edited)));
     }
     let placed: std::collections::HashSet<usize> = all.iter().map(|unit| unit.name_bytes.start).collect();
-    let shown = state.shown_failures();
+    let shown = state.shown_failures_in(path);
     for definition in document.text.definitions.iter().filter(|f| !placed.contains(&f.name_range.start)) {
         let is_inside = |failure: &&Arc<Failure>| {
             state.bytes_in(path, &failure.place).is_some_and(|bytes| definition.range.contains(&bytes.start))

@@ -160,7 +160,9 @@ impl State {
 
     /// Whether no function on the way to the failure has been edited since.
     pub fn still_holds(&self, failure: &Failure) -> bool {
-        failure.anchors().all(|anchor| self.locate(anchor).is_some())
+        failure.anchors().all(|anchor| {
+            self.documents.get(&anchor.path).is_none_or(|document| anchor.find_in(&document.text).is_some())
+        })
     }
 
     pub fn all_failures(&self) -> impl Iterator<Item = &Arc<Failure>> {
@@ -170,7 +172,21 @@ impl State {
     /// The failures that still hold, with their places: for each line and kind, the gravest and then the
     /// one with the shortest path to it.
     pub fn shown_failures(&self) -> Vec<(lsp::Location, &Arc<Failure>)> {
-        let holding = self.all_failures().filter(|failure| self.still_holds(failure));
+        self.shown_among(self.all_failures())
+    }
+
+    /// Placing a failure is slow, so a question about one file must not place those of all the others.
+    pub fn shown_failures_in(&self, path: &Path) -> Vec<(lsp::Location, &Arc<Failure>)> {
+        self.shown_among(
+            self.all_failures().filter(|failure| failure.place.path.as_os_str() == path.as_os_str()),
+        )
+    }
+
+    fn shown_among<'a>(
+        &self,
+        failures: impl Iterator<Item = &'a Arc<Failure>>,
+    ) -> Vec<(lsp::Location, &'a Arc<Failure>)> {
+        let holding = failures.filter(|failure| self.still_holds(failure));
         let mut shown: Vec<_> =
             holding.filter_map(|failure| Some((self.locate(&failure.place)?, failure))).collect();
         let identity = |(place, failure): &(lsp::Location, &Arc<Failure>)| {
@@ -205,9 +221,8 @@ impl State {
     }
 
     pub fn failures_on(&self, path: &Path, line: u32) -> Vec<Arc<Failure>> {
-        let shown = self.shown_failures().into_iter();
         let here =
-            shown.filter(|(place, failure)| failure.place.path == path && place.range.start.line == line);
+            self.shown_failures_in(path).into_iter().filter(|(place, _)| place.range.start.line == line);
         here.map(|(_, failure)| failure.clone()).collect()
     }
 

@@ -13,6 +13,9 @@ use crate::support::Project;
 
 const WARM_UP_EDITS: usize = 200;
 const EDITS_BETWEEN_RESTS: usize = 600;
+const FILES_AT_ONCE: usize = 4;
+/// After a failure the search goes on for a share of this, so a longer one would keep the cores from the checks.
+const BUDGET_SECONDS: u32 = 30;
 
 /// The fault is in the function, where an edit clears its diagnostic at once.
 const FAULTY: &str = "n / (d % 8);";
@@ -45,6 +48,7 @@ struct Soak<'a> {
     shown_versions: HashMap<String, usize>,
     kills: usize,
     diagnostics: usize,
+    proofs: usize,
 }
 
 impl Soak<'_> {
@@ -92,6 +96,7 @@ impl Soak<'_> {
                 assert!(faulty_lines(text).contains(&line), "{message} is stale for {text}");
                 self.diagnostics += 1;
             }
+            self.proofs += list(&params["functions"]).iter().filter(|each| each["mark"] == "proved").count();
             let fits = |text: &String| list(&params["functions"]).iter().all(|each| is_true_of(text, each));
             *shown +=
                 versions[*shown..].iter().position(fits).unwrap_or_else(|| panic!("{message} is stale"));
@@ -102,17 +107,21 @@ impl Soak<'_> {
     fn rest(&mut self) -> Footprint {
         let editor = &mut self.editor;
         editor.execute("disprove.cancel", json!({})).unwrap();
-        for name in &self.names {
-            editor.edit(name, "// ", "// .");
-            editor.save(name);
-            let mark = |line: &str| if line.contains(FAULTY) { "violated" } else { "proved" };
-            let marks: Vec<_> =
-                editor.text(name).lines().filter(|line| line.contains("return")).map(mark).collect();
-            // Its answer comes after any status from before the save.
-            editor.hover(name, "return");
-            editor.wait_for_marks(name, &marks);
-            editor
-                .wait_until(name, |editor| editor.diagnostic_lines(name) == faulty_lines(editor.text(name)));
+        for names in self.names.chunks(FILES_AT_ONCE) {
+            for name in names {
+                editor.edit(name, "// ", "// .");
+                editor.save(name);
+            }
+            for name in names {
+                let mark = |line: &str| if line.contains(FAULTY) { "violated" } else { "proved" };
+                let marks: Vec<_> =
+                    editor.text(name).lines().filter(|line| line.contains("return")).map(mark).collect();
+                editor.hover(name, "return");
+                editor.wait_for_marks(name, &marks);
+                editor.wait_until(name, |editor| {
+                    editor.diagnostic_lines(name) == faulty_lines(editor.text(name))
+                });
+            }
         }
         eventually("only the server is left", || processes_of(editor.project) == [editor.server.id()]);
         // A file with a failure keeps its build, for the commands that add a test and debug.
@@ -149,28 +158,30 @@ fn edits_and_killed_tools_leave_nothing_stale() {
     let files = if edits < WARM_UP_EDITS { 4 } else { 20 };
     let names: Vec<String> = (0..files).map(|file| format!("file{file}.c")).collect();
     let project = Project::with(&[]);
-    let mut editor = Editor::start(&project);
+    let mut editor = Editor::start_with(&project, project.command(), json!({"timeout": BUDGET_SECONDS}));
     for (file, name) in names.iter().enumerate() {
         project.write(name, source(file));
         editor.open(name);
     }
     let random = fastrand::Rng::with_seed(8);
-    let mut soak = Soak { editor, names, random, shown_versions: HashMap::new(), kills: 0, diagnostics: 0 };
+    let mut soak =
+        Soak { editor, names, random, shown_versions: HashMap::new(), kills: 0, diagnostics: 0, proofs: 0 };
     let (started, mut rests) = (Instant::now(), Vec::new());
     for edit in 1..=edits {
         soak.edit();
         if edit % EDITS_BETWEEN_RESTS == WARM_UP_EDITS || edit == edits {
-            let (busy, footprint) = (started.elapsed(), soak.rest());
+            let footprint = soak.rest();
             println!(
-                "{edit} edits in {files} files, {busy:.0?} {:.0?}: {} tools killed, {} diagnostics checked, {footprint:?}",
+                "{edit} edits in {files} files, {:.0?}: {} tools killed, {} diagnostics and {} proofs checked, {footprint:?}",
                 started.elapsed(),
                 soak.kills,
-                soak.diagnostics
+                soak.diagnostics,
+                soak.proofs
             );
             rests.push(footprint);
         }
     }
-    assert!(soak.kills > 0 && soak.diagnostics > 0);
+    assert!(soak.kills > 0 && soak.diagnostics > 0 && soak.proofs > 0);
     let is_flat = |later: &Footprint| {
         later.memory_kb < rests[0].memory_kb * 5 / 4 && later.open_files < rests[0].open_files + 8
     };
