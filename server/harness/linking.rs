@@ -5,9 +5,10 @@ use std::ffi::CString;
 
 use super::program::Linked;
 use crate::project::target::Target;
-use crate::source::preprocess::Front;
+use crate::source::preprocess::{Front, SourceError};
 use crate::source::syntax::{declarator_chain, declared_name, descendants};
 use crate::source::translation::{Function, Translation};
+use crate::tools::cc::CompileError;
 
 const MOST_LINKED: usize = 64;
 
@@ -94,9 +95,13 @@ fn likely_constructors(source: &Translation) -> impl Iterator<Item = &str> {
 }
 
 /// The neighbours that define what the file needs, and what they need in turn.
-pub async fn link(front: Front<'_>, target: &Target, source: &Translation) -> Vec<Linked> {
+pub async fn link(
+    front: Front<'_>,
+    target: &Target,
+    source: &Translation,
+) -> Result<Vec<Linked>, SourceError> {
     if target.neighbours.is_empty() {
-        return Vec::new();
+        return Ok(Vec::new());
     }
     let wanted_by = |source: &Translation, more: Vec<&str>| -> Vec<String> {
         let names = needed_names(source).into_iter().chain(more);
@@ -130,7 +135,13 @@ pub async fn link(front: Front<'_>, target: &Target, source: &Translation) -> Ve
         {
             if parsed.is_none() {
                 let flags = [&neighbour.flags[..], &["-Dmain=__disprove_other_main".into()]].concat();
-                let preprocessed = front.preprocess(&neighbour.path, text, &flags, "").await.ok();
+                let preprocessed = match front.preprocess(&neighbour.path, text, &flags, "").await {
+                    // That is no sign that the name is defined nowhere.
+                    Err(fault @ (SourceError::Compile(CompileError::Run(_)) | SourceError::Scratch(_))) => {
+                        return Err(fault);
+                    }
+                    other => other.ok(),
+                };
                 *parsed =
                     preprocessed.and_then(|text| Translation::parse_within_limit(text, &neighbour.path).ok());
                 if parsed.is_none() {
@@ -155,5 +166,5 @@ pub async fn link(front: Front<'_>, target: &Target, source: &Translation) -> Ve
             }
         }
     }
-    linked
+    Ok(linked)
 }

@@ -37,7 +37,7 @@ pub async fn prepare(mut target: Target, request: Request<'_>) -> Result<Program
     }
     target.flags.extend(implementation_switches(&target));
     let (source, clauses) = read(front, &target).await?;
-    let linked = linking::link(front, &target, &source).await;
+    let linked = linking::link(front, &target, &source).await?;
     let undefined: Vec<String> =
         undefined_names(&translations(&source, &linked)).into_iter().map(str::to_owned).collect();
     let questions = type_questions(&target, &source, &linked, &undefined);

@@ -81,6 +81,15 @@ fn a_broken_compiler_is_not_blamed_on_the_code() {
 }
 
 #[test]
+fn a_source_on_which_the_compiler_was_killed_is_not_replaced_by_a_stub() {
+    let code = "int seven(void);\nint share(void) { return 60 / seven(); }\n";
+    let project =
+        Project::with(&[("code.c", code), ("seven.c", "int seven(void) { return 7; }\n"), ("LICENSE", "")]);
+    replace_tool(&project, "cc", "case \"$*\" in *other_main*) kill -KILL $$;; esac; exec \"$REAL\" \"$@\"");
+    Outcome::of(project.command(), "--no-cache").assert(2, &[], "SIGKILL");
+}
+
+#[test]
 fn a_compiler_of_another_version_is_quoted() {
     let project = Project::with(&[("code.c", FAULTY)]);
     replace_tool(&project, "cc", "echo \"cc: error: unrecognized command-line option '$2'\" >&2; exit 1");
