@@ -8,6 +8,7 @@ use proptest::sample::{Index, select};
 
 use super::decode;
 use crate::harness::program::Program;
+use crate::harness::sites::Role;
 use crate::harness::tape::{Draw, Kind, Value};
 use crate::harness::{Request, prepare};
 use crate::project::load_target;
@@ -31,7 +32,8 @@ async fn a_damaged_tape_decodes_to_statements_of_c() {
     let program = shapes().await;
     let units: Vec<_> = program.units.iter().filter(|unit| unit.skipped.is_none()).collect();
     assert!(units.len() >= 10);
-    let minus_two = Draw { site: 0, caller: 0, value: Value::from_integer(Kind::I32, -2) };
+    let site = (0..).find(|&site| program.sites.role(site) == Role::Structure).unwrap();
+    let minus_two = Draw { site, caller: 0, value: Value::from_integer(Kind::I32, -2) };
     let main = units.iter().find(|unit| unit.function == "main").unwrap();
     assert_eq!(decode(&program, main, &[minus_two], &|_| None).scenario.inputs[0].value, "-1");
     let sites = (0..).take_while(|&site| program.sites.get(site).is_some()).count() as u32;
