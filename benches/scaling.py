@@ -79,10 +79,12 @@ def measure(disprove: str, project: Files) -> tuple[Budget, str]:
     """Gives what one check of the project used, and its verdicts."""
     with tempfile.TemporaryDirectory() as name:
         budget = Budget(Path(name), PATIENCE_SECONDS, MEMORY_MB)
+        # The budget's folder is also TMPDIR, in which disprove looks for no other sources.
+        (budget.folder / "project").mkdir()
         for file, text in project.items():
-            (budget.folder / file).write_text(text)
+            (budget.folder / "project" / file).write_text(text)
         try:
-            status, output = budget.run([disprove, "check", "--no-cache", "--format", "json", *project])
+            status, output = budget.run([disprove, "check", "--no-cache", "--format", "json", "project"])
         except OutOfBudget as cause:
             return budget, str(cause)
     if status != 0:

@@ -81,8 +81,8 @@ fn code_that_is_nested_too_deep_is_refused_with_its_line() {
 
 #[test]
 fn code_that_is_just_within_the_limit_is_checked() {
-    let sum = " + x".repeat(UNDER_THE_LIMIT);
-    let code = format!("unsigned f(unsigned x) {{ return 1 / (x{sum}); }}");
+    let (sum, casts) = (" + x".repeat(UNDER_THE_LIMIT), "(void *)".repeat(UNDER_THE_LIMIT));
+    let code = format!("unsigned f(unsigned x, int *p) {{ return p == {casts}0 ? 1 / (x{sum}) : 0; }}");
     assert_eq!(results(&code, None, &["--timeout", "100", "--branches", "search"])[0]["verdict"], "violated");
 }
 

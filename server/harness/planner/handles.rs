@@ -10,9 +10,9 @@ use crate::source::types::{NumberClass, Record, Type};
 use crate::source::usage::ALLOCATORS;
 
 const MOST_METHODS: usize = 40;
-const ENDS_LIFE: [&str; 14] = [
+const ENDS_LIFE: [&str; 16] = [
     "free", "destroy", "deinit", "uninit", "delete", "close", "release", "fini", "cleanup", "dispose",
-    "unref", "decref", "final", "term",
+    "unref", "decref", "final", "finalize", "finish", "term",
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -50,7 +50,11 @@ impl Makes {
 }
 
 pub fn sounds_final(function: &Function) -> bool {
-    words(&function.name).last().is_some_and(|word| ENDS_LIFE.iter().any(|ending| word.ends_with(ending)))
+    // `close_v2` is a `close`.
+    words(&function.name)
+        .iter()
+        .rfind(|word| *word != "v")
+        .is_some_and(|word| ENDS_LIFE.iter().any(|ending| word.ends_with(ending)))
 }
 
 impl<'a> Library<'a> {
@@ -242,5 +246,18 @@ impl<'a> Library<'a> {
             None if number.enumerators.is_empty() => Some(">= 0".into()),
             None => Some("== 0".into()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::source::translation::Translation;
+
+    #[test]
+    fn the_last_word_of_a_name_says_whether_it_ends_a_life() {
+        let code = "void db_close_v2() {} void strFinish() {} void query_finalize() {} void free_slots() {}";
+        let source = Translation::parse(code.into(), "a.c".as_ref());
+        assert!(source.functions.iter().map(sounds_final).eq([true, true, true, false]));
     }
 }
