@@ -107,6 +107,7 @@ WITHOUT_MODEL: dict[str, Contender] = {
     "scale": partial(disprove, "--no-model --branches scale"),
     "search": partial(disprove, "--no-model --branches search"),
     "induction": partial(disprove, "--no-model --route induction"),
+    "exhaustive": partial(disprove, "--no-model --route exhaustive"),
     "values": partial(disprove, "--no-model --route values"),
     "cbmc-plain": plain_cbmc,
     "cbmc": competition_cbmc,

@@ -15,6 +15,7 @@ pub fn contenders(settings: &Settings) -> Vec<Box<dyn Branch>> {
     match settings.route {
         Some(Route::Unrolling) => return vec![Box::new(bmc::Bmc)],
         Some(Route::Induction) => return vec![Box::new(induction::Induction)],
+        Some(Route::Exhaustive) => return vec![Box::new(induction::EveryInput)],
         Some(Route::Values) => return vec![Box::new(scale::ValueAnalysis)],
         None => {}
     }
@@ -22,6 +23,7 @@ pub fn contenders(settings: &Settings) -> Vec<Box<dyn Branch>> {
         Box::new(search::Search),
         Box::new(bmc::Bmc),
         Box::new(induction::Induction),
+        Box::new(induction::EveryInput),
         Box::new(scale::Shrinker),
         Box::new(scale::ValueAnalysis),
     ];

@@ -18,6 +18,7 @@ pub enum BranchName {
 pub enum Route {
     Unrolling,
     Induction,
+    Exhaustive,
     Values,
 }
 

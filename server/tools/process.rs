@@ -199,6 +199,12 @@ impl Drop for Child {
     }
 }
 
+/// For a thread of our own that computes for long. On Linux, each thread has its own niceness.
+pub fn lower_thread_priority(niceness: i32) {
+    // SAFETY: a plain system call.
+    unsafe { libc::nice(niceness) };
+}
+
 pub fn set_stack_size(command: &mut Command, bytes: u64) {
     // SAFETY: the closure makes one async-signal-safe system call.
     unsafe {

@@ -75,7 +75,8 @@ impl Flow {
     }
 }
 
-fn liveness(graph: &Graph) -> (Vec<BTreeSet<Var>>, BTreeSet<(usize, usize)>) {
+/// The live variables at each block, and the places of the draws that are used.
+pub fn liveness(graph: &Graph) -> (Vec<BTreeSet<Var>>, BTreeSet<(usize, usize)>) {
     let mut live = vec![BTreeSet::new(); graph.blocks.len()];
     let mut draws = BTreeSet::new();
     let mut changed = true;

@@ -3,6 +3,7 @@
 mod candidates;
 mod cells;
 mod equations;
+mod every_input;
 mod flow;
 mod houdini;
 mod runs;
@@ -14,12 +15,12 @@ mod written;
 use std::path::PathBuf;
 
 use candidates::Candidates;
+pub use every_input::EveryInput;
 use houdini::Miss;
 
 use super::{Branch, Job, Outcome};
 use crate::project::settings::BranchName;
 use crate::proof::Refused;
-use crate::proof::checker::Subject;
 use crate::proof::conditions::short_place;
 use crate::proof::induction::{Certificate, Claim, Failure, Graph, Invariant, Prover, Step, describe};
 use crate::source::translation::{Location, reachable_names};
@@ -123,36 +124,34 @@ impl<'a> Session<'a> {
     }
 }
 
-/// `None` if the unit has no loop.
-async fn prover_for(job: &Job) -> Result<Option<Prover>, String> {
+/// The bodies of the functions that the unit reaches.
+fn bodies(job: &Job) -> impl Iterator<Item = &str> {
     let source = &job.program.source;
     let names = reachable_names(&[source], &job.unit().function);
-    let bodies: Vec<&str> =
-        names.iter().filter_map(|name| Some(&source.code[source.function(name)?.body.clone()])).collect();
-    if !bodies.iter().any(|body| ["for", "while", "goto"].iter().any(|word| body.contains(word))) {
+    names.into_iter().filter_map(|name| Some(&source.code[source.function(name)?.body.clone()]))
+}
+
+/// A quick test that errs towards yes.
+fn has_loop(job: &Job) -> bool {
+    bodies(job).any(|body| ["for", "while", "goto"].iter().any(|word| body.contains(word)))
+}
+
+/// `None` if the unit has no loop.
+async fn prover_for(job: &Job) -> Result<Option<Prover>, String> {
+    if !has_loop(job) {
         return Ok(None);
     }
-    if bodies.iter().flat_map(|body| body.split_whitespace()).map(str::len).sum::<usize>() > LARGEST_CODE {
+    if bodies(job).flat_map(str::split_whitespace).map(str::len).sum::<usize>() > LARGEST_CODE {
         return Err("the code is too large for induction".to_owned());
     }
     let job = job.clone();
     let prover =
-        off_the_runtime(move || Prover::new(&subject(&job))).await.map_err(|obstacle| obstacle.reason)?;
+        off_the_runtime(move || Prover::new(&job.subject())).await.map_err(|obstacle| obstacle.reason)?;
     Ok(Some(prover).filter(|prover| !prover.graph().loops.is_empty()))
 }
 
-fn subject(job: &Job) -> Subject<'_> {
-    Subject {
-        program: &job.program,
-        unit: job.unit(),
-        settings: &job.settings,
-        tools: &job.tools,
-        limits: job.limits(),
-    }
-}
-
 async fn conclude(job: &Job, prover: &Prover, certificate: &Certificate) -> Result<(), String> {
-    match prover.conclude(certificate, &subject(job), &job.replayer).await {
+    match prover.conclude(certificate, &job.subject(), &job.replayer).await {
         Ok(proof) => {
             write_out(job, certificate)
                 .map_err(|error| format!("the proof could not be written out: {error}"))?;

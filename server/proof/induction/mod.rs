@@ -6,6 +6,7 @@ mod cell_facts;
 mod cut;
 pub mod describe;
 mod emit;
+mod exhaust;
 mod expr;
 mod graph;
 mod lower;
@@ -16,6 +17,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use cut::Claim;
+pub use exhaust::{Exhausted, exhaust};
 pub use expr::{Expr, Kind, Var};
 pub use graph::{Exit, Failure, Graph, Loop, Step};
 pub use lower::integer;
@@ -205,6 +207,16 @@ impl Prover {
         } else {
             Checked::Holds(Certificate(rewritten))
         })
+    }
+
+    pub async fn conclude_exhausted(
+        &self,
+        exhausted: &Exhausted,
+        subject: &Subject<'_>,
+        replayer: &Replayer,
+    ) -> Result<Proof, Refused> {
+        assert!(Arc::ptr_eq(&exhausted.0, &self.graph), "the evidence is for this unit");
+        Proof::after_native_runs(subject, replayer, "a run of every input and state".into(), Vec::new()).await
     }
 
     pub async fn conclude(
