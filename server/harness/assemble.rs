@@ -1,5 +1,6 @@
 //! Plans a program's units, and puts its text together.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use super::contracts::Contract;
@@ -72,7 +73,7 @@ pub fn assemble(program: &mut Program, request: Request<'_>) {
                     &emit::harness(&unit.harness_name(), &planned.plan, &program.contracts, types);
                 ending += &generated(LINES_FOR_EACH_UNIT.saturating_mul(index as u32 + 1));
                 ending += &unit.harness;
-                describe(&mut unit, planned, program.contracts.get(&function.name), &library, &environment);
+                describe(&mut unit, planned, &program.contracts, &library, &environment);
                 if !request.settings.malloc_may_fail
                     && ALLOCATORS.iter().any(|name| unit.reaches.contains(name))
                 {
@@ -143,10 +144,11 @@ fn plan<'a>(
 fn describe(
     unit: &mut Unit,
     planned: Planned,
-    contract: Option<&Contract>,
+    contracts: &HashMap<String, Contract>,
     library: &Library<'_>,
     environment: &Environment,
 ) {
+    let contract = contracts.get(&unit.function);
     let Planned { plan, limitations, .. } = planned;
     unit.reaches = library.graph.reach(plan.calls().map(|call| call.function.as_str()));
     unit.stubs = environment.stubs.iter().filter(|stub| unit.reaches.contains(stub)).cloned().collect();
@@ -155,6 +157,8 @@ fn describe(
     unit.assumptions.extend(
         unit.stubs.iter().map(|stub| format!("{stub} is defined nowhere, so a stub stands in for it")),
     );
+    let reached = unit.reaches.iter().filter_map(|name| contracts.get(name));
+    unit.assumptions.extend(reached.flat_map(Contract::left_out));
     unit.caps = limitations.caps;
     // An opening assert that calls a function makes the harness call it once more than a caller would.
     if contract.is_some_and(|contract| contract.calls_functions(library.source)) {

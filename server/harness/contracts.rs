@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use crate::source::asserts::{Assertion, opening_asserts};
 use crate::source::c_text::string_literal;
-use crate::source::comments::{Clause, RESULT};
+use crate::source::comments::{Clause, RESULT, words};
 use crate::source::preprocess::line_marker;
 use crate::source::syntax::Edit;
 use crate::source::translation::{Function, Location, Translation};
@@ -39,7 +39,7 @@ pub fn contracts(
     if clauses.is_empty() {
         return found;
     }
-    let definitions = source.functions.iter().map(|function| (&function.name, function.range.start));
+    let definitions = source.functions.iter().map(|function| (&function.name, function.body.start));
     let prototypes = source.prototypes.iter().map(|(name, range)| (name, range.start));
     let mut starts: Vec<_> =
         definitions.chain(prototypes).map(|(name, start)| (source.locate(start), name)).collect();
@@ -50,14 +50,17 @@ pub fn contracts(
         .iter()
         .map(|function| (source.locate(function.body.start), last_line(function)))
         .collect();
-    for clause in clauses {
+    for mut clause in clauses {
         let at = |column| Location { file: clause.file.clone(), line: clause.line, column };
         let above = bodies.range(..at(u32::MAX)).next_back();
         let is_inside = above.is_some_and(|(start, end)| start.file == clause.file && clause.line < *end);
         let next = starts
             .get(starts.partition_point(|(place, _)| *place < at(0)))
             .filter(|(place, _)| place.file == clause.file);
-        if let Some(&(_, name)) = next.filter(|(_, name)| !is_inside && source.function(name).is_some()) {
+        if let Some(&(_, name)) = next.filter(|_| !is_inside) {
+            if source.function(name).is_none() {
+                (clause.code, clause.why_left_out) = (None, "another file defines the function");
+            }
             found.entry(name.clone()).or_default().clauses.push(clause);
         }
     }
@@ -83,21 +86,23 @@ impl Contract {
     pub fn calls_functions(&self, source: &Translation) -> bool {
         let conditions = self.opening.iter().map(|assertion| assertion.condition.as_str());
         let conditions = conditions.chain(self.checkable(true).map(|(_, code)| code));
-        let mut words =
-            conditions.flat_map(|code| code.split(|letter: char| !letter.is_alphanumeric() && letter != '_'));
-        words.any(|word| source.function(word).is_some() || source.prototypes.contains_key(word))
+        conditions
+            .flat_map(words)
+            .any(|word| source.function(word).is_some() || source.prototypes.contains_key(word))
     }
 
     pub fn assumptions(&self) -> impl Iterator<Item = String> {
         let opening =
             self.opening.iter().map(|assertion| format!("{} (an opening assert)", assertion.written));
-        opening.chain(self.clauses.iter().filter_map(|clause| match (&clause.code, clause.is_requires) {
-            (Some(_), true) => Some(format!("requires {}", clause.written)),
-            (Some(_), false) => None,
-            (None, _) => {
-                Some(format!("the clause `{}` is left out, since it is not a C expression", clause.written))
-            }
-        }))
+        opening.chain(self.checkable(true).map(|(clause, _)| format!("requires {}", clause.written)))
+    }
+
+    /// A note for each clause that is neither assumed nor checked.
+    pub fn left_out(&self) -> impl Iterator<Item = String> {
+        let clauses = self.clauses.iter().filter(|clause| clause.code.is_none());
+        clauses.map(|clause| {
+            format!("the clause `{}` is left out, since {}", clause.written, clause.why_left_out)
+        })
     }
 
     /// The conditions of its `ensures` clauses, as the user wrote them, over a variable `result`.

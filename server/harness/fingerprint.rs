@@ -8,6 +8,8 @@ use regex::Regex;
 
 use super::program::Program;
 use super::unit::Unit;
+use crate::source::comments::words;
+use crate::source::reach::Reach;
 use crate::source::translation::{Function, Translation};
 
 /// Drops what moves when other code is edited: line markers, the line in an assertion, and the harness's numbering.
@@ -58,6 +60,17 @@ fn add_annotations(hasher: &mut blake3::Hasher, text: &[u8]) {
     }
 }
 
+/// Contracts and the sizes of parameters can call functions too, which no unit lists as reached.
+fn names_beside_bodies(program: &Program) -> impl Iterator<Item = &str> {
+    let sizes = program.translations().into_iter().flat_map(|source| {
+        let heads =
+            source.functions.iter().map(|function| &source.code[function.range.start..function.body.start]);
+        heads.filter_map(|head| Some(head.split_once('[')?.1))
+    });
+    let clauses = program.contracts.values().flat_map(|contract| &contract.clauses);
+    sizes.chain(clauses.filter_map(|clause| clause.code.as_deref())).flat_map(words)
+}
+
 /// What all the units of a program depend on.
 pub struct Fingerprints<'a> {
     program: &'a Program,
@@ -86,7 +99,17 @@ impl<'a> Fingerprints<'a> {
                 definitions.entry(&function.name).or_default().push((source, function));
             }
         }
-        Self { program, shared, definitions, hashes: DashMap::new() }
+        let mut all = Self { program, shared, definitions, hashes: DashMap::new() };
+        let beside_bodies = program.graph.reach(names_beside_bodies(program));
+        all.shared = all.with_functions(all.shared.clone(), &beside_bodies);
+        all
+    }
+
+    fn with_functions(&self, mut hasher: blake3::Hasher, reach: &Reach) -> blake3::Hasher {
+        for hash in self.program.graph.with_sharers(reach).iter().filter_map(|name| self.of_function(name)) {
+            hasher.update(hash.as_bytes());
+        }
+        hasher
     }
 
     /// Many units reach the same function, so it is hashed once.
@@ -119,11 +142,6 @@ impl<'a> Fingerprints<'a> {
                 })
                 .as_bytes(),
         );
-        for name in self.program.graph.with_sharers(&unit.reaches).iter() {
-            if let Some(hash) = self.of_function(name) {
-                hasher.update(hash.as_bytes());
-            }
-        }
-        hasher.finalize().to_hex().to_string()
+        self.with_functions(hasher, &unit.reaches).finalize().to_hex().to_string()
     }
 }

@@ -21,6 +21,7 @@ pub mod unit;
 
 pub use assemble::{GENERATED_FILE, unit_of_error};
 pub use decode::{Term, decode};
+pub use linking::exports;
 pub use plan::LONGEST;
 pub use planner::entries::is_verifier_helper;
 pub use prepare::{Request, prepare, prepare_again};

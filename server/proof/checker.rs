@@ -58,7 +58,12 @@ impl Checker {
         let coverage = Coverage {
             is_whole: true,
             checks_conversions: cleared.is_some_and(|cleared| cleared.uses_floats),
-            overflow_wraps: flags.iter().any(|flag| flag == "-fwrapv"),
+            overflow_wraps: program
+                .linked
+                .iter()
+                .map(|linked| &linked.flags)
+                .chain([flags])
+                .all(|flags| flags.iter().any(|flag| flag == "-fwrapv")),
         };
         let mut checks = if subject.is_task() { Vec::new() } else { [&MEMORY[..], &ARITHMETIC].concat() };
         checks.extend(coverage.checks_conversions.then_some(Check::Conversion));

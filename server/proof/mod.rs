@@ -8,8 +8,9 @@ pub mod unrolling;
 pub mod values;
 
 use checker::{Subject, Verdicts};
-use conditions::{Cleared, Obstacle};
+use conditions::{Cleared, Obstacle, dialect};
 
+use crate::harness::exports;
 use crate::replay::{Finding, Replayed, Replayer};
 
 /// The cache may read one back, for code that has not changed since it was made.
@@ -39,11 +40,12 @@ impl Proof {
         invariants: Vec<String>,
     ) -> Result<Self, Refused> {
         verdicts.all_hold(cleared).map_err(Refused::Obstacle)?;
-        Self::after_native_runs(subject, replayer, route, invariants).await
+        Self::after_native_runs(subject, cleared, replayer, route, invariants).await
     }
 
     async fn after_native_runs(
         subject: &Subject<'_>,
+        cleared: Cleared,
         replayer: &Replayer,
         route: String,
         invariants: Vec<String>,
@@ -57,12 +59,7 @@ impl Proof {
                 ))));
             }
         }
-        let mut assumptions =
-            vec!["there is enough stack", "no access runs from one field or row into the next"];
-        assumptions.extend(
-            subject.is_task().then_some("there is no memory fault, invalid shift or division by zero"),
-        );
-        Ok(Self { route, invariants, assumptions: assumptions.into_iter().map(str::to_owned).collect() })
+        Ok(Self { route, invariants, assumptions: assumptions(subject, cleared) })
     }
 
     /// How it was proved, in a few words.
@@ -79,4 +76,26 @@ impl Proof {
     pub fn assumptions(&self) -> &[String] {
         &self.assumptions
     }
+}
+
+fn assumptions(subject: &Subject<'_>, cleared: Cleared) -> Vec<String> {
+    let Subject { program, unit, .. } = subject;
+    let flags = &program.target.flags;
+    let mut all = vec!["there is enough stack", "no access runs from one field or row into the next"];
+    if subject.is_task() {
+        all.push("there is no memory fault, invalid shift or division by zero");
+    } else if cleared.uses_floats
+        && dialect(flags).is_32_bit
+        && !flags.iter().any(|flag| flag == "-mfpmath=sse")
+    {
+        all.push("floats are rounded to their types at each step, as with -mfpmath=sse");
+    }
+    // A project may hold several versions of a function, one for each board.
+    let linked = program.linked.iter().filter_map(|linked| {
+        let used = unit.reaches.iter().filter(|name| exports(&linked.translation, name));
+        let names = used.map(String::as_str).collect::<Vec<_>>().join(", ");
+        let file = linked.path.file_name().unwrap_or_default().display();
+        (!names.is_empty()).then(|| format!("{file} is the file that defines {names}"))
+    });
+    all.into_iter().map(str::to_owned).chain(linked).collect()
 }

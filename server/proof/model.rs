@@ -81,7 +81,7 @@ fn model_for(subject: &Subject<'_>, texts: &[String], needs_witness: bool) -> St
     )
 }
 
-/// Makes CBMC read two things as the compiler and the property do.
+/// Makes CBMC read some things as the compiler and the property do.
 ///
 /// CBMC computes with every enum as an `int`, and the compiler as an `unsigned` unless a value is
 /// negative. So each enum type becomes the integer type under it. And in a task, a failed `assert`
@@ -108,5 +108,11 @@ fn adapted(text: &str, is_task: bool) -> String {
             _ => found[0].to_owned(),
         }
     };
-    TOKENS.replace_all(text, replace).into_owned()
+    let text = TOKENS.replace_all(text, replace);
+    // For clang, glibc defines these names as types. They are keywords to gcc and to CBMC.
+    static FLOAT_NAMES: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"typedef (?:float|double|long double|__float128) _Float[0-9]+x?;")
+            .expect("the pattern is valid")
+    });
+    FLOAT_NAMES.replace_all(&text, "").into_owned()
 }

@@ -13,13 +13,12 @@ use crate::tools::frama_c::FramaC;
 
 pub async fn prove(subject: &Subject<'_>, frama_c: &Path, replayer: &Replayer) -> Result<Proof, Refused> {
     let cleared = conditions::check(subject.program, subject.unit, Loops::Cut).map_err(Refused::Obstacle)?;
-    if cleared.may_divide_by_minus_one && !subject.is_task() {
-        return Err(Refused::Obstacle(Obstacle::new("Frama-C does not check `%` for overflow")));
-    }
+    conditions::check_for_frama_c(subject.program, subject.unit).map_err(Refused::Obstacle)?;
     raises_no_alarm(subject, frama_c).await.map_err(Refused::Obstacle)?;
     cbmc_agrees(subject, cleared).await.map_err(Refused::Obstacle)?;
     Proof::after_native_runs(
         subject,
+        cleared,
         replayer,
         "Frama-C's value analysis, with no alarm".to_owned(),
         Vec::new(),
@@ -38,7 +37,7 @@ async fn raises_no_alarm(subject: &Subject<'_>, path: &Path) -> Result<(), Obsta
         unreached_items(translation, &entry).into_iter().map(|range| Edit { range, text: String::new() });
     let text = apply_edits(&translation.code, removals.collect());
     // Frama-C gives such names a meaning of its own, and reads no file but this one.
-    let is_redefined = |name| translation.function(name).is_some();
+    let is_redefined = |name| program.translations().iter().any(|one| one.function(name).is_some());
     let uses_linked = |linked: &Linked| linked.translation.globals.keys().any(|name| text.contains(name));
     if text.contains("Frama_C_")
         || ["abort", "exit", "__assert_fail"].into_iter().any(is_redefined)
@@ -73,7 +72,7 @@ async fn cbmc_agrees(subject: &Subject<'_>, cleared: Cleared) -> Result<(), Obst
     }
     if cleared.needs_witness
         && !verdicts.any_failed(Meaning::Witness)
-        && !verdicts.any_failed(Meaning::PastBound)
+        && (cleared.assumes_on_the_way || !verdicts.any_failed(Meaning::PastBound))
     {
         return Err(Obstacle::new("no run meets the assumptions, so nothing was checked"));
     }

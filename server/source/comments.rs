@@ -1,7 +1,8 @@
 //! What users tell us in comments: `//@ requires`, `//@ ensures` and `disprove: ignore`.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use regex::Regex;
 use tree_sitter::Node;
@@ -22,36 +23,65 @@ pub struct Clause {
     pub file: PathBuf,
     pub line: u32,
     pub written: String,
-    /// As a C expression. `None` when it uses more of ACSL than that.
+    /// As a C expression. `None` when it is left out.
     pub code: Option<String>,
+    /// Why it has no code, if it has none.
+    pub why_left_out: &'static str,
 }
 
 pub fn clauses(file: &Path, text: &[u8]) -> Vec<Clause> {
-    static ANNOTATION: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?m)^[ \t]*(//@.*|/\*@(?s:.*?)\*/)").expect("a valid pattern"));
-    static CLAUSE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\b(requires|ensures)\s+([^;]*[^;\s])").expect("a valid pattern"));
+    let pattern = |text: &str| Regex::new(text).expect("a valid pattern");
+    static PATTERNS: OnceLock<[Regex; 4]> = OnceLock::new();
+    let [annotations, next_keyword, clauses, undefinitions] = PATTERNS.get_or_init(|| {
+        [
+            r"(?m)^[ \t]*(//@.*(?:\n[ \t]*//@.*)*|/\*@(?s:.*?)\*/)",
+            r"\n[ \t]*//@[ \t]*(requires|ensures|assigns|assumes|behaviors?|complete|disjoint|decreases|terminates|allocates|frees|exits|loop|assert)(?-u:\b)",
+            r"\b(requires|ensures)\b\s*([^;]*[^;\s])",
+            r"(?m)^[ \t]*#[ \t]*undef[ \t]+([A-Za-z0-9_]+)",
+        ]
+        .map(pattern)
+    });
     let text = String::from_utf8_lossy(without_byte_order_mark(text));
-    let (mut found, mut line, mut counted) = (Vec::new(), 1, 0);
-    for annotation in ANNOTATION.find_iter(&text) {
-        for clause in CLAUSE.captures_iter(annotation.as_str().trim_end_matches("*/")) {
-            let start = annotation.start() + clause.get_match().start();
+    let last_undefined: HashMap<&str, usize> = undefinitions
+        .captures_iter(&text)
+        .filter_map(|found| found.get(1))
+        .map(|name| (name.as_str(), name.start()))
+        .collect();
+    let (mut found, mut first_line, mut counted) = (Vec::new(), 1, 0);
+    for annotation in annotations.find_iter(&text) {
+        first_line += text[counted..annotation.start()].matches('\n').count();
+        counted = annotation.start();
+        // A clause may go on in the next `//@` line, and needs no `;` before another.
+        let joined = next_keyword.replace_all(annotation.as_str(), ";\n$1").replace("//@", " ");
+        for clause in clauses.captures_iter(joined.trim_end_matches("*/")) {
+            let before = &joined[..clause.get_match().start()];
             let written =
                 clause[2].split_whitespace().filter(|word| *word != "@").collect::<Vec<_>>().join(" ");
-            // A clause of one behaviour holds only when that behaviour's `assumes` does.
-            let code = as_c(&written).filter(|_| !annotation.as_str().contains("behavior"));
-            line += text[counted..start].matches('\n').count() as u32;
-            counted = start;
+            // Macros are expanded at the end of the file.
+            let is_undefined_later = |word| last_undefined.get(word).is_some_and(|&at| at > counted);
+            let (code, why_left_out) = if before.contains("behavior") {
+                (None, "it belongs to one behaviour")
+            } else if words(&written).any(is_undefined_later) {
+                (None, "a macro in it is undefined further down")
+            } else {
+                (as_c(&written), "it is not a C expression")
+            };
             found.push(Clause {
                 is_requires: &clause[1] == "requires",
                 file: file.to_owned(),
-                line,
+                line: (first_line + before.matches('\n').count()) as u32,
                 written,
                 code,
+                why_left_out,
             });
         }
     }
     found
+}
+
+/// The names and numbers in a piece of C.
+pub fn words(code: &str) -> impl Iterator<Item = &str> {
+    code.split(|letter: char| !letter.is_alphanumeric() && letter != '_')
 }
 
 /// Spells out ACSL's `a ==> b`.

@@ -83,3 +83,20 @@ fn a_matrix_of_variable_size_is_proved() {
     }";
     assert_eq!(verdicts(&check(code, &ALONE)), ["proved"]);
 }
+
+#[test]
+fn a_loop_with_no_simple_invariant_is_proved_by_running_every_input() {
+    let source = |cells: u32| {
+        format!(
+            "int steps(unsigned char start) {{
+                 char seen[{cells}];
+                 int count = 0;
+                 for (unsigned n = start + 1u; n != 1; n = n % 2 ? 3 * n + 1 : n / 2) seen[count++] = 1;
+                 return count;
+             }}"
+        )
+    };
+    let result = |cells| check(&source(cells), &["--route", "exhaustive", "--timeout", "120"]).remove(0);
+    assert_eq!(result(127)["proof"]["route"], "a run of every input and state");
+    assert_eq!(result(126)["verdict"], "unknown");
+}

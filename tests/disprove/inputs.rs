@@ -241,6 +241,8 @@ fn clang_finds_the_same_as_gcc() {
         int tail(const char *s) { return s[strlen(s) + 1]; } /* error: out-of-bounds */";
     let results = expect_in(&project, code, &[]);
     assert_eq!(findings(&results).next().unwrap()["message"], "reads cells[4], but cells has 4 elements");
+    project.write("safe.c", "#include <math.h>\n#include <stdlib.h>\nint half(int n) { return n / 2; }\n");
+    assert_eq!(project.check(&["safe.c", "--branches", "bmc", "--timeout", "120"])[0]["verdict"], "proved");
 }
 
 #[test]

@@ -75,3 +75,90 @@ fn a_cached_proof_ends_when_an_alias_starts_to_write() {
     assert_eq!(verdict("*alias"), "proved");
     assert_ne!(verdict("*alias = 0"), "proved");
 }
+
+#[test]
+fn nothing_that_frama_c_misreads_is_proved() {
+    let results =
+        check(include_str!("../cases/soundness/frama_c.c"), &["--route", "values", "--timeout", "120"]);
+    assert_eq!(results.len(), 16);
+    results.iter().for_each(assert_not_proved);
+}
+
+/// The result for `f` in `code.c`, with the cache on.
+fn result_in(project: &Project, flags: &[&str]) -> Value {
+    let arguments = ["check", "--format", "json", "--function", "f", "code.c"];
+    let output = project.run(&[&arguments[..], &BY_CBMC, flags].concat());
+    serde_json::from_slice::<Value>(&output.stdout).unwrap()["results"][0].clone()
+}
+
+#[test]
+fn a_cached_proof_ends_when_a_function_that_a_contract_calls_changes() {
+    for contract in [
+        "//@ ensures is_valid(\\result);\nint f(void) { return 1; }",
+        "//@ requires is_valid(n);\nstatic int g(int n) { return n; }\nint f(void) { return g(1); }",
+    ] {
+        let project = Project::with(&[]);
+        for (least, verdict) in [(0, "proved"), (5, "violated")] {
+            project.write(
+                "code.c",
+                format!("static int is_valid(int n) {{ return n >= {least}; }}\n{contract}\n"),
+            );
+            assert_eq!(result_in(&project, &[])["verdict"], verdict, "{contract}");
+        }
+    }
+}
+
+#[test]
+fn each_spelling_of_a_clause_is_checked() {
+    let source = "//@ ensures \\result >= 0\r\n//@   && \\result < 10;\r\nint two_lines(void) { return 10; }
+        //@ ensures \\result >= 0 &&\n//@ \\result < 10;\nint open_ended(void) { return 10; }
+        //@ requires n > 0\n//@ ensures \\result < 0\nint no_semicolons(int n) { return n; }
+        //@ ensures(\\result < 10);\nint no_space(void) { return 10; }
+        int below_the_head(void)\n//@ ensures \\result < 10;\n{ return 10; }";
+    let results = check(source, &BY_CBMC);
+    assert_eq!(results.len(), 5);
+    results.iter().for_each(|result| assert_eq!(result["verdict"], "violated", "{result}"));
+}
+
+#[test]
+fn a_proof_lists_what_it_left_out_and_what_it_was_linked_with() {
+    let project = Project::with(&[]);
+    project.write("half.c", "int half(int n) { return n / 2; }\n");
+    project.write(
+        "code.c",
+        "//@ requires n < 100;\nint half(int n);\n#define MOST 1\n//@ ensures \\result < MOST;\n\
+         int f(void) { return half(1000); }\n#undef MOST\n#define MOST 1000\n",
+    );
+    let listed = result_in(&project, &[])["assumptions"].to_string();
+    for note in ["`n < 100` is left out", "< MOST` is left out", "half.c is the file that defines half"] {
+        assert!(listed.contains(note), "{listed}");
+    }
+    project.write("code.c", "int f(float x) { return x + 1 == x; }\n");
+    assert!(result_in(&project, &["--", "-m32"])["assumptions"].to_string().contains("-mfpmath=sse"));
+}
+
+#[test]
+fn a_static_function_of_another_file_does_not_stand_for_the_library() {
+    let project = Project::with(&[]);
+    project.write(
+        "other.c",
+        "static int printf(const char *text) { return !text; }\nint other(void) { return printf(0); }\n",
+    );
+    project.write(
+        "code.c",
+        "#include <stdio.h>\nint other(void);\n\
+         void f(unsigned key) { char text[1] = {'a'}; if (key * 2654435761u == 0x12345679u) printf(\"%s!\", text); other(); }\n",
+    );
+    assert_not_proved(&result_in(&project, &[]));
+}
+
+#[test]
+fn a_large_variable_of_another_file_is_declined_with_32_bit_pointers() {
+    let project = Project::with(&[("big.c", "char big[3 << 20];\n")]);
+    project.write(
+        "code.c",
+        "#include <assert.h>\nextern char big[];\nunsigned __VERIFIER_nondet_uint(void);\n\
+         int main(void) { if (__VERIFIER_nondet_uint() * 2654435761u == 0x12345679u) assert(big + (2 << 20) == big); }\n",
+    );
+    assert_not_proved(&project.check(&[&["code.c"][..], &BY_CBMC, &["--", "-m32"]].concat())[0]);
+}

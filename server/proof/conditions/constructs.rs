@@ -8,7 +8,6 @@ use super::Obstacle;
 use super::names::{Declared, Names, Role, declarators};
 use super::tree::Id;
 use super::types::Layer;
-use crate::source::syntax::integer_literal;
 
 /// These change nothing that a run computes.
 const HARMLESS_ATTRIBUTES: &str = "attribute unused maybe_unused used noreturn nothrow leaf nonnull const pure malloc \
@@ -47,15 +46,6 @@ pub fn uses_floats(names: &Names<'_>) -> bool {
         ("number_literal", text) => is_float(text),
         (_, text) => text.starts_with("__builtin_inf") || text.starts_with("__builtin_huge"),
     })
-}
-
-pub fn may_divide_by_minus_one(names: &Names<'_>) -> bool {
-    let tree = &names.tree;
-    let is_positive = |id: Id| {
-        integer_literal(tree[tree.inner(id)].text).is_some_and(|value| (1..=i32::MAX.into()).contains(&value))
-    };
-    let mut remainders = names.reachable().filter(|&id| matches!(tree[id].operator, "%" | "%="));
-    remainders.any(|id| !tree.child(id, "right").is_some_and(is_positive))
 }
 
 fn is_float(number: &str) -> bool {
@@ -113,6 +103,7 @@ fn unseen(names: &Names<'_>, id: Id, is_32_bit: bool, keeps_arrays: bool) -> Opt
         }
         "bitfield_clause" => "a bit-field, which CBMC lays out otherwise than the compiler",
         "alignas_qualifier" | "alignof_expression" => "alignment",
+        "subscript_range_designator" => "a range in an initialiser",
         "generic_expression" => "`_Generic`",
         "function_definition" if part.item != id => "a nested function",
         "function_definition"

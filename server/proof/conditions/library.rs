@@ -54,6 +54,15 @@ pub fn check(names: &Names<'_>, checks_memory: bool) -> Result<(), Obstacle> {
             Some(one) => one.role == Role::Function,
             None => role == "function" || name.starts_with("__CPROVER"),
         };
+        let is_hidden = |&definition: &Id| {
+            let home = tree[definition].translation;
+            home != tree[id].translation
+                && tree.translations[home].function(name).is_some_and(|it| it.is_static)
+        };
+        if is_function && names.functions.get(name).is_some_and(|all| all.iter().all(is_hidden)) {
+            let what = format!("another file has a `static` function of its own named `{name}`");
+            return Err(Obstacle::unseen(what, &tree.locate(id)));
+        }
         if !is_function || names.functions.contains_key(name) || in_attribute() {
             continue;
         }

@@ -3,6 +3,7 @@
 mod constructs;
 mod flags;
 mod flow;
+mod frama_c;
 mod guards;
 mod library;
 mod names;
@@ -63,12 +64,13 @@ pub enum Loops {
 
 /// Evidence that a unit meets the conditions.
 #[derive(Clone, Copy, Debug)]
+#[cfg_attr(test, derive(Default))]
 pub struct Cleared {
     pub(super) uses_floats: bool,
-    /// Some `%` has a divisor that is not plainly positive.
-    pub(super) may_divide_by_minus_one: bool,
     /// CBMC must show that some run ends. That can be slow, so a task without assumptions is spared.
     pub(super) needs_witness: bool,
+    /// There is an assumption outside the harness, so a run that has begun well may still be refused.
+    pub(super) assumes_on_the_way: bool,
 }
 
 /// All the conditions. A stub is left to CBMC, which must show that it is never called.
@@ -117,16 +119,45 @@ pub(super) fn check_apart_from_caps(
             "the variable `{name}` is not defined in any file that was found"
         )));
     }
+    if dialect(own).is_32_bit
+        && let Some(name) = guards::exposed_in_linked_file(&names)
+    {
+        let what = "with -m32, a proof cannot cover the address of another file's array or struct";
+        return Err(Obstacle::narrowed(what.into(), &names.tree.locate(name)));
+    }
+    let is_global = |id| {
+        names.declared_at(id).is_some_and(|one| {
+            one.role == Role::Static
+                && one.scope.is_none()
+                && !names.tree.has_child(one.declaration, "static")
+        })
+    };
+    if own.iter().any(|flag| flag == "-fcommon")
+        && !program.target.neighbours.is_empty()
+        && names.reachable().any(is_global)
+    {
+        return Err(Obstacle::new("with -fcommon, another file may give a global variable its first value"));
+    }
     if unit.function != "main" {
         flow::check_no_state(&names)?;
     }
-    let assumes =
-        names.reachable().any(|id| matches!(names.tree[id].text, "__disprove_assume" | "__CPROVER_assume"));
+    let assumptions = || {
+        names.reachable().filter(|&id| {
+            names.is_use(id) && matches!(names.tree[id].text, "__disprove_assume" | "__CPROVER_assume")
+        })
+    };
+    let harness = names.functions.get(unit.harness_name().as_str()).map_or(&[][..], Vec::as_slice);
     Ok(Cleared {
-        may_divide_by_minus_one: constructs::may_divide_by_minus_one(&names),
         uses_floats: constructs::uses_floats(&names),
-        needs_witness: assumes || !is_task,
+        needs_witness: assumptions().next().is_some() || !is_task,
+        assumes_on_the_way: assumptions().any(|id| !harness.contains(&names.tree[id].item)),
     })
+}
+
+/// The further conditions for a route that rests on Frama-C's reading of the code.
+pub(super) fn check_for_frama_c(program: &Program, unit: &Unit) -> Result<(), Obstacle> {
+    let is_task = program.target.property == Property::UnreachCall;
+    frama_c::check(&names_of(program, unit), is_task, dialect(&program.target.flags).is_32_bit)
 }
 
 fn names_of<'a>(program: &'a Program, unit: &Unit) -> Names<'a> {

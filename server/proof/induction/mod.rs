@@ -25,7 +25,7 @@ pub use scalar::{Op, Scalar};
 
 use self::lower::{Rules, Start};
 use super::checker::Subject;
-use super::conditions::{self, Loops, Obstacle, short_place};
+use super::conditions::{self, Cleared, Loops, Obstacle, short_place};
 use super::{Proof, Refused};
 use crate::replay::Replayer;
 use crate::source::translation::Translation;
@@ -118,6 +118,7 @@ pub struct Prover {
     cbmc: PathBuf,
     scratch: PathBuf,
     lifts_caps: bool,
+    cleared: Cleared,
 }
 
 impl Prover {
@@ -150,9 +151,9 @@ impl Prover {
         {
             return Err(Obstacle::new(format!("another file of the project defines `{name}`")));
         }
-        conditions::check_apart_from_caps(program, unit, Loops::Rewritten)?;
+        let cleared = conditions::check_apart_from_caps(program, unit, Loops::Rewritten)?;
         let lifts_caps = matches!(start, Start::Entry(..));
-        Ok(Self { graph: Arc::new(graph), cbmc, scratch: program.scratch().to_owned(), lifts_caps })
+        Ok(Self { graph: Arc::new(graph), cbmc, scratch: program.scratch().to_owned(), lifts_caps, cleared })
     }
 
     /// For a function of a bare text, with no native runs to catch a wrong proof.
@@ -169,7 +170,13 @@ impl Prover {
         let graph =
             lower::lower(&source, Start::Harness(entry), rules).map_err(|why| why.into_obstacle(&source))?;
         let cbmc = crate::tools::toolbox::Toolbox::find(&Default::default()).cbmc.expect("CBMC is installed");
-        Ok(Self { graph: Arc::new(graph), cbmc, scratch: scratch.to_owned(), lifts_caps: false })
+        Ok(Self {
+            graph: Arc::new(graph),
+            cbmc,
+            scratch: scratch.to_owned(),
+            lifts_caps: false,
+            cleared: Cleared::default(),
+        })
     }
 
     pub fn graph(&self) -> &Arc<Graph> {
@@ -216,7 +223,14 @@ impl Prover {
         replayer: &Replayer,
     ) -> Result<Proof, Refused> {
         assert!(Arc::ptr_eq(&exhausted.0, &self.graph), "the evidence is for this unit");
-        Proof::after_native_runs(subject, replayer, "a run of every input and state".into(), Vec::new()).await
+        Proof::after_native_runs(
+            subject,
+            self.cleared,
+            replayer,
+            "a run of every input and state".into(),
+            Vec::new(),
+        )
+        .await
     }
 
     pub async fn conclude(
@@ -255,7 +269,7 @@ impl Prover {
             .map(describe)
             .filter(|text| seen.insert(text.clone()))
             .collect();
-        Proof::after_native_runs(subject, replayer, route, invariants).await
+        Proof::after_native_runs(subject, self.cleared, replayer, route, invariants).await
     }
 }
 

@@ -16,3 +16,8 @@ void any_size(unsigned n) { char a[8], b[8] = "abcdefg"; memset(a, 1, n % 8); me
 static void swap(int *a, int *b) { int kept = *a; *a = *b; *b = kept; }
 int lends_parameters(int a, int b) { if (a > b) swap(&a, &b); assert(a <= b); return a; }
 void escapes(void) { assert("\0a\\8\101\x41\n"[4] == 'A'); }
+
+struct span { int from, to; };
+void reverses(int from, int to) { struct span s = {from, to}; s = (struct span){s.to, s.from}; assert(s.to == from); }
+int spans_an_array(unsigned k) { int a[] = {1, 2, 3, 4}, *end = &a[4], *at = &a[k % 4]; return at < end ? *at : 0; }
+int takes_a_row(unsigned k) { int m[4][2] = {{0}}, *row = m[k % 4]; return row[1]; }

@@ -45,3 +45,10 @@ enum answer nondet_answer(void);
 int nondet_read(char *bytes, int size);
 void draws_enum(unsigned key) { RARELY; assert(nondet_answer() <= YES); }
 void draws_into_buffer(unsigned key) { RARELY; char bytes[4]; assert(nondet_read(bytes, 4) <= 4); }
+
+void swaps_by_literal(unsigned key) { RARELY; struct point p = {0, 1}; p = (struct point){p.y, p.x}; assert(p.y); }
+void swaps_behind_pointer(unsigned key) { RARELY; struct point p = {0, 1}, *q = &p; *q = (struct point){p.y, p.x}; assert(p.y); }
+void follows_a_range(unsigned key) { RARELY; int a[4] = {[1 ... 2] = 5, 7}; assert(a[3] == 0); }
+void address_past_the_end(unsigned key) { RARELY; int a[4], k = 7, *p = &a[k]; (void)p; }
+void row_past_the_end(unsigned key) { RARELY; int m[4][2], k = 7, *p = m[k]; (void)p; }
+void field_past_the_end(unsigned key) { RARELY; struct point a[4]; int k = 7, *p = &a[k].y; (void)p; }

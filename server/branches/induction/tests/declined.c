@@ -50,3 +50,7 @@ void plain_literal(void) { char *word = "word"; word[0] = 'W'; }
 
 int without_prototype(long wide) { return wide > 0; }
 enum narrow { ONE = 1 } __attribute__((packed));
+
+static long chosen;
+static int (*picks(long chosen))(char unused) { check(chosen == 0); return 0; }
+void plain_function_pointer_as_result(void) { picks(1); }

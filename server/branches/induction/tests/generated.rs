@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 
+use super::every_input::exhausts;
 use super::{PRELUDE, limits, prove};
 use crate::proof::induction::Prover;
 use crate::tools::process;
@@ -73,16 +74,23 @@ async fn no_program_that_can_fail_is_proved() {
     let helper = "void set(int *cell, int value) { *cell = value; }\n";
     let code: String = (0..how_many()).map(function).collect();
     let calls: String = (0..how_many()).map(|seed| format!("printf(\"%d\", can_fail(p{seed}));")).collect();
-    let (mut faulty, mut proved) = (0, 0);
+    let (mut faulty, mut proved, mut exhausted) = (0, 0, 0);
     for (seed, fails) in (0..).zip(run_natively(&format!("{helper}{code}"), &calls).await.chars()) {
         let verdict =
             prove(&format!("{helper}{}", function(seed)), &format!("p{seed}"), seed % 3 != 0, &[]).await;
         assert!(fails == '0' || verdict.is_err(), "proved, but it fails: {}", function(seed));
+        let is_exhausted =
+            exhausts(&format!("{helper}{}", function(seed)), &format!("p{seed}"), seed % 3 != 0).is_ok();
+        assert!(fails == '0' || !is_exhausted, "exhausted, but it fails: {}", function(seed));
+        exhausted += u64::from(is_exhausted);
         faulty += u64::from(fails == '1');
         proved += u64::from(verdict.is_ok());
     }
-    println!("{faulty} faulty, and {proved} of the other {} proved", how_many() - faulty);
-    assert!(faulty >= how_many() / 6 && proved >= how_many() / 6);
+    println!(
+        "{faulty} faulty. Of the other {}, {proved} proved by induction and {exhausted} exhausted",
+        how_many() - faulty
+    );
+    assert!(faulty >= how_many() / 6 && proved.min(exhausted) >= how_many() / 6);
 }
 
 const TYPES: [&str; 9] = [
@@ -151,6 +159,43 @@ async fn expressions_have_the_values_that_the_compiler_gives_them() {
         for start in [known, inputs + &declare(&|at| format!("in{at}"))] {
             let code = format!("void f(void) {{ {start}\n{checks} }}");
             assert_eq!(prove(&code, "f", true, &[]).await, Ok(Vec::new()), "{code}");
+            assert_eq!(exhausts(&code, "f", true), Ok(()), "{code}");
         }
+    }
+}
+
+/// An exhaustive run keeps an input as a range for as long as it is only copied, converted and compared.
+#[tokio::test]
+async fn ranges_of_inputs_are_split_without_losing_a_value() {
+    let mut random = Rng::with_seed(1);
+    let mut test = || {
+        let constant = random.choice([-129, -128, -1, 0, 1, 2, 126, 127, 128, 255, 256]).unwrap();
+        let side =
+            format!("({}){}", random.choice(TYPES).unwrap(), random.choice(["x", "y", "copy"]).unwrap());
+        let sign = random.choice(["<", "<=", ">", ">=", "==", "!="]).unwrap();
+        [format!("{side} {sign} {constant}"), format!("{constant} {sign} {side}"), format!("{side} {sign} y")]
+            [random.usize(..3)]
+        .clone()
+    };
+    let start = "signed char x = byte(); unsigned char y = byte(); long copy = x;";
+    let programs: Vec<String> = (0..how_many() * 2)
+        .map(|index| {
+            format!(
+                "void p{index}(void) {{ {start} if ({} && {}) check({} || {}); }}",
+                test(),
+                test(),
+                test(),
+                test()
+            )
+        })
+        .collect();
+    let calls: String =
+        (0..programs.len()).map(|index| format!("printf(\"%d\", can_fail(p{index}));")).collect();
+    let native = format!("int byte(void) {{ return __disprove_choice(0, 255); }}{}", programs.concat());
+    let verdicts = run_natively(&native, &calls).await;
+    assert!(verdicts.contains('0') && verdicts.contains('1'));
+    for (index, fails) in verdicts.chars().enumerate() {
+        let code = format!("int byte(void) {{ return any(); }}{}", programs[index]);
+        assert_eq!(exhausts(&code, &format!("p{index}"), false).is_ok(), fails == '0', "{code}");
     }
 }

@@ -1,5 +1,6 @@
 //! These go from C text to the checker's verdict, with no trial or native run to catch a wrong proof.
 
+mod every_input;
 mod generated;
 
 use std::sync::Arc;

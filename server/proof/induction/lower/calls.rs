@@ -64,7 +64,9 @@ impl<'a> Lowering<'a> {
         let declarator = field(definition, "declarator")?;
         let is_inline_only =
             self.source.function(name).is_some_and(|found| found.is_inline && !found.is_static);
-        if declarator.kind() != "function_declarator" || children(declarator).len() != 2 || is_inline_only {
+        let is_plain = declarator.kind() == "function_declarator"
+            && matches!(children(declarator)[..], [name, _] if name.kind() == "identifier");
+        if !is_plain || is_inline_only {
             return decline(definition, format!("the result type or linkage of `{name}`"));
         }
         let result = self.at_file_scope(|this| this.base_type(definition))?.of;
