@@ -127,6 +127,7 @@ impl Job {
     /// The limits for a child that may use all the time that is left.
     pub fn limits(&self) -> Limits {
         // The search and its builds go first, since most failures come from them and come early.
-        Limits { niceness: self.settings.niceness() + PROVER_NICENESS, ..Limits::until(self.deadline) }
+        let limits = self.settings.limits(self.deadline);
+        Limits { niceness: limits.niceness + PROVER_NICENESS, ..limits }
     }
 }

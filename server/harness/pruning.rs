@@ -10,6 +10,7 @@ use tree_sitter::Node;
 use super::linking::in_c_library;
 use super::program::Program;
 use super::unit::Unit;
+use crate::source::comments::words;
 use crate::source::syntax::Edit;
 use crate::source::translation::{Function, Translation, reachable_names};
 
@@ -77,10 +78,6 @@ fn word_counts<'a>(translations: &[&'a Translation], needless: &[Vec<&Function>]
         }
     }
     counts
-}
-
-fn words(code: &str) -> impl Iterator<Item = &str> {
-    code.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty())
 }
 
 /// Whether the definition can go whole: it brings in no second variable and no tag.

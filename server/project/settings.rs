@@ -1,9 +1,13 @@
 //! The settings of one check, after flags, `disprove.toml` and the user's own file are merged.
 
-use std::time::Duration;
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
 
 use super::model_settings::ModelSettings;
+use crate::tools::process::Limits;
 use crate::tools::toolbox::ToolPaths;
+
+static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -36,7 +40,7 @@ pub struct Settings {
     pub use_cache: bool,
     /// How many units race at once.
     pub jobs: usize,
-    /// Run children at low priority.
+    /// Run children at low priority, and on at most `jobs` cores.
     pub background: bool,
     /// Run checked code where there is no sandbox. Only the user can allow this.
     pub allow_unsandboxed: bool,
@@ -56,7 +60,7 @@ impl Default for Settings {
             malloc_may_fail: false,
             check_opening_asserts: false,
             use_cache: true,
-            jobs: std::thread::available_parallelism().map_or(1, usize::from),
+            jobs: *CORES,
             background: false,
             allow_unsandboxed: false,
             write_proofs: None,
@@ -72,7 +76,12 @@ impl Settings {
         self.model.as_ref().map(|model| model.timeout)
     }
 
-    pub fn niceness(&self) -> i32 {
-        if self.background { 10 } else { 0 }
+    /// The limits for a child. In the background it has low priority, and leaves a core free where there are over two.
+    pub fn limits(&self, deadline: Instant) -> Limits {
+        if !self.background {
+            return Limits::until(deadline);
+        }
+        let cores = self.jobs.min(CORES.saturating_sub(1).max(2));
+        Limits { niceness: 10, cores: Some(cores), ..Limits::until(deadline) }
     }
 }

@@ -24,7 +24,7 @@ use crate::project::target::{Property, Target};
 use crate::replay::{ReplayError, Replayer};
 use crate::source::preprocess::SourceError;
 use crate::tools::cc::CompileError;
-use crate::tools::process::Limits;
+
 use crate::tools::toolbox::Toolbox;
 use cache::Cache;
 use unit_race::{Round, Track, UnitRace};
@@ -90,7 +90,7 @@ pub async fn check(
     let compiler = tools.cc.as_ref().ok_or_else(|| {
         CheckError::Other("no C compiler was found. `disprove doctor` says how to install one".into())
     })?;
-    let limits = Limits { niceness: settings.niceness(), ..Limits::until(started + LONGEST_PREPARATION) };
+    let limits = settings.limits(started + LONGEST_PREPARATION);
     let request = Request { only: &selection.only, left_out: &[], settings: &settings, compiler, limits };
     let mut prepared = prepare(target, request).await?;
     // A unit whose harness does not compile is left out, and the rest start again.

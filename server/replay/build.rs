@@ -189,7 +189,7 @@ pub async fn build(
     // gold links in half the time, but not every system has it.
     let with_gold = arguments.iter().cloned().chain(["-fuse-ld=gold".into()]);
     let linked = match compiler.run(with_gold, &folder, limits).await {
-        Err(CompileError::Rejected(_)) => compiler.run(arguments, &folder, limits).await,
+        Err(_) => compiler.run(arguments, &folder, limits).await,
         linked => linked,
     };
     tracing::debug!("the {flavour:?} build is done");

@@ -29,7 +29,7 @@ use crate::project::settings::Settings;
 use crate::project::target::Property;
 use crate::source::translation::Location;
 use crate::tools::cc::{CompileError, Compiler};
-use crate::tools::process::Limits;
+
 use build::{Executable, Flavour};
 use diagnose::Diagnosis;
 
@@ -93,9 +93,9 @@ impl From<CompileError> for ReplayError {
 impl Replayer {
     pub fn new(program: Arc<Program>, compiler: &Compiler, settings: Arc<Settings>) -> Self {
         let lazily = |flavour| {
-            let (program, compiler, niceness) = (program.clone(), compiler.clone(), settings.niceness());
+            let (program, compiler, settings) = (program.clone(), compiler.clone(), settings.clone());
             let build = async move {
-                let limits = Limits { niceness, ..Limits::until(Instant::now() + LONGEST_BUILD) };
+                let limits = settings.limits(Instant::now() + LONGEST_BUILD);
                 build::build(&program, &compiler, flavour, limits).await.map(Arc::new)
             };
             build.boxed().shared()

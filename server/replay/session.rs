@@ -44,7 +44,7 @@ impl Session {
         let folder = tempfile::tempdir_in(executable.path.parent().unwrap_or(&executable.path))?;
         let exchange = Exchange::create(folder.path())?;
         let memory_mb = (executable.flavour == Flavour::Fast).then_some(MOST_RESIDENT_MB);
-        let limits = Limits { memory_mb, niceness: settings.niceness(), ..Limits::until(deadline) };
+        let limits = Limits { memory_mb, ..settings.limits(deadline) };
         Ok(Self { executable, settings, unit, limits, server: None, last_mode: None, exchange, folder })
     }
 

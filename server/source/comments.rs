@@ -81,7 +81,7 @@ pub fn clauses(file: &Path, text: &[u8]) -> Vec<Clause> {
 
 /// The names and numbers in a piece of C.
 pub fn words(code: &str) -> impl Iterator<Item = &str> {
-    code.split(|letter: char| !letter.is_alphanumeric() && letter != '_')
+    code.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty())
 }
 
 /// Spells out ACSL's `a ==> b`.

@@ -26,11 +26,13 @@ pub struct Limits {
     pub output_bytes: u64,
     /// Added to our own niceness.
     pub niceness: i32,
+    /// How many cores it may use. All children with a cap share the same ones.
+    pub cores: Option<usize>,
 }
 
 impl Limits {
     pub fn until(deadline: Instant) -> Self {
-        Self { deadline, memory_mb: Some(4096), output_bytes: 256 << 20, niceness: 0 }
+        Self { deadline, memory_mb: Some(4096), output_bytes: 256 << 20, niceness: 0, cores: None }
     }
 }
 
@@ -152,12 +154,16 @@ impl Child {
         let program = name_of(&command);
         // This ends a busy child even while we are suspended.
         let cpu_seconds = limits.deadline.saturating_duration_since(Instant::now()).as_secs() + 2;
+        let cores = limits.cores.and_then(last_cores);
         command.process_group(0).kill_on_drop(true);
         // SAFETY: the closure makes only async-signal-safe system calls.
         unsafe {
             command.pre_exec(move || {
                 libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
                 libc::nice(limits.niceness);
+                if let Some(cores) = &cores {
+                    libc::sched_setaffinity(0, size_of_val(cores), cores);
+                }
                 set_limit(libc::RLIMIT_CORE as _, 0);
                 set_limit(libc::RLIMIT_CPU as _, cpu_seconds);
                 if let Some(megabytes) = limits.memory_mb {
@@ -196,6 +202,20 @@ impl Drop for Child {
             // SAFETY: a plain system call, on the group that we made.
             unsafe { libc::killpg(self.group, libc::SIGKILL) };
         }
+    }
+}
+
+/// The last `count` of the cores that we may use.
+fn last_cores(count: usize) -> Option<libc::cpu_set_t> {
+    // SAFETY: all zeros is the empty set, and each index is within the set's size.
+    unsafe {
+        let (mut allowed, mut chosen) = std::mem::zeroed();
+        if libc::sched_getaffinity(0, size_of::<libc::cpu_set_t>(), &mut allowed) != 0 {
+            return None;
+        }
+        let cores = (0..libc::CPU_SETSIZE as usize).rev().filter(|&core| libc::CPU_ISSET(core, &allowed));
+        cores.take(count).for_each(|core| libc::CPU_SET(core, &mut chosen));
+        Some(chosen)
     }
 }
 
@@ -251,6 +271,14 @@ mod tests {
             }
         }
         assert!(!alive());
+    }
+
+    #[tokio::test]
+    async fn a_cap_on_cores_reaches_grandchildren() {
+        let folder = tempfile::tempdir().unwrap();
+        let output =
+            run(shell("nproc; true", folder.path()), Limits { cores: Some(1), ..limits(30_000) }).await;
+        assert_eq!(output.unwrap().stdout, b"1\n");
     }
 
     #[tokio::test]

@@ -258,3 +258,11 @@ fn with_no_sandbox_code_runs_only_once_that_is_allowed() {
     assert!(trace.exists());
     assert_nothing_is_left(&project);
 }
+
+#[test]
+fn a_compiler_without_gold_links_with_its_own_linker() {
+    let project = Project::with(&[("code.c", FAULTY)]);
+    let script = r#"case "$*" in *=gold*) echo "collect2: fatal error: cannot find 'ld'" >&2; exit 1;; esac; exec "$REAL" "$@""#;
+    replace_tool(&project, "cc", script);
+    Outcome::of(project.command(), "--no-cache").assert(1, &["violated"], "by zero");
+}

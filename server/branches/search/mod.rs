@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use super::{Branch, Job, Outcome};
-use crate::harness::tape::{Kind, Tape};
+use crate::harness::tape::{Kind, MOST_VALUES, Tape};
 use crate::project::settings::BranchName;
 use crate::project::target::Property;
 use crate::replay::{Batch, Ending, Mode, ReplayError, Replayed, Reply, Request, Session, Severity};
@@ -66,6 +66,8 @@ struct Searcher<'a> {
     longest_length: u64,
     /// Whether any run has drawn a value.
     has_input: bool,
+    /// Whether a run has drawn as many values as a tape holds.
+    has_filled_tape: bool,
     last_ending: Ending,
     last_miss: Option<String>,
     start: Instant,
@@ -90,6 +92,7 @@ impl<'a> Searcher<'a> {
             legal_runs: 0,
             longest_length: 0,
             has_input: false,
+            has_filled_tape: false,
             last_ending: Ending::Crashed,
             last_miss: None,
             start: Instant::now(),
@@ -154,6 +157,10 @@ impl<'a> Searcher<'a> {
         };
         let completed = self.legal_runs + self.pace.long_runs();
         self.job.tell(match &self.last_miss {
+            _ if self.legal_runs == 0 && self.has_filled_tape => Outcome::Bounded(format!(
+                "no failure before a run had drawn {} values, which is the limit",
+                with_commas(MOST_VALUES as u64)
+            )),
             _ if completed > 0 && self.legal_runs == 0 => {
                 Outcome::Bounded(format!("no failure in {} runs, each cut short", with_commas(completed)))
             }
@@ -243,6 +250,7 @@ impl<'a> Searcher<'a> {
     /// Keeps a run that did something new, and replays one that failed.
     async fn consider(&mut self, level: usize, reply: &Reply) -> Result<(), ReplayError> {
         self.has_input |= reply.drawn > 0;
+        self.has_filled_tape |= reply.drawn >= MOST_VALUES as u64;
         self.last_ending = reply.ending;
         if reply.novelty > 0 {
             let kept = if reply.ending == Ending::OutOfSteps {

@@ -24,6 +24,9 @@ use crate::project::target::Property;
 use crate::source::syntax::Edit;
 use crate::source::translation::{Location, Translation};
 
+/// The conditions take time in proportion to the square of the depth.
+const DEEPEST: usize = 4000;
+
 /// Why there is no proof.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{reason}")]
@@ -102,6 +105,10 @@ pub(super) fn check_apart_from_caps(
     let names = names_of(program, unit);
     if !names.functions.contains_key(unit.function.as_str()) || names.reached.is_empty() {
         return Err(Obstacle::unseen("a proof cannot cover this function's syntax".into(), &unit.location));
+    }
+    if let Some(deep) = names.reachable().find(|&id| names.tree[id].depth > DEEPEST) {
+        let what = format!("a proof cannot cover code that is nested over {DEEPEST} levels deep");
+        return Err(Obstacle::unseen(what, &names.tree.locate(deep)));
     }
     let is_task = program.target.property == Property::UnreachCall;
     constructs::check(&names, dialect(own).is_32_bit, loops != Loops::Rewritten)?;

@@ -23,6 +23,8 @@ pub struct Part<'a> {
     /// The parser could not read this part, or made up a token in it.
     pub is_broken: bool,
     pub translation: usize,
+    /// How many parts hold it.
+    pub depth: usize,
     byte: usize,
 }
 
@@ -70,6 +72,7 @@ impl<'a> Tree<'a> {
                     end: id + 1,
                     is_broken: translation.is_misread(node),
                     translation: index,
+                    depth: open.len(),
                     byte: node.start_byte(),
                 });
                 if cursor.goto_first_child() {

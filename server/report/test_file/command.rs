@@ -51,7 +51,7 @@ pub async fn build(path: &Path, text: &str, output: &Path, settings: &Settings) 
     let paths = [copy].into_iter().chain(others).chain(["-o".into(), output]);
     arguments.extend(paths.map(|path| path.to_string_lossy().into_owned()));
     arguments.extend(["-g", "-O0", "-lm"].map(String::from));
-    let limits = Limits { niceness: settings.niceness(), ..Limits::until(Instant::now() + BUILD_TIME) };
+    let limits = settings.limits(Instant::now() + BUILD_TIME);
     match compiler.run(arguments, scratch()?.path(), limits).await {
         Ok(_) => Ok(()),
         Err(error) => Err(TestError(format!("{name} does not build: {error}"))),
@@ -94,8 +94,7 @@ pub async fn run(
         Some(_) if settings.allow_unsandboxed => {}
         Some(why) => return Err(format!("{why}. Set allow-unsandboxed to run it with no sandbox")),
     }
-    let limits =
-        Limits { memory_mb: None, niceness: settings.niceness(), ..Limits::until(Instant::now() + RUN_TIME) };
+    let limits = Limits { memory_mb: None, ..settings.limits(Instant::now() + RUN_TIME) };
     process::run(command, limits).await.map_err(|error| error.to_string())
 }
 
