@@ -12,6 +12,7 @@ use crate::harness::unit::Unit;
 use crate::project::settings::{BranchName, Settings};
 use crate::proof::Proof;
 use crate::proof::checker::Subject;
+use crate::proof::conditions::Syntax;
 use crate::replay::{Finding, Replayer};
 use crate::tools::process::Limits;
 use crate::tools::toolbox::Toolbox;
@@ -94,6 +95,7 @@ impl Seeds {
 #[derive(Clone, Debug)]
 pub struct Job {
     pub program: Arc<Program>,
+    pub syntax: Arc<Syntax>,
     pub unit_index: usize,
     pub settings: Arc<Settings>,
     pub tools: Arc<Toolbox>,
@@ -116,7 +118,8 @@ impl Job {
 
     pub fn subject(&self) -> Subject<'_> {
         Subject {
-            program: &self.program,
+            program: self.syntax.program(),
+            syntax: &self.syntax,
             unit: self.unit(),
             settings: &self.settings,
             tools: &self.tools,

@@ -1,6 +1,6 @@
 //! Runs CBMC on a unit with a check for each kind of failure, and says what its verdicts mean.
 
-use super::conditions::{Cleared, Obstacle, dialect, short_place};
+use super::conditions::{Cleared, Obstacle, Syntax, dialect, short_place};
 use super::model;
 use crate::harness::program::Program;
 use crate::harness::tape::{Kind, Value};
@@ -18,6 +18,8 @@ const ARITHMETIC: [Check; 2] = [Check::SignedOverflow, Check::Shift];
 #[derive(Clone, Copy, Debug)]
 pub struct Subject<'a> {
     pub program: &'a Program,
+    /// That of `program`.
+    pub syntax: &'a Syntax,
     pub unit: &'a Unit,
     pub settings: &'a Settings,
     pub tools: &'a Toolbox,

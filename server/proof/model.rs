@@ -21,7 +21,7 @@ static MODEL: LazyLock<Translation> =
 pub fn texts(subject: &Subject<'_>, text: &str, cleared: Option<Cleared>) -> Vec<String> {
     let Subject { program, unit, .. } = subject;
     let can_be_proved = cleared.is_some() && text == program.text;
-    let mut guards = if can_be_proved { conditions::guards(program, unit) } else { Vec::new() };
+    let mut guards = if can_be_proved { conditions::guards(subject.syntax, unit) } else { Vec::new() };
     if !subject.is_task() && text == program.text {
         crate::harness::prune(program, unit, &mut guards);
     }

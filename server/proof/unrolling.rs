@@ -24,7 +24,7 @@ pub struct Round<'u, 'a> {
 
 impl<'a> Unrolling<'a> {
     pub async fn start(subject: Subject<'a>) -> Result<Self, NoAnswer> {
-        let conditions = conditions::check(subject.program, subject.unit, Loops::Unrolled);
+        let conditions = conditions::check(subject.syntax, subject.unit, Loops::Unrolled);
         let checker = Checker::new(&subject, &subject.program.text, conditions.as_ref().ok().copied())?;
         Ok(Self { subject, checker: checker.compiled(subject.limits).await?, conditions })
     }

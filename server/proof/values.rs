@@ -12,8 +12,8 @@ use crate::tools::cbmc::Query;
 use crate::tools::frama_c::FramaC;
 
 pub async fn prove(subject: &Subject<'_>, frama_c: &Path, replayer: &Replayer) -> Result<Proof, Refused> {
-    let cleared = conditions::check(subject.program, subject.unit, Loops::Cut).map_err(Refused::Obstacle)?;
-    conditions::check_for_frama_c(subject.program, subject.unit).map_err(Refused::Obstacle)?;
+    let cleared = conditions::check(subject.syntax, subject.unit, Loops::Cut).map_err(Refused::Obstacle)?;
+    conditions::check_for_frama_c(subject.syntax, subject.unit).map_err(Refused::Obstacle)?;
     raises_no_alarm(subject, frama_c).await.map_err(Refused::Obstacle)?;
     cbmc_agrees(subject, cleared).await.map_err(Refused::Obstacle)?;
     Proof::after_native_runs(

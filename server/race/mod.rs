@@ -21,6 +21,7 @@ use crate::harness::program::Program;
 use crate::harness::{Request, prepare, prepare_again, unit_of_error};
 use crate::project::settings::Settings;
 use crate::project::target::{Property, Target};
+use crate::proof::conditions::Syntax;
 use crate::replay::{ReplayError, Replayer};
 use crate::source::preprocess::SourceError;
 use crate::tools::cc::CompileError;
@@ -98,6 +99,7 @@ pub async fn check(
     loop {
         let program = Arc::new(prepared);
         let track = Track {
+            syntax: Arc::new(Syntax::of(program.clone())),
             program: program.clone(),
             settings: settings.clone(),
             tools: tools.clone(),

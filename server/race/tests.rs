@@ -35,6 +35,7 @@ async fn a_panic_in_one_unit_ends_only_that_unit() {
     let request = Request { only: &[], left_out: &[], settings: &settings, compiler, limits };
     let program = Arc::new(prepare(load_target(&path, None, &[]).unwrap(), request).await.unwrap());
     let track = Track {
+        syntax: Arc::new(crate::proof::conditions::Syntax::of(program.clone())),
         replayer: Arc::new(Replayer::new(program.clone(), compiler, settings.clone())),
         contenders: contenders(&settings).into_iter().map(|real| Arc::new(Faulty(real)) as _).collect(),
         // The panic must give the one slot back.

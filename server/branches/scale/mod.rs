@@ -92,7 +92,7 @@ impl Trial<'_> {
         let now = Instant::now();
         let limits =
             Limits { deadline: now + job.deadline.saturating_duration_since(now) / 3, ..job.limits() };
-        let conditions = conditions::check(&job.program, job.unit(), Loops::Unrolled);
+        let conditions = conditions::check(&job.syntax, job.unit(), Loops::Unrolled);
         let text = constants::shrunk(&job.program.text, self.choices);
         let checker = Checker::new(&job.subject(), &text, conditions.as_ref().ok().copied())?;
         let largest = self.choices.iter().map(|&(_, small)| small).max().unwrap_or(0);

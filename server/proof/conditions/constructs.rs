@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::Obstacle;
 use super::names::{Declared, Names, Role, declarators};
-use super::tree::Id;
+use super::tree::{Id, Tree};
 use super::types::Layer;
 
 /// These change nothing that a run computes.
@@ -18,7 +18,6 @@ const HARMLESS_ATTRIBUTES: &str = "attribute unused maybe_unused used noreturn n
 const MODES: &str = "mode QI HI SI DI byte word pointer";
 
 pub fn check(names: &Names<'_>, is_32_bit: bool, keeps_arrays: bool) -> Result<(), Obstacle> {
-    anywhere(names)?;
     let tree = &names.tree;
     for &item in &names.reached {
         // The library's own prototypes are full of extensions, and its functions are judged by name.
@@ -54,7 +53,7 @@ fn is_float(number: &str) -> bool {
 }
 
 /// What takes effect although nothing names it.
-fn anywhere(names: &Names<'_>) -> Result<(), Obstacle> {
+pub fn anywhere(tree: &Tree<'_>) -> Result<(), Obstacle> {
     static HIDDEN: LazyLock<Regex> = LazyLock::new(|| {
         let attribute =
             r"(?:__attribute(?:__)?\s*\(|\[\[)[^;{}]*?\b_*(constructor|destructor|ifunc|alias|weakref)_*\b";
@@ -64,7 +63,6 @@ fn anywhere(names: &Names<'_>) -> Result<(), Obstacle> {
     });
     const HARMLESS_PRAGMAS: [&str; 7] =
         ["once", "GCC diagnostic", "clang diagnostic", "GCC visibility", "GCC unroll", "message", "merger"];
-    let tree = &names.tree;
     for translation in &tree.translations {
         for found in HIDDEN.captures_iter(&translation.text) {
             let what = match (found.get(1), found.get(2).map(|pragma| pragma.as_str().trim())) {

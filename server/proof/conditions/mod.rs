@@ -8,6 +8,7 @@ mod guards;
 mod library;
 mod names;
 mod order;
+mod syntax;
 mod tree;
 mod types;
 
@@ -15,10 +16,10 @@ use std::ops::Range;
 use std::path::Path;
 
 pub use flags::dialect;
-use names::{Names, Role};
+use names::{Index, Names, Role};
+pub use syntax::Syntax;
 use tree::Tree;
 
-use crate::harness::program::Program;
 use crate::harness::unit::Unit;
 use crate::project::target::Property;
 use crate::source::syntax::Edit;
@@ -77,8 +78,8 @@ pub struct Cleared {
 }
 
 /// All the conditions. A stub is left to CBMC, which must show that it is never called.
-pub fn check(program: &Program, unit: &Unit, loops: Loops) -> Result<Cleared, Obstacle> {
-    let cleared = check_apart_from_caps(program, unit, loops)?;
+pub fn check(syntax: &Syntax, unit: &Unit, loops: Loops) -> Result<Cleared, Obstacle> {
+    let cleared = check_apart_from_caps(syntax, unit, loops)?;
     match unit.caps.first() {
         Some(cap) => Err(Obstacle { reason: cap.clone(), only_narrows: true }),
         None => Ok(cleared),
@@ -86,11 +87,8 @@ pub fn check(program: &Program, unit: &Unit, loops: Loops) -> Result<Cleared, Ob
 }
 
 /// For a route that lifts the harness's caps itself.
-pub(super) fn check_apart_from_caps(
-    program: &Program,
-    unit: &Unit,
-    loops: Loops,
-) -> Result<Cleared, Obstacle> {
+pub(super) fn check_apart_from_caps(syntax: &Syntax, unit: &Unit, loops: Loops) -> Result<Cleared, Obstacle> {
+    let program = syntax.program();
     let own = &program.target.flags;
     for flags in program.linked.iter().map(|linked| &linked.flags).chain([own]) {
         if let Some(flag) = flags::unmirrored(flags) {
@@ -102,7 +100,7 @@ pub(super) fn check_apart_from_caps(
             ));
         }
     }
-    let names = names_of(program, unit);
+    let names = syntax.names(unit);
     if !names.functions.contains_key(unit.function.as_str()) || names.reached.is_empty() {
         return Err(Obstacle::unseen("a proof cannot cover this function's syntax".into(), &unit.location));
     }
@@ -111,6 +109,7 @@ pub(super) fn check_apart_from_caps(
         return Err(Obstacle::unseen(what, &names.tree.locate(deep)));
     }
     let is_task = program.target.property == Property::UnreachCall;
+    syntax.check_anywhere()?;
     constructs::check(&names, dialect(own).is_32_bit, loops != Loops::Rewritten)?;
     library::check(&names, !is_task)?;
     order::check(&names, is_task, loops)?;
@@ -162,26 +161,24 @@ pub(super) fn check_apart_from_caps(
 }
 
 /// The further conditions for a route that rests on Frama-C's reading of the code.
-pub(super) fn check_for_frama_c(program: &Program, unit: &Unit) -> Result<(), Obstacle> {
+pub(super) fn check_for_frama_c(syntax: &Syntax, unit: &Unit) -> Result<(), Obstacle> {
+    let program = syntax.program();
     let is_task = program.target.property == Property::UnreachCall;
-    frama_c::check(&names_of(program, unit), is_task, dialect(&program.target.flags).is_32_bit)
-}
-
-fn names_of<'a>(program: &'a Program, unit: &Unit) -> Names<'a> {
-    let linked = program.linked.iter().map(|linked| &linked.translation);
-    Names::of(Tree::of([program.harnessed()].into_iter().chain(linked).collect()), &unit.harness_name())
+    frama_c::check(&syntax.names(unit), is_task, dialect(&program.target.flags).is_32_bit)
 }
 
 /// Edits that add the checks which CBMC lacks: for the program's own text, then for each linked one.
-pub(super) fn guards(program: &Program, unit: &Unit) -> Vec<Vec<Edit>> {
+pub(super) fn guards(syntax: &Syntax, unit: &Unit) -> Vec<Vec<Edit>> {
+    let program = syntax.program();
     let is_task = program.target.property == Property::UnreachCall;
     let is_32_bit = dialect(&program.target.flags).is_32_bit;
-    guards::guards(&names_of(program, unit), &unit.harness_name(), is_task, is_32_bit)
+    guards::guards(&syntax.names(unit), &unit.harness_name(), is_task, is_32_bit)
 }
 
 /// The bytes of each top-level item that `entry` has no use for, in order.
 pub fn unreached_items(translation: &Translation, entry: &str) -> Vec<Range<usize>> {
-    let names = Names::of(Tree::of(vec![translation]), entry);
+    let index = Index::of(Tree::of(vec![translation]));
+    let names = Names::of(&index, entry);
     names
         .tree
         .items()

@@ -28,24 +28,52 @@ pub struct Declared {
     pub scope: Option<Range<Id>>,
 }
 
+/// The names of a whole program.
 #[derive(Debug)]
-pub struct Names<'a> {
+pub struct Index<'a> {
     pub tree: Tree<'a>,
     /// The definitions of each function. Two files may each have their own.
     pub functions: HashMap<&'a str, Vec<Id>>,
-    /// The items that the entry can reach. It may hold too many, and never too few.
-    pub reached: BTreeSet<Id>,
     declared: HashMap<&'a str, Vec<Declared>>,
     declaring: HashSet<Id>,
     occurrences: HashMap<&'a str, Vec<Id>>,
+    /// The items that may declare or define each name.
+    providers: HashMap<&'a str, Vec<Id>>,
+}
+
+/// The index, as one entry sees it.
+#[derive(Debug)]
+pub struct Names<'a> {
+    index: &'a Index<'a>,
+    /// The items that the entry can reach. It may hold too many, and never too few.
+    pub reached: BTreeSet<Id>,
+}
+
+impl<'a> std::ops::Deref for Names<'a> {
+    type Target = Index<'a>;
+
+    fn deref(&self) -> &Index<'a> {
+        self.index
+    }
 }
 
 impl<'a> Names<'a> {
-    pub fn of(tree: Tree<'a>, entry: &str) -> Self {
+    pub fn of(index: &'a Index<'a>, entry: &str) -> Self {
+        Self { index, reached: index.reach(entry) }
+    }
+
+    /// Every part of every item that the entry can reach.
+    pub fn reachable(&self) -> impl Iterator<Item = Id> {
+        self.reached.iter().flat_map(|&item| self.tree.within(item))
+    }
+}
+
+impl<'a> Index<'a> {
+    pub fn of(tree: Tree<'a>) -> Self {
         let mut names = Self {
             tree,
             functions: HashMap::new(),
-            reached: BTreeSet::new(),
+            providers: HashMap::new(),
             declared: HashMap::new(),
             declaring: HashSet::new(),
             occurrences: HashMap::new(),
@@ -73,11 +101,11 @@ impl<'a> Names<'a> {
             all.filter(|one| one.role == Role::Static && one.scope.is_none() && is_beside(one))
                 .for_each(|one| one.role = Role::Function);
         }
-        names.reached = names.reach(entry);
+        names.providers = names.providers();
         names
     }
 
-    fn reach(&self, entry: &str) -> BTreeSet<Id> {
+    fn providers(&self) -> HashMap<&'a str, Vec<Id>> {
         let tree = &self.tree;
         let mut providers: HashMap<&str, Vec<Id>> = HashMap::new();
         for (name, all) in &self.declared {
@@ -98,13 +126,19 @@ impl<'a> Names<'a> {
                 }
             }
         }
-        let mut pending = providers.remove(entry).unwrap_or_default();
+        providers
+    }
+
+    fn reach(&self, entry: &str) -> BTreeSet<Id> {
+        let (tree, mut asked) = (&self.tree, HashSet::new());
+        let mut pending = self.providers.get(entry).cloned().unwrap_or_default();
         let mut reached = BTreeSet::new();
         while let Some(item) = pending.pop() {
             for id in tree.within(item).filter(|_| !reached.contains(&item)) {
                 let is_local = || self.resolve(id).first().is_some_and(|one| one.scope.is_some());
-                if self.is_use(id) && (tree[id].field == "name" || !is_local()) {
-                    pending.extend(providers.remove(tree[id].text).unwrap_or_default());
+                if self.is_use(id) && (tree[id].field == "name" || !is_local()) && asked.insert(tree[id].text)
+                {
+                    pending.extend(self.providers.get(tree[id].text).into_iter().flatten());
                 }
             }
             reached.insert(item);
@@ -116,11 +150,6 @@ impl<'a> Names<'a> {
         self.tree
             .ancestors(id)
             .any(|above| matches!(self.tree[above].kind, "parameter_list" | "attribute_specifier"))
-    }
-
-    /// Every part of every item that the entry can reach.
-    pub fn reachable(&self) -> impl Iterator<Item = Id> {
-        self.reached.iter().flat_map(|&item| self.tree.within(item))
     }
 
     pub fn is_use(&self, id: Id) -> bool {

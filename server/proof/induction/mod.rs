@@ -151,7 +151,7 @@ impl Prover {
         {
             return Err(Obstacle::new(format!("another file of the project defines `{name}`")));
         }
-        let cleared = conditions::check_apart_from_caps(program, unit, Loops::Rewritten)?;
+        let cleared = conditions::check_apart_from_caps(subject.syntax, unit, Loops::Rewritten)?;
         let lifts_caps = matches!(start, Start::Entry(..));
         Ok(Self { graph: Arc::new(graph), cbmc, scratch: program.scratch().to_owned(), lifts_caps, cleared })
     }
