@@ -4,6 +4,7 @@ use super::*;
 use crate::branches::{Branch, Job};
 use crate::project::load_target;
 use crate::project::settings::BranchName;
+use crate::tools::process::Limits;
 
 /// A real branch, except that it panics on one function.
 struct Faulty(Box<dyn Branch>);
