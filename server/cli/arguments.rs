@@ -61,7 +61,7 @@ pub struct CheckArguments {
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     branches: Option<Vec<BranchName>>,
     /// Run one route to a proof and nothing else, to test or measure it
-    #[arg(long, hide = true, conflicts_with = "branches")]
+    #[arg(long, value_name = "NAME", conflicts_with = "branches")]
     route: Option<Route>,
     /// Stop at the verdict `scaled`, without trying for a proof
     #[arg(long)]

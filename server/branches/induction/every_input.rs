@@ -26,7 +26,9 @@ impl Branch for EveryInput {
             return;
         }
         if job.settings.route.is_none() {
-            tokio::time::sleep(INDUCTION_FIRST).await;
+            // Only induction has a program to write out.
+            let wants_program = job.settings.write_proofs.is_some();
+            tokio::time::sleep(if wants_program { job.settings.timeout / 2 } else { INDUCTION_FIRST }).await;
         }
         // Induction says better why there is no proof.
         if let Err(reason) = prove(job).await {
