@@ -158,7 +158,8 @@ impl<'a> Searcher<'a> {
         let completed = self.legal_runs + self.pace.long_runs();
         self.job.tell(match &self.last_miss {
             _ if self.legal_runs == 0 && self.has_filled_tape => Outcome::Bounded(format!(
-                "no failure before a run had drawn {} values, which is the limit",
+                "no failure in {} runs, each cut short, some at the limit of {} drawn values",
+                with_commas(self.runs),
                 with_commas(MOST_VALUES as u64)
             )),
             _ if completed > 0 && self.legal_runs == 0 => {
