@@ -217,7 +217,7 @@ impl Translation {
                 .map_or_else(|| declared_name(parameter), declared_name)?;
             Some(self.code_of(name).to_owned())
         };
-        let callees = descendants(body)
+        let callees = syntax::outside_attributes(body)
             .filter(|node| node.kind() == "call_expression")
             .filter_map(|call| call.child_by_field_name("function").map(syntax::without_parentheses))
             .filter(|callee| callee.kind() == "identifier");

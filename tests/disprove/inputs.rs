@@ -294,3 +294,10 @@ fn a_file_as_people_save_it_gives_the_same_line_and_input() {
         assert_eq!(inputs(&results, "at"), "i = 3");
     }
 }
+
+#[test]
+fn an_attribute_with_arguments_is_no_call() {
+    let code = "int first(char c) { char bytes[8] __attribute__((aligned(8))) = {c}; return bytes[0]; }";
+    let results = Project::with(&[("code.c", code)]).check(&["code.c", "--branches", "search"]);
+    assert_eq!(results[0]["assumptions"], serde_json::json!([]));
+}

@@ -169,6 +169,7 @@ impl<'a> Searcher<'a> {
                 Outcome::Bounded(format!("no failure in {} runs{lengths}", with_commas(completed)))
             }
             Some(miss) => Outcome::Unknown(format!("no run reached its end: {miss}")),
+            None if self.runs == 0 => Outcome::Unknown("no run ended in time".into()),
             None => Outcome::Unknown(format!(
                 "none of {} runs reached its end: an assumption refused them, or they crashed",
                 with_commas(self.runs)
