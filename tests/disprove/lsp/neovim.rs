@@ -24,7 +24,7 @@ fn from_a_save_to_a_passing_test_in_neovim() {
     nvim.args(["--clean", "--headless", "-n", "-l"]).arg(plugin.join("test/journey.lua"));
     let output =
         nvim.arg(&plugin).arg(server.get_program()).output().expect("scripts/setup --dev installs Neovim");
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    assert!(output.status.success(), "{}: {}", output.status, String::from_utf8_lossy(&output.stderr));
     // Neovim keeps its own empty folder there.
     for entry in project.temporary_folder().read_dir().unwrap().flatten() {
         if entry.file_name().to_string_lossy().starts_with("nvim") {
