@@ -116,6 +116,10 @@ impl Job {
         _ = self.answers.send(Answer { contender: self.contender, outcome });
     }
 
+    pub fn tell_failures(&self, findings: Vec<Finding>) {
+        findings.into_iter().for_each(|finding| self.tell(Outcome::Violated(finding)));
+    }
+
     pub fn subject(&self) -> Subject<'_> {
         Subject {
             program: self.syntax.program(),

@@ -124,9 +124,8 @@ fn type_questions(
         questions.push(function.name.clone());
         let sizes = planner::arguments::declared_sizes(home, function).into_iter().flatten();
         let is_constant = |size: &&str| {
-            let mut names = size
-                .split(|letter: char| !letter.is_alphanumeric() && letter != '_')
-                .filter(|word| word.starts_with(|first: char| !first.is_ascii_digit()));
+            let mut names =
+                comments::words(size).filter(|word| word.starts_with(|first: char| !first.is_ascii_digit()));
             names.all(|name| {
                 std::ptr::eq(home, source)
                     && !function.parameters.iter().any(|parameter| parameter == name)

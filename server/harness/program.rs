@@ -86,6 +86,11 @@ impl Program {
     }
 
     /// A folder that goes when the program does.
+    /// What the checkers read: the harnessed text, and then each linked one.
+    pub fn harnessed_translations(&self) -> Vec<&Translation> {
+        translations(self.harnessed(), &self.linked)
+    }
+
     pub fn scratch(&self) -> &Path {
         self.scratch.path()
     }

@@ -21,8 +21,7 @@ const HIDDEN_CALLS: [&str; 5] = ["constructor", "destructor", "alias", "weakref"
 
 /// Adds to the edits of the program's own text, and then of each linked one. What has an edit stays.
 pub fn prune<'a>(program: &'a Program, unit: &Unit, edits: &mut Vec<Vec<Edit>>) {
-    let linked = program.linked.iter().map(|linked| &linked.translation);
-    let translations: Vec<&Translation> = [program.harnessed()].into_iter().chain(linked).collect();
+    let translations = program.harnessed_translations();
     if translations.iter().any(|source| has_hidden_call(source)) {
         return;
     }

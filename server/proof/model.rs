@@ -46,17 +46,17 @@ fn guarded(text: &str, edits: Vec<Edit>) -> String {
 
 fn model_for(subject: &Subject<'_>, texts: &[String], needs_witness: bool) -> String {
     let program = subject.program;
-    let translations =
-        || [program.harnessed()].into_iter().chain(program.linked.iter().map(|one| &one.translation));
+    let translations = program.harnessed_translations();
     // A header's inline copy of a library function is not the library's.
     let is_defined = |name: &str| {
-        translations()
+        translations
+            .iter()
             .any(|it| it.function(name).is_some_and(|one| !one.is_static) || it.globals.contains_key(name))
     };
     let is_named = |name: &str| match name.starts_with("__disprove_") {
         true => name == ENTRY || texts.iter().any(|text| text.contains(name)),
         false => {
-            translations().any(|it| it.functions.iter().any(|function| function.mentions.contains(name)))
+            translations.iter().any(|it| it.functions.iter().any(|function| function.mentions.contains(name)))
         }
     };
     let wanted = MODEL.functions.iter().map(|function| function.name.as_str()).filter(|name| is_named(name));

@@ -150,9 +150,7 @@ impl Replayer {
                 Diagnosis::Dismissed(reason) if findings.is_empty() => return Ok(Replayed::Missed(reason)),
                 Diagnosis::Dismissed(_) => break,
             };
-            tracing::debug!("replayed a failure of {}", unit.function);
             let (finding, needed) = self.smallest(unit, &mut session, whole, deadline).await;
-            tracing::debug!("shrunk its input");
             let is_hint = finding.severity == Severity::Hint;
             if findings
                 .iter()

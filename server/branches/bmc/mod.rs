@@ -83,9 +83,7 @@ async fn conclude(job: &Job, round: &Round<'_, '_>, obstacle: Option<&Obstacle>,
     }
     match round.prove(&job.replayer).await {
         Ok(proof) => job.tell(Outcome::Proved(proof)),
-        Err(Refused::Failed(findings)) => {
-            findings.into_iter().for_each(|one| job.tell(Outcome::Violated(one)))
-        }
+        Err(Refused::Failed(findings)) => job.tell_failures(findings),
         Err(Refused::Obstacle(obstacle)) if obstacle.only_narrows => {
             job.tell(Outcome::Bounded(format!("CBMC found no failure; no proof: {obstacle}")));
         }

@@ -92,7 +92,7 @@ impl<'a> Hunt<'a> {
                 let is_arithmetic =
                     |kind| matches!(kind, FailureKind::SignedOverflow | FailureKind::InvalidShift);
                 let may_hide = findings.iter().any(|finding| is_arithmetic(finding.kind));
-                findings.into_iter().for_each(|finding| job.tell(Outcome::Violated(finding)));
+                job.tell_failures(findings);
                 return may_hide;
             }
             Ok(Replayed::Missed(instead)) => instead,

@@ -53,9 +53,7 @@ async fn prove(job: &Job) -> Result<(), String> {
     .await?;
     match prover.conclude_exhausted(&exhausted, &job.subject(), &job.replayer).await {
         Ok(proof) => job.tell(Outcome::Proved(proof)),
-        Err(Refused::Failed(findings)) => {
-            findings.into_iter().for_each(|one| job.tell(Outcome::Violated(one)))
-        }
+        Err(Refused::Failed(findings)) => job.tell_failures(findings),
         Err(Refused::Obstacle(obstacle)) => return Err(obstacle.reason),
     }
     Ok(())

@@ -157,9 +157,7 @@ async fn conclude(job: &Job, prover: &Prover, certificate: &Certificate) -> Resu
                 .map_err(|error| format!("the proof could not be written out: {error}"))?;
             job.tell(Outcome::Proved(proof));
         }
-        Err(Refused::Failed(findings)) => {
-            findings.into_iter().for_each(|one| job.tell(Outcome::Violated(one)))
-        }
+        Err(Refused::Failed(findings)) => job.tell_failures(findings),
         Err(Refused::Obstacle(obstacle)) => return Err(obstacle.reason),
     }
     Ok(())

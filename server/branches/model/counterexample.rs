@@ -97,7 +97,7 @@ async fn replay(job: &Job, tape: &Tape) -> Result<Tried, super::Reason> {
         Some(finding) if finding.severity == Severity::Hint => Tried::Hint(feedback::on_hint(finding)),
         _ => Tried::Error,
     };
-    findings.into_iter().for_each(|finding| job.tell(Outcome::Violated(finding)));
+    job.tell_failures(findings);
     Ok(tried)
 }
 

@@ -163,7 +163,7 @@ impl Trial<'_> {
             for tape in stretch::tapes(&draws, &sizes) {
                 match job.replayer.replay(job.unit(), &tape, job.deadline).await {
                     Ok(Replayed::Failed(findings)) => {
-                        findings.into_iter().for_each(|finding| job.tell(Outcome::Violated(finding)));
+                        job.tell_failures(findings);
                         return Ok(Attempt::Settled);
                     }
                     Ok(Replayed::Missed(_)) => job.seeds.offer(tape),

@@ -31,9 +31,7 @@ impl Branch for ValueAnalysis {
         };
         match values::prove(&subject, frama_c, &job.replayer).await {
             Ok(proof) => job.tell(Outcome::Proved(proof)),
-            Err(Refused::Failed(findings)) => {
-                findings.into_iter().for_each(|one| job.tell(Outcome::Violated(one)))
-            }
+            Err(Refused::Failed(findings)) => job.tell_failures(findings),
             // Eva doubts most programs, and the other routes say better why there is no proof.
             Err(Refused::Obstacle(obstacle)) => tracing::debug!("no proof by value analysis: {obstacle}"),
         }

@@ -300,7 +300,7 @@ impl<'a> Searcher<'a> {
         match self.job.replayer.replay(self.job.unit(), &tape, self.job.deadline).await? {
             Replayed::Failed(findings) => {
                 let is_error = findings.first().is_some_and(|finding| finding.severity == Severity::Error);
-                findings.into_iter().for_each(|finding| self.job.tell(Outcome::Violated(finding)));
+                self.job.tell_failures(findings);
                 Ok(is_error)
             }
             Replayed::Missed(reason) => {

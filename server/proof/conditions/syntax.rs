@@ -36,8 +36,7 @@ impl Syntax {
     fn index(&self) -> &Index<'_> {
         let read = || {
             Indexed::new(self.program.clone(), |program| {
-                let linked = program.linked.iter().map(|linked| &linked.translation);
-                Index::of(Tree::of([program.harnessed()].into_iter().chain(linked).collect()))
+                Index::of(Tree::of(program.harnessed_translations()))
             })
         };
         self.indexed.get_or_init(read).borrow_dependent()

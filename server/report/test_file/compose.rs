@@ -11,6 +11,7 @@ use crate::project::target::{Property, Target};
 use crate::project::{flags, relative};
 use crate::replay::Finding;
 use crate::source::c_text::string_literal;
+use crate::source::comments;
 use crate::source::syntax::{Edit, apply_edits};
 
 const FORMAT_LABEL: &str = "disprove test format ";
@@ -294,7 +295,7 @@ fn defines(text: &str, needed: &Supplied) -> bool {
 }
 
 fn words(text: &str) -> BTreeSet<&str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').collect()
+    comments::words(text).collect()
 }
 
 /// `-DN=4` as `#define N 4`.
