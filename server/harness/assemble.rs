@@ -134,7 +134,7 @@ fn plan<'a>(
     let planned = planner::plan(library, function, index, sites).and_then(|planned| match sites.count() {
         ..=MOST_SITES => Ok(planned),
         _ => Err(
-            "has more inputs than fit beside those of the other functions. Check it alone with --function"
+            "has more inputs than fit beside those of the other functions. Check it alone, from its lens or with --function"
                 .into(),
         ),
     });

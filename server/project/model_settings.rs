@@ -83,11 +83,13 @@ impl ModelOptions {
         let (base_url, name) = match (self.base_url, self.name) {
             (Some(base_url), Some(name)) => (base_url, name),
             (None, Some(name)) => {
-                return Err(format!("the model {name} has no address. Set DISPROVE_BASE_URL or --model-url"));
+                return Err(format!(
+                    "the model {name} has no address. Give one in the setting `model.base-url`, or in DISPROVE_BASE_URL"
+                ));
             }
             (_, None) if only => {
                 return Err("the model is to be the only proposer, but none is named. \
-                            Set DISPROVE_MODEL or --model"
+                            Name one in the setting `model.name`, or in DISPROVE_MODEL"
                     .into());
             }
             (_, None) => return Ok(None),

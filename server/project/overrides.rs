@@ -161,8 +161,12 @@ fn read_table(file: &Path) -> Result<toml::Table, LoadError> {
 }
 
 fn naming_the_setting<'de>(values: impl serde::Deserializer<'de>) -> Result<Overrides, String> {
-    serde_path_to_error::deserialize(values).map_err(|error| {
+    let overrides: Overrides = serde_path_to_error::deserialize(values).map_err(|error| {
         let problem = error.inner().to_string();
         format!("setting `{}`: {}", error.path(), problem.lines().next().unwrap_or_default())
-    })
+    })?;
+    if overrides.branches.as_ref().is_some_and(Vec::is_empty) {
+        return Err("setting `branches`: an empty list would check nothing. Name bmc, scale or search".into());
+    }
+    Ok(overrides)
 }

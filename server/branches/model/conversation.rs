@@ -33,7 +33,7 @@ pub struct Topic {
 pub enum Stop {
     #[error("the model had no answer that held up by round {0}")]
     Rounds(u32),
-    #[error("another request to the model would pass the limit on tokens; raise it with --model-tokens")]
+    #[error("another request to the model would pass the limit on tokens; raise the setting `model.tokens`")]
     Tokens,
     #[error(transparent)]
     Chat(#[from] ChatError),
