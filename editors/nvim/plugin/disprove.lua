@@ -25,3 +25,14 @@ vim.api.nvim_create_autocmd({ "LspAttach", "LspDetach" }, {
     end
   end,
 })
+
+-- Neovim shows a server's progress nowhere by itself. The signs tell that of a single file.
+vim.api.nvim_create_autocmd("LspProgress", {
+  group = "disprove",
+  callback = function(event)
+    local token, step = event.data.params.token, event.data.params.value
+    if vim.startswith(tostring(token), "disprove/workspace/") and step.message then
+      vim.api.nvim_echo({ { "disprove: checking the workspace, " .. step.message } }, false, {})
+    end
+  end,
+})

@@ -120,8 +120,21 @@ wait_until("both functions are proved", function()
 end)
 assert(test_passes())
 
+vim.cmd("Disprove check workspace")
+wait_until("the check of the workspace ends", function()
+  local ending = "checked 1 file: 0 errors, 0 hints, 2 functions proved."
+  return vim.fn.execute("messages"):find(ending, 1, true) or was_told(ending)
+end)
+
 vim.cmd("silent checkhealth disprove")
 wait_until("the health report is written", function()
   return text_of(0):find("is trusted") and text_of(0):find("the server is")
 end)
+
+-- A wrong path is named.
+for path, wanted in pairs({ ["/bin/true"] = "disprove", ["./missing"] = "a program" }) do
+  require("disprove").setup({ server = path })
+  require("disprove.server").attach_all(require("disprove.trust").root(source))
+  assert(was_told(('`server` is "%s", which is not %s'):format(path, wanted)), vim.inspect(notices))
+end
 vim.cmd("qall!")

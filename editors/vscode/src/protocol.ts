@@ -19,6 +19,9 @@ export interface FileStatus {
 
 export const statusNotification = new NotificationType<FileStatus>("disprove/status");
 
+/** How the progress token of a check of the workspace starts. */
+export const workspaceProgress = "disprove/workspace/";
+
 /** The argument of every command. */
 export interface Subject {
   uri?: string;

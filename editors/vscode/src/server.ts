@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
 import { runCommand } from "./commands";
-import { statusNotification } from "./protocol";
+import { statusNotification, workspaceProgress } from "./protocol";
 import { checkSettings, serverEnvironment, serverPath } from "./settings";
 import type { Statuses } from "./statuses";
 
@@ -64,7 +64,7 @@ export class Server {
     }
     let command: string;
     try {
-      command = serverPath(this.context.extensionPath);
+      command = await serverPath(this.context.extensionPath);
     } catch (error) {
       this.statuses.reset("stopped");
       void offerSettings((error as Error).message);
@@ -96,8 +96,12 @@ export class Server {
       revealOutputChannelOn: lsp.RevealOutputChannelOn.Never,
       middleware: {
         executeCommand: (command, [subject]) => runCommand(this, command, subject),
-        // Our status bar item shows progress.
-        handleWorkDoneProgress: () => undefined,
+        // Our status bar item shows the progress of a single file.
+        handleWorkDoneProgress: (token, step, next) => {
+          if (String(token).startsWith(workspaceProgress)) {
+            next(token, step);
+          }
+        },
       },
     };
   }

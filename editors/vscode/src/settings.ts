@@ -1,6 +1,8 @@
+import { execFile } from "node:child_process";
 import * as fs from "node:fs";
 import * as os from "node:os";
 import * as path from "node:path";
+import { promisify } from "node:util";
 import * as vscode from "vscode";
 
 export const keySecret = "disprove.apiKey";
@@ -41,17 +43,25 @@ export async function serverEnvironment(secrets: vscode.SecretStorage): Promise<
 }
 
 /** Throws a sentence that says how to get a server. */
-export function serverPath(extensionPath: string): string {
+export async function serverPath(extensionPath: string): Promise<string> {
   const named = usersOwn("serverPath").replace(/^~(?=\/)/, os.homedir());
   const usual = [path.join(extensionPath, "server"), ...pathFolders(), path.join(os.homedir(), ".cargo", "bin")];
   const found = path.isAbsolute(named) ? [named].find(isProgram) : findProgram(named || "disprove", named ? pathFolders() : usual);
-  if (found !== undefined) {
+  if (found !== undefined && (!named || (await isDisprove(found)))) {
     return found;
   }
   throw new Error(
     named
-      ? `The setting disprove.serverPath is "${named}", which is not a program. Correct it or clear it.`
+      ? `The setting disprove.serverPath is "${named}", which is not ${found ? "disprove" : "a program"}. Correct it or clear it.`
       : 'The disprove program was not found. Run "cargo install --locked --path ." in its source, or set disprove.serverPath.',
+  );
+}
+
+/** Another program would start, end and be restarted, with errors that name neither it nor the setting. */
+function isDisprove(program: string): Promise<boolean> {
+  return promisify(execFile)(program, ["--version"], { timeout: 10_000 }).then(
+    ({ stdout }) => stdout.startsWith("disprove "),
+    () => false,
   );
 }
 

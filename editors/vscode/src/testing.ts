@@ -8,11 +8,15 @@ const testFiles = "**/disprove-tests/*_test.c";
 
 export function showTests(context: vscode.ExtensionContext, server: Server): void {
   const controller = vscode.tests.createTestController("disprove", "disprove");
-  const watcher = vscode.workspace.createFileSystemWatcher(testFiles);
+  const watcher = vscode.workspace.createFileSystemWatcher(testFiles, false, false, true);
+  // A folder that goes is announced alone, without the files in it.
+  const deletions = vscode.workspace.createFileSystemWatcher("**", true, true, false);
   const load = (uri: vscode.Uri): Promise<void> => loadFile(controller, uri);
+  const known = (): vscode.Uri[] => [...controller.items].flatMap(([, file]) => file.uri ?? []);
+  const reloadUnder = (gone: vscode.Uri): Promise<unknown> =>
+    Promise.all(known().filter((file) => `${file.path}/`.startsWith(`${gone.path}/`)).map(load));
   const discover = async (): Promise<void> => {
-    const known = [...controller.items].flatMap(([, file]) => file.uri ?? []);
-    await Promise.all([...known, ...(await vscode.workspace.findFiles(testFiles))].map(load));
+    await Promise.all([...known(), ...(await vscode.workspace.findFiles(testFiles))].map(load));
   };
   controller.resolveHandler = discover;
   controller.refreshHandler = discover;
@@ -24,9 +28,11 @@ export function showTests(context: vscode.ExtensionContext, server: Server): voi
     watcher,
     watcher.onDidCreate(load),
     watcher.onDidChange(load),
-    watcher.onDidDelete(load),
+    deletions,
+    deletions.onDidDelete(reloadUnder),
     // The watcher misses files outside the workspace, and those in a folder that has only just been made.
     vscode.workspace.onDidSaveTextDocument((saved) => vscode.languages.match({ pattern: testFiles }, saved) && load(saved.uri)),
+    vscode.workspace.onDidDeleteFiles(({ files }) => Promise.all(files.map(reloadUnder))),
   );
 }
 

@@ -94,10 +94,28 @@ void test("from a save to a proof in VS Code", async (context) => {
     await page.locator(".test-explorer .monaco-list-row .codicon-testing-passed-icon").first().waitFor();
   });
 
+  await step("the tests of a deleted folder leave the Testing view", async () => {
+    fs.rmSync(path.join(bench.project, "disprove-tests"), { recursive: true });
+    await eventually("they go", async () => (await page.locator(".test-explorer .monaco-list-row").count()) === 0);
+  });
+
+  await step("a check of the workspace shows its progress and its end", async () => {
+    fs.writeFileSync(path.join(bench.project, "ratio.c"), "unsigned ratio(unsigned n) { return 100 / n; }\n");
+    const progress = bench.sees(".statusbar-item", /Checking the workspace: . of 2 files/);
+    await bench.command("disprove: Check the Workspace");
+    await progress;
+    await bench.sees(".notification-list-item", "checked 2 files: 1 error, 0 hints, 2 functions proved.");
+  });
+
   await step("the model's key goes from secret storage to the server", async () => {
     await bench.command("disprove: Set or Remove the Model's API Key");
     await page.locator(".quick-input-box input[type=password]").fill("made-up-key");
     await page.keyboard.press("Enter");
     await eventually("the server has it", () => bench.servers().flat().includes("DISPROVE_API_KEY=made-up-key"));
+  });
+
+  await step("a server path that is another program is named", async () => {
+    bench.configure({ "disprove.serverPath": "/bin/true" });
+    await bench.sees(".notification-list-item", 'disprove.serverPath is "/bin/true", which is not disprove');
   });
 });

@@ -121,6 +121,11 @@ export class Workbench {
     });
   }
 
+  /** Sets what only the user can, which a remote VS Code keeps on the machine that it runs on. */
+  configure(settings: Record<string, unknown>): void {
+    fs.writeFileSync(path.join(this.folder, "user/Machine/settings.json"), JSON.stringify(settings));
+  }
+
   /** Waits for a visible element that holds the text. */
   async sees(selector: string, text: string | RegExp): Promise<Locator> {
     const element = this.page.locator(selector).filter({ hasText: text, visible: true }).first();

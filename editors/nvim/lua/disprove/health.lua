@@ -6,9 +6,9 @@ local trust = require("disprove.trust")
 local M = {}
 
 local function check_tools()
-  local program = server.program()
+  local program, problem = server.program()
   if not program then
-    return vim.health.error(server.missing)
+    return vim.health.error(problem)
   end
   vim.health.ok("the server is " .. program)
   local doctor = vim.system({ program, "doctor" }, { text = true, env = server.environment() }):wait(60000)

@@ -4,20 +4,30 @@ local trust = require("disprove.trust")
 
 local M = {}
 
-M.missing = "the disprove program was not found. Run `cargo install --locked --path .` in its source, "
-  .. "or give its path: require('disprove').setup({ server = ... })"
-
 --- The user's choice, else the one on PATH, else one that was built beside this plugin.
----@return string?
+---@return string? program
+---@return string? problem Why there is none, and what to do.
 function M.program()
   local named = require("disprove").options.server
+  if named then
+    local path = vim.fn.exepath(vim.fs.normalize(named))
+    local version = path ~= "" and vim.system({ path, "--version" }):wait(10000).stdout or ""
+    if vim.startswith(version, "disprove ") then
+      return path
+    end
+    local wanted = path == "" and "a program" or "disprove"
+    return nil, ('the option `server` is "%s", which is not %s. Correct it or remove it'):format(named, wanted)
+  end
   local beside = vim.fs.joinpath(debug.getinfo(1, "S").source:sub(2), "../../../../../target/release/disprove")
-  for _, candidate in ipairs(named and { named } or { "disprove", "~/.cargo/bin/disprove", beside }) do
+  for _, candidate in ipairs({ "disprove", "~/.cargo/bin/disprove", beside }) do
     local path = vim.fn.exepath(vim.fs.normalize(candidate))
     if path ~= "" then
       return path
     end
   end
+  return nil,
+    "the disprove program was not found. Run `cargo install --locked --path .` in its source, "
+      .. "or give its path: require('disprove').setup({ server = ... })"
 end
 
 ---@return table<string, string>
@@ -36,7 +46,7 @@ end
 ---@return vim.lsp.rpc.PublicClient
 function M.start(dispatchers, config)
   local environment = vim.tbl_extend("force", config and config.cmd_env or {}, M.environment())
-  return vim.lsp.rpc.start({ assert(M.program(), M.missing), "lsp" }, dispatchers, { env = environment })
+  return vim.lsp.rpc.start({ assert(M.program()), "lsp" }, dispatchers, { env = environment })
 end
 
 ---@param buffer integer
@@ -63,8 +73,11 @@ function M.root_dir(buffer, on_dir)
         vim.notify_once(("disprove: use :Disprove trust to check %s. Checks run its code."):format(name))
       end)
     end
-  elseif not M.program() then
-    vim.notify_once("disprove: " .. M.missing, vim.log.levels.WARN)
+    return
+  end
+  local _, problem = M.program()
+  if problem then
+    vim.notify_once("disprove: " .. problem, vim.log.levels.WARN)
   else
     on_dir(root)
   end
