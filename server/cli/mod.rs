@@ -68,10 +68,7 @@ async fn execute(command: Command) -> ExitCode {
             chat::take_warnings().iter().for_each(|warning| output::complain("warning", warning));
             status
         }
-        Command::Lsp { .. } => {
-            crate::lsp::serve().await;
-            ExitCode::SUCCESS
-        }
+        Command::Lsp { .. } => crate::lsp::serve().await,
     }
 }
 

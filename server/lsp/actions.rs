@@ -3,35 +3,51 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use tower_lsp::lsp_types::{CodeAction, CodeActionKind, CodeActionOrCommand, Range, TextEdit, WorkspaceEdit};
+use tower_lsp::lsp_types::{
+    CodeAction, CodeActionDisabled, CodeActionKind, CodeActionOrCommand, Range, TextEdit, WorkspaceEdit,
+};
 
 use super::anchor::Anchor;
 use super::commands::{self, Subject};
 use super::diagnostics;
+use super::session::Session;
 use super::state::{Failure, State};
 use super::text::Text;
+use super::trial::{self, Outcome};
 
 /// Block comments are C in every standard.
 const IGNORE: &str = "/* disprove: ignore */";
 
-pub fn in_range(state: &State, path: &Path, range: Range, can_debug: bool) -> Vec<CodeActionOrCommand> {
-    let mut actions = Vec::new();
-    for (place, failure) in state.shown_failures_in(path) {
-        if (range.start.line..=range.end.line).contains(&place.range.start.line) {
-            let diagnostic = diagnostics::of_failure(state, failure, place.range);
-            actions.extend(of_failure(state, failure, can_debug).into_iter().map(|action| {
-                let (kind, diagnostics) = (Some(CodeActionKind::QUICKFIX), Some(vec![diagnostic.clone()]));
-                CodeActionOrCommand::CodeAction(CodeAction { kind, diagnostics, ..action })
-            }));
+/// The gravest failure's come first. An action that serves several failures is listed once.
+pub fn in_range(session: &Session, state: &State, path: &Path, range: Range) -> Vec<CodeActionOrCommand> {
+    let mut failures = state.shown_failures_in(path);
+    failures.retain(|(place, _)| (range.start.line..=range.end.line).contains(&place.range.start.line));
+    failures.sort_by_key(|(_, failure)| failure.finding.severity);
+    let mut actions: Vec<CodeAction> = Vec::new();
+    for (place, failure) in &failures {
+        let diagnostic = diagnostics::of_failure(state, failure, place.range);
+        let which = match failures.len() {
+            1 => String::new(),
+            _ => format!(" ({}, line {})", <&str>::from(failure.finding.kind), place.range.start.line + 1),
+        };
+        for action in of_failure(session, state, failure, &which) {
+            let same =
+                actions.iter().position(|known| (&known.title, &known.edit) == (&action.title, &action.edit));
+            let index = same.unwrap_or_else(|| {
+                actions.push(CodeAction { kind: Some(CodeActionKind::QUICKFIX), ..action });
+                actions.len() - 1
+            });
+            actions[index].diagnostics.get_or_insert_default().push(diagnostic.clone());
         }
     }
-    actions
+    actions.into_iter().map(CodeActionOrCommand::CodeAction).collect()
 }
 
-fn of_failure(state: &State, failure: &Failure, can_debug: bool) -> Vec<CodeAction> {
+/// `which` tells its commands from those of the other failures.
+fn of_failure(session: &Session, state: &State, failure: &Failure, which: &str) -> Vec<CodeAction> {
     let command = |title: &str, name| {
         let command = Some(Subject::failure(state, failure)?.command(title, name));
-        Some(CodeAction { title: title.into(), command, ..CodeAction::default() })
+        Some(CodeAction { title: format!("{title}{which}"), command, ..CodeAction::default() })
     };
     let comment = |title: String, anchor: &Anchor, edit: &dyn Fn(&Text, usize) -> Option<TextEdit>| {
         let saved;
@@ -47,15 +63,25 @@ fn of_failure(state: &State, failure: &Failure, can_debug: bool) -> Vec<CodeActi
         Some(CodeAction { title, edit, ..CodeAction::default() })
     };
     let entry = &failure.entry_name;
-    let requires = failure.finding.ruled_out_by.as_ref().and_then(|condition| {
-        let contract = format!("//@ requires {condition};");
-        let title = format!("Rule this input out: {entry} requires {condition}");
-        comment(title, &failure.entry, &|text, byte| above_function(text, byte, &contract))
-    });
+    let requires = match failure.trial.outcome() {
+        Some(Outcome::Clears(condition)) => {
+            let title = format!("Rule this input out: {entry} requires {condition}");
+            comment(title, &failure.entry, &|text, byte| {
+                Some(above_line(text, trial::contract_line(text, byte), &trial::contract(&condition)))
+            })
+        }
+        Some(Outcome::Pending) if session.client_can("/textDocument/codeAction/disabledSupport") => {
+            let reason = "disprove is still checking conditions. Ask again in a moment".into();
+            let (title, disabled) =
+                ("Looking for a precondition…".into(), Some(CodeActionDisabled { reason }));
+            Some(CodeAction { title, disabled, ..CodeAction::default() })
+        }
+        _ => None,
+    };
     let function = failure.finding.stack.first().map_or(entry, |frame| &frame.function);
     let actions = [
         command("Add failing input to a test", commands::ADD_TEST),
-        command("Debug this failure", commands::DEBUG).filter(|_| can_debug),
+        command("Debug this failure", commands::DEBUG).filter(|_| session.client_is_ours()),
         requires,
         comment("Silence disprove on this line".into(), &failure.place, &silence_line),
         comment(format!("Silence disprove in {function}"), &failure.place, &|text, byte| {
@@ -123,7 +149,7 @@ mod tests {
     }
 
     #[test]
-    fn a_contract_goes_between_the_documentation_and_the_return_type() {
+    fn a_comment_goes_between_the_documentation_and_the_return_type() {
         assert_eq!(
             edited("/* Doc. */\nint\nf(int i) { return t[i]; }", |text, at| above_function(
                 text, at, "//@ x"

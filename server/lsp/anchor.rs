@@ -100,6 +100,11 @@ impl Snapshot {
         self.anchor(written.map_or(line, |definition| definition.name_range.clone()))
     }
 
+    /// A line, counted from 0.
+    pub fn whole_line(&self, line: usize) -> Anchor {
+        self.anchor(self.text.trimmed_line(line))
+    }
+
     fn anchor(&self, bytes: Range<usize>) -> Anchor {
         let (scope, start) = match self.text.definition_at(bytes.start) {
             Some(function) if bytes.end <= function.range.end => {
@@ -121,7 +126,7 @@ impl Snapshot {
 }
 
 /// The lines without their endings, which are those of both C and the protocol.
-fn split_lines(bytes: &[u8]) -> Vec<Range<usize>> {
+pub fn split_lines(bytes: &[u8]) -> Vec<Range<usize>> {
     let (mut lines, mut start) = (Vec::new(), 0);
     for (at, &byte) in bytes.iter().enumerate() {
         let ends_crlf = byte == b'\n' && at > 0 && bytes[at - 1] == b'\r';

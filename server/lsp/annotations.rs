@@ -28,7 +28,12 @@ pub fn lenses(state: &State, path: &Path, can_debug: bool) -> Option<Vec<CodeLen
         if standing.is_running {
             commands.push(function.command("cancel", commands::CANCEL));
         } else if standing.can_be_checked && verdict != Some(Verdict::Skipped) {
-            let title = if verdict.is_some() { "check again" } else { "check on its own" };
+            let title =
+                if verdict.is_some() || standing.failure.is_some_and(|f| f.entry_name == standing.function) {
+                    "check again"
+                } else {
+                    "check on its own"
+                };
             commands.push(function.command(title, commands::CHECK_FUNCTION));
             if standing.mark == Mark::Open && verdict.is_some() {
                 let longer = Subject { longer: true, ..function };

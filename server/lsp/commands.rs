@@ -5,14 +5,12 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tower_lsp::lsp_types::{Command, MessageType, Url};
+use tower_lsp::lsp_types::{Command, Url};
 
-use super::anchor::real_path;
 use super::run::{self, Request};
 use super::session::Session;
 use super::state::{Failure, State};
-use super::{schedule, test_commands};
-use crate::project::sources_under;
+use super::{schedule, test_commands, workspace};
 
 pub const CHECK_FUNCTION: &str = "disprove.checkFunction";
 pub const CHECK_FILE: &str = "disprove.checkFile";
@@ -95,7 +93,13 @@ pub async fn execute(
         subject.map_err(|error| format!("{name} has a wrong argument: {error}"))?.unwrap_or_default();
     let failure = || subject.find_failure(&session.state());
     let check = |function| {
-        let request = Request { function, is_longer: subject.longer, ignores_cache: true, is_queued: false };
+        let request = Request {
+            function,
+            is_longer: subject.longer,
+            ignores_cache: true,
+            is_repeat: true,
+            is_queued: false,
+        };
         session.update(|state| subject.path(state).map(|path| run::start(&session, state, &path, request)))
     };
     match name.as_str() {
@@ -104,7 +108,7 @@ pub async fn execute(
             check(Some(function))?;
         }
         CHECK_FILE => check(None)?,
-        CHECK_WORKSPACE => check_workspace(&session).await?,
+        CHECK_WORKSPACE => workspace::check(&session).await?,
         CANCEL if subject.uri.is_none() => schedule::cancel_all(&session),
         CANCEL => session.update(|state| {
             subject
@@ -120,29 +124,4 @@ pub async fn execute(
         _ => return Err(format!("{name} is not a command of disprove.")),
     }
     Ok(None)
-}
-
-async fn check_workspace(session: &Arc<Session>) -> Result<(), String> {
-    let folders = session.state().folders.clone();
-    if folders.is_empty() {
-        return Err("Open a folder first.".into());
-    }
-    let walk = move || {
-        folders
-            .iter()
-            .flat_map(|folder| sources_under(folder).flatten())
-            .map(|path| real_path(&path))
-            .collect()
-    };
-    let sources: Vec<PathBuf> = tokio::task::spawn_blocking(walk).await.map_err(|error| error.to_string())?;
-    if sources.is_empty() {
-        session.tell(MessageType::INFO, "the workspace has no C files.");
-    }
-    session.update(|state| {
-        for path in sources {
-            run::start(session, state, &path, Request::queued());
-            state.checks.entry(path).and_modify(|check| check.is_kept = true);
-        }
-    });
-    Ok(())
 }

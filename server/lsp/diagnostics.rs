@@ -18,15 +18,20 @@ pub fn by_file(state: &State) -> BTreeMap<Url, Vec<Diagnostic>> {
         files.entry(place.uri).or_default().push(of_failure(state, failure, place.range));
     }
     for (path, check) in &state.checks {
-        files.extend(check.problem.iter().map(|problem| {
-            let calm = Diagnostic {
+        if let Some(problem) = &check.problem {
+            let cause = problem.cause.as_ref().map(|cause| DiagnosticRelatedInformation {
+                location: state.locate_roughly(cause),
+                message: "the error is here".into(),
+            });
+            files.entry(state.uri_of(path)).or_default().push(Diagnostic {
+                range: state.locate_roughly(&problem.place).range,
                 severity: Some(DiagnosticSeverity::INFORMATION),
                 source: Some(SOURCE.into()),
-                message: format!("Not checked: {problem}"),
+                message: format!("Not checked: {}", problem.message),
+                related_information: cause.map(|cause| vec![cause]),
                 ..Diagnostic::default()
-            };
-            (state.uri_of(path), vec![calm])
-        }));
+            });
+        }
     }
     files
 }

@@ -3,7 +3,9 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
+use futures_util::future::join_all;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 use tower_lsp::LanguageServer;
@@ -13,7 +15,10 @@ use tower_lsp::lsp_types::*;
 use super::session::Session;
 use super::state::{Document, State, file_path};
 use super::text::Text;
-use super::{actions, annotations, commands, hover, publish, schedule, transport};
+use super::{actions, annotations, commands, hover, publish, schedule, transport, trial};
+
+/// An editor shows no quick fix until every server has answered.
+const LONGEST_WAIT_FOR_TRIALS: Duration = Duration::from_secs(3);
 
 pub struct Handlers {
     pub session: Arc<Session>,
@@ -38,6 +43,12 @@ impl Handlers {
             document.visit(position);
         }
         Ok(question(&state, &path))
+    }
+
+    /// Only for the first line of a selection, since a file can have many failures.
+    fn start_trials(&self, state: &State, path: &Path, range: Range) -> Vec<trial::Ending> {
+        let failures = state.failures_on(path, range.start.line);
+        failures.iter().map(|failure| trial::start(&self.session, failure)).collect()
     }
 
     /// In a task, since tower-lsp panics on the answer to a request whose future was dropped.
@@ -186,16 +197,24 @@ impl LanguageServer for Handlers {
 
     async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
         let TextDocumentPositionParams { text_document, position } = params.text_document_position_params;
-        self.ask(&text_document.uri, Some(position), |state, path| hover::at(state, path, position))
+        self.ask(&text_document.uri, Some(position), |state, path| {
+            // Whoever reads about a failure is likely to ask for its fixes next.
+            self.start_trials(state, path, Range::new(position, position));
+            hover::at(state, path, position)
+        })
     }
 
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
         let is_ours =
             |kind: &CodeActionKind| [CodeActionKind::QUICKFIX, CodeActionKind::EMPTY].contains(kind);
-        let is_wanted = params.context.only.is_none_or(|kinds| kinds.iter().any(is_ours));
-        self.ask(&params.text_document.uri, Some(params.range.start), |state, path| {
-            is_wanted.then(|| actions::in_range(state, path, params.range, self.session.client_is_ours()))
-        })
+        if params.context.only.is_some_and(|kinds| !kinds.iter().any(is_ours)) {
+            return Ok(None);
+        }
+        let (uri, range) = (&params.text_document.uri, params.range);
+        let trials =
+            self.ask(uri, Some(range.start), |state, path| Some(self.start_trials(state, path, range)))?;
+        _ = tokio::time::timeout(LONGEST_WAIT_FOR_TRIALS, join_all(trials.unwrap_or_default())).await;
+        self.ask(uri, None, |state, path| Some(actions::in_range(&self.session, state, path, range)))
     }
 
     async fn code_lens(&self, params: CodeLensParams) -> Result<Option<Vec<CodeLens>>> {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use tower_lsp::lsp_types::{Hover, HoverContents, MarkupContent, MarkupKind, Position};
 
-use super::standing::{Standing, standings};
+use super::standing::{Standing, plain, standings};
 use super::state::{Failure, State};
 use crate::branches::Proposer;
 use crate::harness::scenario::Input;
@@ -69,7 +69,7 @@ fn of_function(standing: &Standing) -> String {
         parts.extend(origin(conclusion));
         if !conclusion.assumptions.is_empty() {
             let items: Vec<_> =
-                conclusion.assumptions.iter().map(|item| format!("- {}", prose(item))).collect();
+                conclusion.assumptions.iter().map(|item| format!("- {}", prose(&plain(item)))).collect();
             parts.push(format!("Assumed:\n{}", items.join("\n")));
         }
     }

@@ -6,9 +6,11 @@ mod actions;
 mod anchor;
 mod annotations;
 mod commands;
+mod conditions;
 mod diagnostics;
 mod handlers;
 mod hover;
+mod problem;
 mod publish;
 mod run;
 mod schedule;
@@ -18,6 +20,10 @@ mod state;
 mod test_commands;
 mod text;
 mod transport;
+mod trial;
+mod workspace;
+
+use std::process::ExitCode;
 
 use tokio_util::sync::CancellationToken;
 use tower_lsp::LspService;
@@ -26,11 +32,12 @@ use handlers::Handlers;
 use session::Session;
 
 /// Serves one client on standard input and output, until it exits or vanishes.
-pub async fn serve() {
+pub async fn serve() -> ExitCode {
     let ended = CancellationToken::new();
     let (service, socket) =
         LspService::new(|client| Handlers { session: Session::new(client), ended: ended.clone() });
     let session = service.inner().session.clone();
-    transport::run(service, socket, ended).await;
+    let status = transport::run(service, socket, ended).await;
     session.stop().await;
+    status
 }

@@ -11,10 +11,10 @@ use tower_lsp::lsp_types::notification::{Notification, Progress};
 use tower_lsp::lsp_types::request::WorkDoneProgressCreate;
 use tower_lsp::lsp_types::*;
 
-use super::diagnostics;
 use super::session::Session;
-use super::standing::standings;
+use super::standing::{counted, standings};
 use super::state::State;
+use super::{diagnostics, workspace};
 
 /// Changes that come faster than this are shown together.
 const PAUSE: Duration = Duration::from_millis(5);
@@ -22,7 +22,13 @@ const PAUSE: Duration = Duration::from_millis(5);
 pub fn start(session: &Arc<Session>) {
     tokio::spawn(results(session.clone()));
     if session.client_can("/window/workDoneProgress") {
-        tokio::spawn(progress(session.clone()));
+        tokio::spawn(progress(session.clone(), "disprove", "Checking", activity));
+        tokio::spawn(progress(
+            session.clone(),
+            "disprove/workspace",
+            "Checking the workspace",
+            workspace::activity,
+        ));
     }
 }
 
@@ -108,7 +114,8 @@ fn refresh(session: &Session) {
 
 /// What is being checked, and how far along it is.
 fn activity(state: &State) -> Option<String> {
-    let running: Vec<_> = state.checks.iter().filter(|(_, check)| !check.runs.is_empty()).collect();
+    let running = state.checks.iter().filter(|(_, check)| !check.runs.is_empty());
+    let running: Vec<_> = running.filter(|(path, _)| !state.workspace_files.contains(*path)).collect();
     match running[..] {
         [] => None,
         [(path, check)] => {
@@ -116,21 +123,21 @@ fn activity(state: &State) -> Option<String> {
             let done = check.units.iter().filter(|unit| unit.run.is_none()).count();
             Some(match check.units.len() {
                 0 => name.to_string(),
-                all => format!("{name}: {done} of {all} functions"),
+                all => format!("{name}: {done} of {}", counted(all, "function")),
             })
         }
         _ => Some(format!("{} files to go", running.len())),
     }
 }
 
-/// One progress bar lasts for as long as anything runs.
-async fn progress(session: Arc<Session>) {
+/// One progress bar lasts for as long as there is an `activity`.
+async fn progress(session: Arc<Session>, name: &str, title: &str, activity: fn(&State) -> Option<String>) {
     let mut changes = session.changes();
     let (mut shown, mut bars) = (None, 0);
     loop {
         let now = activity(&session.state());
         bars += u64::from(shown.is_none() && now.is_some());
-        let token = NumberOrString::String(format!("disprove/{bars}"));
+        let token = NumberOrString::String(format!("{name}/{bars}"));
         let step = match (&shown, now.clone()) {
             _ if shown == now => None,
             (None, message) => {
@@ -138,7 +145,7 @@ async fn progress(session: Arc<Session>) {
                 if session.client.send_request::<WorkDoneProgressCreate>(create).await.is_err() {
                     return;
                 }
-                let title = "Checking".into();
+                let title = title.into();
                 Some(WorkDoneProgress::Begin(WorkDoneProgressBegin { title, message, ..Default::default() }))
             }
             (_, None) => Some(WorkDoneProgress::End(Default::default())),

@@ -1,17 +1,21 @@
 //! One background check of one file. A run writes to the state only while its check still lists it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use tokio::sync::OwnedSemaphorePermit;
 use tower_lsp::lsp_types::MessageType;
 
 use super::anchor::{Snapshot, real_path};
+use super::problem::Problem;
 use super::session::Session;
-use super::state::{Check, Failure, RunId, Running, State, Unit, file_path};
+use super::state::{Check, Failure, RunId, Running, Stage, State, Unit, file_path};
+use super::text::Text;
+use super::trial::Trial;
 use crate::harness::program::Program;
 use crate::project::settings::{BranchName, Settings};
 use crate::project::{LoadError, is_generated_test, load_target};
@@ -33,6 +37,8 @@ pub struct Request {
     pub function: Option<String>,
     pub is_longer: bool,
     pub ignores_cache: bool,
+    /// Nothing is known to have changed, so the earlier verdicts hold until it has new ones.
+    pub is_repeat: bool,
     /// It waits its turn among the files that nobody is looking at.
     pub is_queued: bool,
 }
@@ -40,6 +46,10 @@ pub struct Request {
 impl Request {
     pub fn queued() -> Self {
         Self { is_queued: true, ..Self::default() }
+    }
+
+    fn is_about(&self, unit: &Unit) -> bool {
+        self.function.as_ref().is_none_or(|name| *name == unit.function)
     }
 }
 
@@ -54,12 +64,10 @@ pub fn start(session: &Arc<Session>, state: &mut State, path: &Path, request: Re
     let check = state.checks.entry(path.to_owned()).or_default();
     let function = request.function.clone();
     check.runs.retain(|_, earlier| function.is_some() && earlier.function != function);
-    for unit in &mut check.units {
-        match &request.function {
-            None => (unit.run, unit.result) = (Some(id), None),
-            Some(function) if *function == unit.function => unit.run = Some(id),
-            Some(_) => {}
-        }
+    check.is_cancelled = false;
+    for unit in check.units.iter_mut().filter(|unit| request.is_about(unit)) {
+        (unit.run, unit.stage) = (Some(id), Stage::Racing(None));
+        unit.result.take_if(|_| !request.is_repeat);
     }
     let run = Run {
         session: session.clone(),
@@ -69,6 +77,7 @@ pub fn start(session: &Arc<Session>, state: &mut State, path: &Path, request: Re
         request,
         snapshots: Mutex::default(),
         program: OnceLock::new(),
+        turn: Mutex::default(),
     };
     check.runs.insert(id, Running { task: session.runs.spawn(run.complete()).abort_handle(), function });
 }
@@ -82,28 +91,37 @@ struct Run {
     request: Request,
     snapshots: Mutex<HashMap<PathBuf, Arc<Snapshot>>>,
     program: OnceLock<Arc<Program>>,
+    /// Its place among the queued files that may run.
+    turn: Mutex<Option<OwnedSemaphorePermit>>,
 }
 
 impl Run {
     async fn complete(self) {
         tokio::time::sleep(DEBOUNCE).await;
-        let _turn = if self.request.is_queued { self.session.queue.acquire().await.ok() } else { None };
+        if self.request.is_queued {
+            self.set_turn(self.session.queue.clone().acquire_owned().await.ok());
+        }
         let problem = match AssertUnwindSafe(self.check()).catch_unwind().await {
             Ok(outcome) => outcome.err(),
             Err(_) => Some("disprove met a fault of its own. Please report it, with the server's log".into()),
         };
         // A file that was deleted or renamed meanwhile has nowhere to show anything.
         let exists = self.path.exists();
+        let problem =
+            problem.map(|message| Problem::new(&message, &self.spelled, |file| self.snapshot(file)));
         self.update(|check| {
-            check.runs.remove(&self.id);
-            check.release_units();
+            check.end_run(self.id);
             if problem.is_some() || !exists {
-                check.cancel();
+                check.runs.clear();
                 check.units.clear();
                 check.text_hash = None;
                 check.problem = problem.filter(|_| exists);
             }
         });
+    }
+
+    fn set_turn(&self, turn: Option<OwnedSemaphorePermit>) {
+        *self.turn.lock().unwrap_or_else(PoisonError::into_inner) = turn;
     }
 
     async fn check(&self) -> Result<(), String> {
@@ -121,7 +139,9 @@ impl Run {
         let selection = self.selection(&snapshot);
         let on_event = |event| match event {
             Event::Planned(program) => self.plan(program, &snapshot),
-            Event::Result { result, is_final } => self.answer(*result, is_final),
+            Event::Result { result, is_final: true } => self.answer(*result, Stage::Finished),
+            Event::Result { result, .. } => self.answer((*result).clone(), Stage::Racing(Some(result))),
+            Event::AwaitsModel(result) => self.answer(*result, Stage::AwaitsModel),
         };
         match race::check(target, &selection, Arc::new(settings), &on_event).await {
             Ok(_) if self.request.function.is_some() => {}
@@ -130,8 +150,6 @@ impl Run {
             }),
             // The compiler's own server has the details.
             Err(CheckError::DoesNotCompile(first_error)) => {
-                let folder = self.spelled.parent().map(|folder| format!("{}/", folder.display()));
-                let first_error = folder.and_then(|f| first_error.strip_prefix(&f)).unwrap_or(&first_error);
                 return Err(format!("the code does not compile yet ({first_error})"));
             }
             Err(error) => return Err(error.to_string()),
@@ -190,36 +208,42 @@ impl Run {
             run: Some(self.id),
             result: None,
             failures: Vec::new(),
+            stage: Stage::Racing(None),
         });
-        let is_asked = |unit: &Unit| self.request.function.as_ref().is_none_or(|name| *name == unit.function);
-        let planned: Vec<Unit> = planned.filter(is_asked).collect();
+        let planned: Vec<Unit> = planned.filter(|unit| self.request.is_about(unit)).collect();
+        let program_hash = Some(hash_of_sources(&program));
+        let (stubs, uncompiled) = (program.stubs.clone(), uncompiled_functions(&program, &snapshot.text));
         _ = self.program.set(program);
         self.update(|check| {
             let mut earlier: HashMap<_, _> =
                 check.units.drain(..).map(|unit| (unit.function.clone(), unit)).collect();
             for mut unit in planned {
                 if let Some(old) = earlier.remove(&unit.function) {
-                    (unit.result, unit.failures) = (old.result, old.failures);
+                    unit.result = old.result.filter(|_| check.program_hash == program_hash);
+                    unit.failures = old.failures;
                     unit.run = unit.run.max(old.run);
                 }
                 check.units.push(unit);
             }
             if self.request.function.is_some() {
-                // The others' answers are about other code if the file changed behind the editor's back.
-                let is_same_text = check.text_hash == Some(snapshot.text.hash);
-                check.units.extend(earlier.into_values().filter(|unit| is_same_text || unit.run.is_some()));
+                // The others' answers are about other code if a file changed behind the editor's back.
+                let is_same = check.program_hash == program_hash;
+                earlier.retain(|_, unit| is_same || unit.run.is_some());
+                earlier.values_mut().for_each(|unit| _ = unit.result.take_if(|_| !is_same));
+                check.units.extend(earlier.into_values());
             } else {
                 check.units.extend(earlier.into_values().filter(|unit| unit.run > Some(self.id)));
                 check.uses.clear();
             }
             check.units.sort_by_key(|unit| unit.name.saved_range.start);
             check.uses.extend(uses);
-            check.text_hash = Some(snapshot.text.hash);
+            (check.text_hash, check.program_hash) = (Some(snapshot.text.hash), program_hash);
+            (check.stubs, check.uncompiled_functions) = (stubs, uncompiled);
             check.problem = None;
         });
     }
 
-    fn answer(&self, result: UnitResult, is_final: bool) {
+    fn answer(&self, result: UnitResult, stage: Stage) {
         for warning in chat::take_warnings() {
             self.session.tell(MessageType::WARNING, warning);
         }
@@ -235,14 +259,18 @@ impl Run {
                 entry: entry.clone(),
                 frames: finding.stack.iter().map(|frame| expression(&frame.location, None)).collect(),
                 program: program.clone(),
+                trial: Trial::default(),
             })
         };
         let failures = result.findings.iter().map(failure).collect();
         self.update(|check| {
             let is_it = |unit: &&mut Unit| unit.function == result.function && unit.run == Some(self.id);
             if let Some(unit) = check.units.iter_mut().find(is_it) {
-                (unit.result, unit.failures) = (Some(result), failures);
-                unit.run = unit.run.filter(|_| !is_final);
+                unit.take_answer(result, failures, stage);
+            }
+            // A model that hangs must not keep the queued files waiting.
+            if !check.units.iter().any(|u| u.run == Some(self.id) && matches!(u.stage, Stage::Racing(_))) {
+                self.set_turn(None);
             }
         });
     }
@@ -268,4 +296,31 @@ impl Run {
             state.checks.get_mut(&self.path).filter(|check| check.runs.contains_key(&self.id)).map(change);
         });
     }
+}
+
+/// Not of the preprocessed text, whose line markers name a scratch folder.
+fn hash_of_sources(program: &Program) -> blake3::Hash {
+    let mut hasher = blake3::Hasher::new();
+    hasher.update(format!("{:?}", program.target.flags).as_bytes());
+    for file in program.translations().into_iter().flat_map(|source| source.lines.user_files()) {
+        hasher.update(&program.file_text(file));
+    }
+    hasher.finalize()
+}
+
+/// The hashes of the functions that are written in the file and never reach the compiler, as under `#if 0`.
+fn uncompiled_functions(program: &Program, text: &Text) -> HashSet<u64> {
+    let source = &program.source;
+    let places = source.functions.iter().map(|function| source.locate(function.name_range.start));
+    let lines: HashSet<usize> =
+        places.filter(|place| place.file == program.target.path).map(|place| place.line as usize).collect();
+    let uncompiled = text.definitions.iter().filter(|written| {
+        // After a `#line` directive, only the name tells.
+        let is_the_only_one = || {
+            source.function(&written.name).is_some()
+                && text.definitions.iter().filter(|other| other.name == written.name).count() == 1
+        };
+        !lines.contains(&(text.line_of(written.name_range.start) + 1)) && !is_the_only_one()
+    });
+    uncompiled.map(|written| written.hash).collect()
 }

@@ -1,5 +1,7 @@
 //! Decides what to check when files and settings change.
 
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,7 +12,8 @@ use super::anchor::real_path;
 use super::run::{self, Request};
 use super::session::Session;
 use super::state::{State, file_path};
-use crate::project::{Overrides, is_header};
+use super::text::Text;
+use crate::project::{Overrides, is_header, read_text};
 
 /// Files that say how the others are compiled and checked.
 pub const PROJECT_FILES: [&str; 3] = ["disprove.toml", "compile_commands.json", "compile_flags.txt"];
@@ -24,8 +27,9 @@ pub fn opened(session: &Arc<Session>, path: &Path) {
         if state.folders.is_empty() || state.folders.iter().any(|folder| holds(folder)) {
             // An editor that watches no files opens one again when another program has changed it.
             let was_known = state.disk_hashes.contains_key(path);
-            if note_disk_contents(state, path) && was_known {
-                check_users_of(session, state, path);
+            if note_disk_contents(state, path) {
+                let users = if was_known { users_of(state, path) } else { lacking_what_is_in(state, path) };
+                check_later(session, state, users);
             }
             run::start(session, state, path, Request::default());
         }
@@ -43,10 +47,11 @@ pub fn closed(session: &Arc<Session>, path: &Path) {
 
 pub fn saved(session: &Arc<Session>, path: &Path) {
     session.update(|state| {
-        note_disk_contents(state, path);
+        let is_repeat = !note_disk_contents(state, path);
         state.forget_failures_changed_in(path);
-        run::start(session, state, path, Request::default());
-        check_users_of(session, state, path);
+        run::start(session, state, path, Request { is_repeat, ..Request::default() });
+        let users = users_of(state, path);
+        check_later(session, state, users);
     });
 }
 
@@ -66,7 +71,8 @@ pub fn changed_on_disk(session: &Arc<Session>, path: &Path) {
         if path.is_file() && (state.checks.contains_key(path) || state.documents.contains_key(path)) {
             run::start(session, state, path, Request::queued());
         }
-        check_users_of(session, state, path);
+        let users = users_of(state, path);
+        check_later(session, state, users);
     });
 }
 
@@ -93,20 +99,32 @@ pub fn cancel_all(session: &Session) {
 fn check_all_again(session: &Arc<Session>, state: &mut State) {
     let mut paths: Vec<PathBuf> = state.checks.keys().cloned().collect();
     paths.sort_by_key(|path| !state.documents.contains_key(path));
+    check_later(session, state, paths);
+}
+
+fn check_later(session: &Arc<Session>, state: &mut State, paths: impl IntoIterator<Item = PathBuf>) {
     for path in paths {
         run::start(session, state, &path, Request::queued());
     }
 }
 
 /// A file that did not compile may have lacked just this header.
-fn check_users_of(session: &Arc<Session>, state: &mut State, changed: &Path) {
+fn users_of(state: &State, changed: &Path) -> BTreeSet<PathBuf> {
     let users = state.checks.iter().filter(|(path, check)| {
         let uses_are_unknown = check.problem.is_some() || check.text_hash.is_none();
         *path != changed && (check.uses.contains(changed) || is_header(changed) && uses_are_unknown)
     });
-    for path in users.map(|(path, _)| path.clone()).collect::<Vec<_>>() {
-        run::start(session, state, &path, Request::queued());
-    }
+    users.map(|(path, _)| path.clone()).chain(lacking_what_is_in(state, changed)).collect()
+}
+
+/// The files that were checked with a stub for something which this source may define.
+fn lacking_what_is_in(state: &State, source: &Path) -> BTreeSet<PathBuf> {
+    let is_source = source.extension().is_some_and(|extension| extension == "c") && source.is_file();
+    let names = LazyCell::new(|| Text::new(&read_text(source).unwrap_or_default()).words_at_file_scope());
+    let lacking = state.checks.iter().filter(|(path, check)| {
+        is_source && *path != source && check.stubs.iter().any(|stub| names.contains(stub))
+    });
+    lacking.map(|(path, _)| path.clone()).collect()
 }
 
 /// Whether the file differs from when this was last asked.

@@ -9,7 +9,7 @@ use tokio_util::task::TaskTracker;
 use tower_lsp::Client;
 use tower_lsp::lsp_types::MessageType;
 
-use super::state::State;
+use super::state::{Check, State};
 use crate::project::settings::Settings;
 use crate::project::{LoadError, load_settings};
 
@@ -21,7 +21,7 @@ pub struct Session {
     pub client: Client,
     pub capabilities: OnceLock<Value>,
     pub runs: TaskTracker,
-    pub queue: Semaphore,
+    pub queue: Arc<Semaphore>,
     /// Two additions to one test file must not both start from its old text.
     pub adding_test: tokio::sync::Mutex<()>,
     state: Mutex<State>,
@@ -34,7 +34,7 @@ impl Session {
             client,
             capabilities: OnceLock::new(),
             runs: TaskTracker::new(),
-            queue: Semaphore::new(QUEUED_FILES_AT_ONCE),
+            queue: Semaphore::new(QUEUED_FILES_AT_ONCE).into(),
             adding_test: Default::default(),
             state: Mutex::default(),
             changes: watch::Sender::new(()),
@@ -56,7 +56,9 @@ impl Session {
     /// Returns once every check's processes and scratch folders are gone.
     pub async fn stop(&self) {
         self.update(|state| {
+            state.checks.values_mut().for_each(Check::cancel);
             state.checks.clear();
+            state.workspace_files.clear();
             state.debug_builds.clear();
         });
         self.runs.close();

@@ -2,12 +2,16 @@
 
 use std::ops::Range;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use super::state::{Failure, State, Unit};
+use regex::Regex;
+
+use super::state::{Failure, Stage, State, Unit};
 use crate::race::{UnitResult, Verdict};
 use crate::replay::{Finding, Severity};
 use crate::report::assignments;
+
+const CANCELLED: &str = "not checked: cancelled";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -39,8 +43,12 @@ pub fn standings<'a>(state: &'a State, path: &Path) -> Vec<Standing<'a>> {
     let (Some(document), Some(check)) = (state.documents.get(path), state.checks.get(path)) else {
         return Vec::new();
     };
-    let Some(checked_hash) = check.text_hash else { return Vec::new() };
-    let is_edited = checked_hash != document.text.hash;
+    if check.text_hash.is_none() && (!check.is_cancelled || check.problem.is_some()) {
+        return Vec::new();
+    }
+    let is_edited = check.text_hash != Some(document.text.hash);
+    let is_unplanned =
+        !check.runs.is_empty() && check.units.iter().all(|unit| matches!(unit.stage, Stage::Racing(None)));
     let mut all: Vec<Standing> = Vec::new();
     for unit in &check.units {
         all.extend(state.bytes_in(path, &unit.name).map(|bytes| of_unit(state, unit, bytes, is_edited)));
@@ -54,14 +62,16 @@ pub fn standings<'a>(state: &'a State, path: &Path) -> Vec<Standing<'a>> {
         let inside = shown.iter().map(|(_, failure)| *failure).filter(is_inside);
         let failure = inside.min_by_key(|failure| failure.finding.severity);
         let is_known = !is_edited || check.finished_functions.contains(&definition.hash);
-        let is_running =
-            !is_known && !check.runs.is_empty() && check.units.iter().all(|u| u.result.is_none());
+        let is_running = !is_known && is_unplanned;
+        let is_compiled = !is_known || !check.uncompiled_functions.contains(&definition.hash);
         let (mark, summary) = match failure {
             Some(failure) => {
                 (mark_of(&failure.finding), format!("fails when called from {}", failure.entry_name))
             }
             None if is_running => (Mark::Checking, "checking…".into()),
+            None if !is_compiled => (Mark::Unchecked, "not compiled: the preprocessor leaves it out".into()),
             None if is_known => (Mark::Unchecked, "checked only through its callers".into()),
+            None if check.is_cancelled => (Mark::Unchecked, CANCELLED.into()),
             None => (Mark::Unchecked, "edited: save to check".into()),
         };
         all.push(Standing {
@@ -72,7 +82,7 @@ pub fn standings<'a>(state: &'a State, path: &Path) -> Vec<Standing<'a>> {
             result: None,
             failure,
             is_running,
-            can_be_checked: is_known,
+            can_be_checked: is_known && is_compiled,
         });
     }
     all.sort_by_key(|standing| standing.name_bytes.start);
@@ -82,10 +92,15 @@ pub fn standings<'a>(state: &'a State, path: &Path) -> Vec<Standing<'a>> {
 fn of_unit<'a>(state: &State, unit: &'a Unit, name_bytes: Range<usize>, is_edited: bool) -> Standing<'a> {
     let failure = unit.failures.iter().find(|failure| state.still_holds(failure));
     let is_running = unit.run.is_some();
-    let (mark, summary) = match (failure, &unit.result) {
+    let result = match &unit.stage {
+        Stage::Racing(so_far) => so_far.as_deref(),
+        _ => unit.result.as_ref(),
+    };
+    let is_racing = matches!(unit.stage, Stage::Racing(_));
+    let (mark, mut summary) = match (failure, result) {
         (Some(failure), _) => (mark_of(&failure.finding), failure_summary(&failure.finding)),
         (None, None) if is_running => (Mark::Checking, "checking…".into()),
-        (None, None) => (Mark::Unchecked, "not checked: cancelled".into()),
+        (None, None) => (Mark::Unchecked, CANCELLED.into()),
         (None, Some(result)) => match result.conclusion.verdict {
             Verdict::Violated => {
                 (Mark::Unchecked, "a function that it calls was edited: save to check".into())
@@ -94,11 +109,18 @@ fn of_unit<'a>(state: &State, unit: &'a Unit, name_bytes: Range<usize>, is_edite
             Verdict::Proved if is_edited => (Mark::Unchecked, "proved before your edits".into()),
             Verdict::Proved => (Mark::Proved, "proved".into()),
             Verdict::Skipped => (Mark::Unchecked, verdict_summary(result)),
-            _ if is_running => (Mark::Checking, format!("checking… so far {}", verdict_summary(result))),
+            _ if is_racing => (Mark::Checking, format!("checking… so far {}", verdict_summary(result))),
             _ => (Mark::Open, verdict_summary(result)),
         },
     };
-    let result = unit.result.as_ref();
+    // In front, since a lens shows only the start of a long summary.
+    match unit.stage {
+        Stage::AwaitsModel => summary.insert_str(0, "asking the model… "),
+        Stage::Cancelled if summary != CANCELLED => summary.insert_str(0, "cancelled; known so far: "),
+        _ => {}
+    }
+    // A verdict from a run that has not met the failure again would contradict it.
+    let result = result.filter(|result| failure.is_none() || result.conclusion.verdict == Verdict::Violated);
     Standing {
         function: &unit.function,
         name_bytes,
@@ -116,9 +138,9 @@ fn mark_of(finding: &Finding) -> Mark {
 }
 
 fn verdict_summary(result: &UnitResult) -> String {
-    let reason = result.conclusion.reason.as_deref().unwrap_or("no reason was given");
+    let reason = plain(result.conclusion.reason.as_deref().unwrap_or("no reason was given"));
     match result.conclusion.verdict {
-        Verdict::Bounded if reason.starts_with("no") || reason.contains("no failure") => reason.to_owned(),
+        Verdict::Bounded if reason.starts_with("no") || reason.contains("no failure") => reason,
         Verdict::Bounded => format!("no failure found: {reason}"),
         Verdict::Scaled => format!("safe at smaller sizes only: {reason}"),
         Verdict::Skipped => format!("not checked: {reason}"),
@@ -137,12 +159,21 @@ pub fn circumstances(finding: &Finding) -> String {
         [] => String::new(),
         inputs => format!(" for {}", shorten(&assignments(inputs).join(", "), 80)),
     };
-    match finding.scenario.calls_before.len() {
-        0 => {}
-        1 => words += " after 1 call",
-        calls => words += &format!(" after {calls} calls"),
+    if let calls @ 1.. = finding.scenario.calls_before.len() {
+        words += &format!(" after {}", counted(calls, "call"));
     }
     words
+}
+
+/// Without the backticks that quote code for a terminal. An odd one is the user's own.
+pub fn plain(message: &str) -> String {
+    static QUOTED: LazyLock<Regex> = LazyLock::new(|| Regex::new("`([^`]+)`").expect("a valid pattern"));
+    QUOTED.replace_all(message, "$1").into_owned()
+}
+
+/// Such as `1 file` or `2 files`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// For places that have one line to give.

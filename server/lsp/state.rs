@@ -9,7 +9,9 @@ use tokio::task::AbortHandle;
 use tower_lsp::lsp_types::{self as lsp, Url};
 
 use super::anchor::{Anchor, real_path};
+use super::problem::Problem;
 use super::text::Text;
+use super::trial::Trial;
 use crate::harness::program::Program;
 use crate::project::Overrides;
 use crate::race::UnitResult;
@@ -46,6 +48,7 @@ pub struct Failure {
     /// One for each frame of the finding's stack.
     pub frames: Vec<Anchor>,
     pub program: Arc<Program>,
+    pub trial: Trial,
 }
 
 impl Failure {
@@ -60,10 +63,46 @@ pub struct Unit {
     pub name: Anchor,
     /// The only run that may still answer for it.
     pub run: Option<RunId>,
-    /// `None` from when the code changes until there is a new answer.
+    /// `None` from when the code changes until there is a new verdict.
     pub result: Option<UnitResult>,
-    /// These stay through a new run until it answers, so that diagnostics do not blink on every save.
+    /// These stay until a new run has its verdict, so that diagnostics do not blink, and a cancel loses none.
     pub failures: Vec<Arc<Failure>>,
+    pub stage: Stage,
+}
+
+impl Unit {
+    pub fn take_answer(&mut self, result: UnitResult, mut failures: Vec<Arc<Failure>>, stage: Stage) {
+        for failure in &mut failures {
+            // One that this run told before may have a trial under way.
+            let is_same = |known: &&Arc<Failure>| {
+                let (old, new) = (&known.finding, &failure.finding);
+                Arc::ptr_eq(&known.program, &failure.program)
+                    && (old.kind, old.severity, &old.location) == (new.kind, new.severity, &new.location)
+            };
+            *failure = self.failures.iter().find(is_same).unwrap_or(failure).clone();
+        }
+        let earlier = std::mem::replace(&mut self.failures, failures);
+        if let Stage::Racing(_) = stage {
+            let is_told = |old: &Arc<Failure>| self.failures.iter().any(|new| Arc::ptr_eq(old, new));
+            let untold: Vec<_> = earlier.into_iter().filter(|old| !is_told(old)).collect();
+            self.failures.extend(untold);
+            self.failures.sort_by_key(|failure| failure.finding.severity);
+        } else {
+            self.result = Some(result);
+        }
+        self.run.take_if(|_| matches!(stage, Stage::Finished));
+        self.stage = stage;
+    }
+}
+
+/// How far the latest run got with a unit.
+#[derive(Debug)]
+pub enum Stage {
+    /// With its best answer so far, which is no verdict yet.
+    Racing(Option<Box<UnitResult>>),
+    AwaitsModel,
+    Finished,
+    Cancelled,
 }
 
 /// Dropping this cancels the run.
@@ -86,30 +125,42 @@ pub struct Check {
     pub units: Vec<Unit>,
     pub runs: HashMap<RunId, Running>,
     /// Why nothing could be checked.
-    pub problem: Option<String>,
+    pub problem: Option<Problem>,
     /// The hash of the text that the units come from.
     pub text_hash: Option<u64>,
+    /// The hash of that text together with all that it includes and links.
+    pub program_hash: Option<blake3::Hash>,
+    /// The hashes of the functions that the preprocessor leaves out.
+    pub uncompiled_functions: HashSet<u64>,
     /// The hashes of the functions that a run has seen through to its end.
     pub finished_functions: HashSet<u64>,
     /// The headers and linked sources that the verdicts rest on.
     pub uses: BTreeSet<PathBuf>,
+    /// The names that the file uses and nothing defines.
+    pub stubs: Vec<String>,
+    /// Its last run was stopped by the user.
+    pub is_cancelled: bool,
     /// It is part of a check of the workspace, so it outlives its buffer.
     pub is_kept: bool,
 }
 
 impl Check {
+    /// Every verdict and failure stays as it is.
     pub fn cancel(&mut self) {
+        self.is_cancelled |= !self.runs.is_empty();
         self.runs.clear();
-        self.release_units();
-    }
-
-    /// Frees the units whose run has gone. Failures from before that run go too, if it never answered.
-    pub fn release_units(&mut self) {
         for unit in &mut self.units {
-            if unit.run.take_if(|run| !self.runs.contains_key(run)).is_some() && unit.result.is_none() {
-                unit.failures.clear();
+            unit.failures.iter().for_each(|failure| failure.trial.cancel());
+            if unit.run.take().is_some() {
+                unit.stage = Stage::Cancelled;
             }
         }
+    }
+
+    /// A unit that the run never answered for is no longer in the file.
+    pub fn end_run(&mut self, id: RunId) {
+        self.runs.remove(&id);
+        self.units.retain(|unit| unit.run != Some(id));
     }
 }
 
@@ -118,6 +169,8 @@ pub struct State {
     pub documents: BTreeMap<PathBuf, Document>,
     pub checks: BTreeMap<PathBuf, Check>,
     pub folders: Vec<PathBuf>,
+    /// The files of the check of the workspace, while there is one.
+    pub workspace_files: BTreeSet<PathBuf>,
     pub overrides: Overrides,
     /// What each file held when we last acted on it, since one save can be announced twice.
     pub disk_hashes: HashMap<PathBuf, blake3::Hash>,
@@ -151,6 +204,12 @@ impl State {
             None => anchor.saved_range,
         };
         Some(lsp::Location::new(self.uri_of(&anchor.path), range))
+    }
+
+    /// Where an anchor is now, or else where it was.
+    pub fn locate_roughly(&self, anchor: &Anchor) -> lsp::Location {
+        let saved = || lsp::Location::new(self.uri_of(&anchor.path), anchor.saved_range);
+        self.locate(anchor).unwrap_or_else(saved)
     }
 
     /// Where an anchor is now, if that is in the open file `path`.

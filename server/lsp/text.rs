@@ -1,5 +1,6 @@
 //! A text as an editor holds it, with its syntax tree. Positions are converted here and nowhere else.
 
+use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hasher};
 use std::ops::Range;
 
@@ -7,6 +8,7 @@ use ropey::Rope;
 use tower_lsp::lsp_types::{self as lsp, Position};
 use tree_sitter::{InputEdit, Node, Point, Tree};
 
+use crate::source::comments::words;
 use crate::source::syntax::{self, declarator_chain, declared_name};
 
 /// A function as it is written, before preprocessing. Its ranges count bytes.
@@ -144,6 +146,17 @@ impl Text {
     pub fn definition_at(&self, byte: usize) -> Option<&Definition> {
         let index = self.definitions.partition_point(|definition| definition.range.end < byte);
         self.definitions.get(index).filter(|definition| definition.range.start <= byte)
+    }
+
+    /// The functions' names and every word outside a function, and so each name that the text can define.
+    pub fn words_at_file_scope(&self) -> HashSet<String> {
+        let (mut outside, mut start) = (String::new(), 0);
+        for function in &self.definitions {
+            outside += &format!("{} {} ", self.slice(start..function.head.max(start)), function.name);
+            start = function.range.end;
+        }
+        outside += &self.slice(start..self.all().end);
+        words(&outside).map(str::to_owned).collect()
     }
 
     pub fn hash_of(&self, bytes: Range<usize>) -> u64 {

@@ -2,6 +2,9 @@
 
 use std::io::Read;
 use std::panic::AssertUnwindSafe;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
@@ -14,14 +17,21 @@ use tower_lsp::{ClientSocket, ExitedError, LanguageServer, LspService};
 use tower_service::Service;
 
 /// Returns on `exit`, at the end of the input, or when someone cancels `ended`.
-pub async fn run(service: LspService<impl LanguageServer>, socket: ClientSocket, ended: CancellationToken) {
+pub async fn run(
+    service: LspService<impl LanguageServer>,
+    socket: ClientSocket,
+    ended: CancellationToken,
+) -> ExitCode {
     // Commands wait for the client, and with the default of four they could hold up a hover.
     let server =
         tower_lsp::Server::new(input(ended.clone()), tokio::io::stdout(), socket).concurrency_level(64);
+    let is_abrupt = Arc::new(AtomicBool::new(false));
+    let service = Mended { service, ended: ended.clone(), is_shut_down: false, is_abrupt: is_abrupt.clone() };
     tokio::select! {
-        () = server.serve(Mended { service, ended: ended.clone() }) => {}
+        () = server.serve(service) => {}
         () = ended.cancelled() => {}
     }
+    ExitCode::from(u8::from(is_abrupt.load(Ordering::SeqCst)))
 }
 
 /// Standard input, read by a thread of our own: tokio's reader would keep the runtime from stopping.
@@ -61,6 +71,9 @@ pub async fn watch_editor(process: u32, ended: CancellationToken) {
 struct Mended<S> {
     service: LspService<S>,
     ended: CancellationToken,
+    is_shut_down: bool,
+    /// `exit` came with no `shutdown` before it, for which the protocol asks for status 1.
+    is_abrupt: Arc<AtomicBool>,
 }
 
 impl<S: LanguageServer> Service<Request> for Mended<S> {
@@ -74,7 +87,9 @@ impl<S: LanguageServer> Service<Request> for Mended<S> {
 
     fn call(&mut self, request: Request) -> Self::Future {
         let (method, id, params) = request.into_parts();
+        self.is_shut_down |= method == "shutdown";
         if method == "exit" {
+            self.is_abrupt.store(!self.is_shut_down, Ordering::SeqCst);
             self.ended.cancel();
         }
         let params = params.filter(|params| !params.is_null() && method != "shutdown");

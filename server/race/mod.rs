@@ -50,6 +50,8 @@ pub enum Event {
     Planned(Arc<Program>),
     /// The best answer so far for a unit. `is_final` marks the last one.
     Result { result: Box<UnitResult>, is_final: bool },
+    /// The built-in branches have said all they can about a unit, and only a model may still better it.
+    AwaitsModel(Box<UnitResult>),
 }
 
 #[derive(Debug)]

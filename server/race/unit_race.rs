@@ -178,9 +178,9 @@ impl UnitRace {
         let mut is_in_grace = false;
         while !running.is_empty() {
             let has_built_in = running.values().any(|(contender, _)| !is_model(*contender));
-            if !has_built_in {
-                // A model mostly waits, so the next unit may have the processor.
-                drop(slot.take());
+            // A model mostly waits, so the next unit may have the processor, and the user the verdict.
+            if !has_built_in && slot.take().is_some() && !(0..track.contenders.len()).all(is_model) {
+                (track.on_event)(Event::AwaitsModel(self.result(&track.program).into()));
             }
             let mut is_news = false;
             tokio::select! {
@@ -198,7 +198,6 @@ impl UnitRace {
                 }
                 () = tokio::time::sleep_until(if has_built_in { deadline } else { model_deadline }.into()) => {
                     running.extract_if(|_, (contender, _)| !has_built_in || !is_model(*contender)).for_each(|(_, (_, task))| task.abort());
-                    is_news = !running.is_empty();
                 }
             }
             self.spent = origin.elapsed();

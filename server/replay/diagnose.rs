@@ -11,9 +11,8 @@ use crate::harness::program::{Program, user_function};
 use crate::harness::sites::Role;
 use crate::harness::tape::{Draw, Tape};
 use crate::harness::unit::Unit;
-use crate::harness::{GENERATED_FILE, Term, decode, is_verifier_helper};
+use crate::harness::{GENERATED_FILE, decode, is_verifier_helper};
 use crate::project::target::Property;
-use crate::source::c_text::string_literal;
 use crate::source::comments::is_silenced;
 use crate::source::debug_info::DebugInfo;
 use crate::source::translation::Location;
@@ -158,7 +157,7 @@ pub fn diagnose(
         message: message + &doubt.unwrap_or_default(),
         stack,
         observed,
-        ruled_out_by: ruling_out(kind, &decoded.terms),
+        arguments: decoded.terms,
         scenario: decoded.scenario,
         tape: Tape::of(&draws),
     }))))
@@ -246,49 +245,6 @@ fn describe_index(program: &Program, location: &mut Location, index: i64, type_n
             if count == "1" { "" } else { "s" }
         ),
     })
-}
-
-/// A condition on the parameters that this input breaks.
-fn ruling_out(kind: FailureKind, terms: &[(String, Term)]) -> Option<String> {
-    let null = terms
-        .iter()
-        .find(|(_, term)| matches!(term, Term::Null))
-        .filter(|_| kind == FailureKind::NullDereference);
-    if let Some((name, _)) = null {
-        return Some(format!("{name} != 0"));
-    }
-    let numbers = terms.iter().filter_map(|(name, term)| match term {
-        Term::Number(value, spelled) if value.is_finite() => Some((name, *value, spelled)),
-        _ => None,
-    });
-    // The input is the smallest that fails, so for these kinds the larger ones fail too.
-    let is_threshold =
-        matches!(kind, FailureKind::OutOfBounds | FailureKind::SignedOverflow | FailureKind::InvalidShift);
-    let largest = numbers
-        .clone()
-        .max_by(|a, b| a.1.abs().total_cmp(&b.1.abs()))
-        .filter(|(_, value, _)| is_threshold && *value != 0.0);
-    let text = terms.iter().find_map(|(name, term)| match term {
-        Term::Text(bytes) if bytes.is_empty() => Some(format!("{name}[0] != '\\0'")),
-        Term::Text(bytes) if is_threshold => Some(format!("__builtin_strlen({name}) < {}", bytes.len())),
-        Term::Text(bytes) => {
-            Some(format!("__builtin_strcmp({name}, {}) != 0", string_literal(bytes).replace(';', "\\073")))
-        }
-        _ => None,
-    });
-    match largest {
-        Some((name, value, spelled)) => {
-            Some(format!("{name} {} {spelled}", if value > 0.0 { "<" } else { ">" }))
-        }
-        None => Some(
-            numbers
-                .map(|(name, _, spelled)| format!("{name} != {spelled}"))
-                .chain(text)
-                .collect::<Vec<_>>()
-                .join(" || "),
-        )
-        .filter(|all| !all.is_empty()),
-    }
 }
 
 /// Removes the `..` that an include folder can leave in a path.

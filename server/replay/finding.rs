@@ -2,6 +2,7 @@
 
 use std::ops::Deref;
 
+use crate::harness::Term;
 use crate::harness::scenario::{Input, Scenario};
 use crate::harness::tape::Tape;
 use crate::source::translation::Location;
@@ -60,8 +61,8 @@ pub struct Failure {
     /// The variables that the failing line reads, as the run held them.
     pub observed: Vec<Input>,
     pub scenario: Scenario,
-    /// A C condition on the entry's parameters that rules this input out, when there is a natural one.
-    pub ruled_out_by: Option<String>,
+    /// The arguments of the last call that a `requires` could speak of.
+    pub arguments: Vec<(String, Term)>,
     pub tape: Tape,
 }
 

@@ -49,6 +49,7 @@ impl<'a> Editor<'a> {
         let mut editor = Self { project, server, incoming, last_id: 0, versions, heard, latest };
         let capabilities = json!({
             "experimental": {"disprove": true},
+            "textDocument": {"codeAction": {"disabledSupport": true}},
             "window": {"workDoneProgress": true},
             "workspace": {"workspaceEdit": {"documentChanges": true, "resourceOperations": ["create"]}},
         });
@@ -137,6 +138,11 @@ impl<'a> Editor<'a> {
             .collect()
     }
 
+    pub fn summaries(&self, name: &str) -> Vec<&str> {
+        let functions = list(&self.status(name)["functions"]).iter();
+        functions.map(|function| function["summary"].as_str().unwrap()).collect()
+    }
+
     pub fn diagnostics(&self, name: &str) -> &[Value] {
         list(&self.latest("textDocument/publishDiagnostics", name)["diagnostics"])
     }
@@ -223,12 +229,23 @@ impl<'a> Editor<'a> {
         self.ask("hover", name, words)["contents"]["value"].as_str().unwrap_or_default().to_owned()
     }
 
+    /// The code actions, once the server has stopped looking for more.
+    pub fn actions(&mut self, name: &str, words: &str) -> Vec<Value> {
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            let actions = list(&self.ask("codeAction", name, words)).to_vec();
+            if actions.iter().all(|action| action["disabled"].is_null()) {
+                return actions;
+            }
+            assert!(Instant::now() < deadline, "still {actions:#?}");
+        }
+    }
+
     /// Carries out the code action whose title starts so, and returns its command's result.
     pub fn act(&mut self, name: &str, words: &str, title: &str) -> Value {
-        let actions = self.ask("codeAction", name, words);
-        let action =
-            list(&actions).iter().find(|action| action["title"].as_str().unwrap().starts_with(title));
-        let action = action.unwrap_or_else(|| panic!("no {title} in {actions:#}"));
+        let actions = self.actions(name, words);
+        let action = actions.iter().find(|action| action["title"].as_str().unwrap().starts_with(title));
+        let action = action.unwrap_or_else(|| panic!("no {title} in {actions:#?}"));
         self.apply(&action["edit"]);
         match &action["command"] {
             Value::Null => Value::Null,

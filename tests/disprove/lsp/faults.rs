@@ -200,6 +200,15 @@ fn a_missing_cbmc_and_a_dropped_flag_are_each_mentioned_once() {
 }
 
 #[test]
+fn exit_without_shutdown_has_status_one() {
+    let project = Project::with(&[]);
+    let mut editor = Editor::start(&project);
+    editor.notify("exit", json!(null));
+    eventually("the server exits", || editor.server.try_wait().unwrap().is_some());
+    assert_eq!(editor.server.wait().unwrap().code(), Some(1));
+}
+
+#[test]
 fn wrong_requests_get_errors_and_the_server_goes_on() {
     let project = Project::with(&[]);
     let mut editor = Editor::start(&project);

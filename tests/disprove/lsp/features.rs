@@ -78,8 +78,8 @@ fn a_test_is_added_once_and_passes_after_the_fix() {
 }
 
 #[test]
-fn a_precondition_or_a_comment_clears_a_failure() {
-    for title in ["Rule this input out", "Silence disprove on this line", "Silence disprove in ratio"] {
+fn a_comment_clears_a_failure() {
+    for title in ["Silence disprove on this line", "Silence disprove in ratio"] {
         let project = Project::with(&[("a.c", "unsigned ratio(unsigned n) {\n    return 100 / n;\n}\n")]);
         let mut editor = Editor::start_with(&project, project.command(), json!({"timeout": 4}));
         editor.open("a.c");

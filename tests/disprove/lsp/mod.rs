@@ -1,10 +1,14 @@
 //! The language server, through the protocol and through a real Neovim.
 
+mod cancel;
 mod client;
 mod faults;
 mod features;
 mod neovim;
+mod preconditions;
 mod soak;
+mod wording;
+mod workspace;
 
 const MONTH: &str = "\
 static const int days[12] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};

@@ -4,7 +4,7 @@ mod counterexamples;
 mod faults;
 mod invariants;
 mod privacy;
-mod server;
+pub mod server;
 mod sizes;
 
 use std::process::Command;
