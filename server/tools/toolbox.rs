@@ -1,4 +1,4 @@
-//! Finds the outside programs: from the user's settings, else `PATH`, else where the set-up put them.
+//! Finds the outside programs: from the user's settings, else where the set-up put them, else `PATH`.
 
 use std::path::PathBuf;
 
@@ -39,5 +39,6 @@ fn locate(named: &Option<PathBuf>, usual_names: &[&str]) -> Option<PathBuf> {
         return which::which(path).ok();
     }
     let installed = |name| which::which(dirs::data_dir()?.join("disprove/bin").join(name)).ok();
-    usual_names.iter().find_map(|name| which::which(name).ok().or_else(|| installed(name)))
+    // The set-up installs only what the system lacks, or has in too old a version.
+    usual_names.iter().find_map(|name| installed(name).or_else(|| which::which(name).ok()))
 }

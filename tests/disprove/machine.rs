@@ -11,10 +11,16 @@ use crate::support::Project;
 
 pub const PATIENCE: Duration = Duration::from_secs(180);
 
+/// Where disprove would find this tool.
+pub fn installed(tool: &str) -> PathBuf {
+    let own = dirs::data_dir().unwrap().join("disprove/bin").join(tool);
+    let found = which::which(own).or_else(|_| which::which(tool));
+    found.unwrap_or_else(|_| panic!("{tool} is missing. Run scripts/setup --dev"))
+}
+
 /// Makes the user's settings name a shell script as this tool. In it, `$REAL` is the real one.
 pub fn replace_tool(project: &Project, tool: &str, script: &str) {
-    let installed = dirs::data_dir().unwrap().join("disprove/bin").join(tool);
-    let real = which::which(tool).unwrap_or(installed);
+    let real = installed(tool);
     let path = beside(project, tool);
     let variables = format!("REAL='{}' PROJECT='{}'", real.display(), project.root().display());
     // Another test's child could inherit a file that we have open for writing, and then it would not run.

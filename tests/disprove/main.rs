@@ -18,4 +18,5 @@ mod limits;
 mod machine;
 mod model;
 mod sandbox;
+mod setup;
 mod soundness;
