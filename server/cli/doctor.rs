@@ -5,10 +5,11 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use super::output::{complain, print};
+use super::probe::{CBMC, FRAMA_C, PROBES};
 use crate::project::overrides::user_file;
 use crate::project::settings::Settings;
 use crate::project::{Overrides, load_settings};
-use crate::tools::advice::{install, install_cbmc};
+use crate::tools::advice::{install, install_cbmc, run_set_up};
 use crate::tools::cc::Compiler;
 use crate::tools::process::{self, Limits};
 use crate::tools::scratch::Scratch;
@@ -18,7 +19,12 @@ use crate::tools::{chat, sandbox};
 /// What was found, or else what is wrong and what to do.
 type Found = Result<String, String>;
 
-/// Exits with 1 when something is missing without which no failure can be replayed.
+// What a line says when it is not `ok`.
+const OPTIONAL: &str = "missing";
+const NEEDED: &str = "MISSING";
+const BROKEN: &str = "BROKEN";
+
+/// Exits with 1 when something is missing without which no failure can be replayed, or a branch that has its tools fails.
 pub async fn run() -> ExitCode {
     let scratch = match Scratch::new() {
         Ok(scratch) => scratch,
@@ -32,19 +38,13 @@ pub async fn run() -> ExitCode {
     };
     let scratch = scratch.path();
     let mut is_usable = true;
-    let mut tell = |name: &str, is_needed: bool, found: Found| {
-        is_usable &= found.is_ok() || !is_needed;
-        let status = if found.is_ok() {
-            "ok"
-        } else if is_needed {
-            "MISSING"
-        } else {
-            "missing"
-        };
+    let mut tell = |name: &str, failure: &str, found: Found| {
+        is_usable &= found.is_ok() || failure == OPTIONAL;
+        let status = if found.is_ok() { "ok" } else { failure };
         let detail = found.unwrap_or_else(|problem| problem).replace('\n', &format!("\n{:22}", ""));
         _ = print(&format!("{status:9}{name:13}{detail}\n"));
     };
-    tell("disprove", true, Ok(env!("CARGO_PKG_VERSION").into()));
+    tell("disprove", NEEDED, Ok(env!("CARGO_PKG_VERSION").into()));
     let settings = load_settings(Some(Path::new(".")), &Overrides::default());
     let own_file = user_file().unwrap_or_default();
     let source = format!(
@@ -52,26 +52,26 @@ pub async fn run() -> ExitCode {
         if own_file.exists() { "" } else { "the defaults; yours go in " },
         own_file.display()
     );
-    tell("settings", true, settings.as_ref().map(|_| source).map_err(ToString::to_string));
+    tell("settings", NEEDED, settings.as_ref().map(|_| source).map_err(ToString::to_string));
     let settings = settings.unwrap_or_default();
     let (tools, named) = (Toolbox::find(&settings.tools), &settings.tools);
 
     let cc = tools.cc.as_ref().map(|compiler| compiler.path.as_path());
     let found = version(cc, named.cc.as_deref(), "--version", scratch).await;
-    tell("compiler", true, found.map_err(|why| format!("{why}\n{}", install("gcc libc6-dev"))));
+    tell("compiler", NEEDED, found.map_err(|why| format!("{why}\n{}", install("gcc libc6-dev"))));
     if let Some(compiler) = &tools.cc {
         let runtime = if compiler.is_clang { "libclang-rt-dev" } else { "gcc" };
         let found =
             runs_sanitized(compiler, &[], scratch).await.map(|()| "ASan and UBSan build and run".into());
-        tell("sanitizers", true, found.map_err(|why| format!("{why}\n{}", install(runtime))));
+        tell("sanitizers", NEEDED, found.map_err(|why| format!("{why}\n{}", install(runtime))));
         let found =
             runs_sanitized(compiler, &["-m32"], scratch).await.map(|()| "-m32 builds and runs".into());
         let advice = format!("Only ILP32 tasks and 32-bit projects need it.\n{}", install("gcc-multilib"));
-        tell("32-bit", false, found.map_err(|why| format!("{why}\n{advice}")));
+        tell("32-bit", OPTIONAL, found.map_err(|why| format!("{why}\n{advice}")));
     }
-    tell("sandbox", true, sandbox_status(&settings));
+    tell("sandbox", NEEDED, sandbox_status(&settings));
 
-    let found =
+    let cbmc =
         version(tools.cbmc.as_deref(), named.cbmc.as_deref(), "--version", scratch).await.and_then(|text| {
             let major = text.split('.').next().and_then(|digits| digits.parse::<u32>().ok());
             if major.is_some_and(|major| major >= 6) {
@@ -80,20 +80,23 @@ pub async fn run() -> ExitCode {
                 Err(format!("version 6 is needed, and this is {text}"))
             }
         });
-    tell(
-        "CBMC",
-        false,
-        found.map_err(|why| format!("{why}\nWithout it nothing is proved.\n{}", install_cbmc())),
-    );
-    let optional = [
-        ("Frama-C", &tools.frama_c, &named.frama_c, "-version", "no verdict is `scaled`", "frama-c-base"),
-        ("CaDiCaL", &tools.cadical, &named.cadical, "--version", "CBMC uses its own solver", "cadical"),
-    ];
-    for (name, path, named, flag, loss, package) in optional {
-        let found = version(path.as_deref(), named.as_deref(), flag, scratch).await;
-        tell(name, false, found.map_err(|why| format!("{why}\nWithout it {loss}.\n{}", install(package))));
+    let frama_c = version(tools.frama_c.as_deref(), named.frama_c.as_deref(), "-version", scratch).await;
+    let cadical = version(tools.cadical.as_deref(), named.cadical.as_deref(), "--version", scratch).await;
+    let mut present = Vec::new();
+    for (name, found, loss, advice) in [
+        (CBMC, cbmc, "little is proved", install_cbmc()),
+        (FRAMA_C, frama_c, "no verdict is `scaled`", run_set_up()),
+        ("CaDiCaL", cadical, "CBMC uses its own solver", run_set_up()),
+    ] {
+        present.extend(found.is_ok().then_some(name));
+        tell(name, OPTIONAL, found.map_err(|why| format!("{why}\nWithout it {loss}.\n{advice}")));
     }
-    tell("model", true, model_status(&settings).await);
+    if tools.cc.is_some() {
+        for probe in PROBES.iter().filter(|probe| probe.needs.iter().all(|tool| present.contains(tool))) {
+            tell(probe.name, BROKEN, probe.run(&settings).await);
+        }
+    }
+    tell("model", NEEDED, model_status(&settings).await);
     if is_usable { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
@@ -116,10 +119,11 @@ async fn version(program: Option<&Path>, named: Option<&Path>, flag: &str, scrat
 }
 
 async fn runs_sanitized(compiler: &Compiler, flags: &[&str], scratch: &Path) -> Result<(), String> {
-    std::fs::write(scratch.join("probe.c"), include_str!("probe.c")).map_err(|error| error.to_string())?;
-    let arguments = [flags, &["-fsanitize=address,undefined", "probe.c", "-o", "probe"]].concat();
+    std::fs::write(scratch.join("empty.c"), "#include <stdlib.h>\nint main(void) { _Exit(0); }\n")
+        .map_err(|error| error.to_string())?;
+    let arguments = [flags, &["-fsanitize=address,undefined", "empty.c", "-o", "empty"]].concat();
     compiler.run(arguments, scratch, limits()).await.map_err(|error| format!("does not build: {error}"))?;
-    let output = process::run(process::command(scratch.join("probe"), scratch), limits()).await;
+    let output = process::run(process::command(scratch.join("empty"), scratch), limits()).await;
     let status = output.map_err(|error| error.to_string())?.status;
     if status.success() { Ok(()) } else { Err(format!("builds, but the program ends with {status}")) }
 }
@@ -138,6 +142,9 @@ async fn model_status(settings: &Settings) -> Found {
     let Some(model) = &settings.model else {
         return Ok("none is set, so no code leaves this machine".into());
     };
-    chat::Client::shared(&model.endpoint).test(Instant::now() + Duration::from_secs(60)).await?;
+    let (client, deadline) =
+        (chat::Client::shared(&model.endpoint), Instant::now() + Duration::from_secs(60));
+    let answered = client.test(model.temperature, model.reply_tokens, deadline).await;
+    answered.map_err(|error| error.explain(&model.endpoint))?;
     Ok(format!("{} answers at {}", model.endpoint.model, model.endpoint.address()))
 }

@@ -6,6 +6,7 @@ mod doctor;
 mod files;
 mod model_flags;
 mod output;
+mod probe;
 mod progress;
 
 use std::process::ExitCode;

@@ -92,8 +92,9 @@ fn adapted(text: &str, is_task: bool) -> String {
         let gap = r"(?:\n#[^\n]*|\s)*";
         let body = format!(r#"\{{(?:{literal}|[^{{}}"'])*\}}"#);
         let specifier = format!(r"(?-u:\b)enum(?:{gap}{body}|\s{gap}[\w$]+(?:{gap}{body})?)");
-        let pattern =
-            format!(r"{literal}|(?-u:\b)__assert_fail(?-u:\b)|({specifier})({gap}(?:[;:(]|__attribute))?");
+        let pattern = format!(
+            r"{literal}|(?-u:\b)(?:__assert_fail|nullptr)(?-u:\b)|({specifier})({gap}(?:[;:(]|__attribute))?"
+        );
         Regex::new(&pattern).expect("the pattern is valid")
     });
     let replace = |found: &Captures| {
@@ -105,6 +106,7 @@ fn adapted(text: &str, is_task: bool) -> String {
                 format!("__typeof__(__builtin_choose_expr({is_unsigned}, 0u, 0)){after}")
             }
             None if is_task && &found[0] == "__assert_fail" => "__disprove_assert_quits".to_owned(),
+            None if &found[0] == "nullptr" => "((void *)0)".to_owned(),
             _ => found[0].to_owned(),
         }
     };

@@ -68,6 +68,8 @@ pub enum Flavour {
 pub struct Executable {
     pub path: PathBuf,
     pub flavour: Flavour,
+    /// The compiler's own, which the sandbox must let it read.
+    pub libraries: Option<PathBuf>,
     debug_info: OnceLock<Result<DebugInfo, ReplayError>>,
 }
 
@@ -182,7 +184,7 @@ pub async fn build(
         )
         .into(),
     );
-    arguments.extend(["-no-pie", "-o", "program", "-lm", "-pthread"].map(OsString::from));
+    arguments.extend(["-gz=none", "-no-pie", "-o", "program", "-lm", "-pthread"].map(OsString::from));
     arguments.extend(
         flags.iter().filter(|flag| matches!(**flag, "-m32" | "-fsanitize=address")).map(OsString::from),
     );
@@ -199,7 +201,8 @@ pub async fn build(
         )),
         other => other.into(),
     })?;
-    Ok(Executable { path: folder.join("program"), flavour, debug_info: OnceLock::new() })
+    let libraries = compiler.library_folder(&folder, limits).await;
+    Ok(Executable { path: folder.join("program"), flavour, libraries, debug_info: OnceLock::new() })
 }
 
 /// The folder that holds the compiled runtime. It depends on no user's code, so it is kept between runs.

@@ -63,7 +63,12 @@ impl Session {
         command.env_clear().stdin(Stdio::piped()).stderr(Stdio::null());
         process::set_stack_size(&mut command, STACK_BYTES);
         match sandbox::unavailable() {
-            None => sandbox::confine(&mut command, &self.executable.path, self.folder.path())?,
+            None => sandbox::confine(
+                &mut command,
+                &self.executable.path,
+                self.executable.libraries.as_deref(),
+                self.folder.path(),
+            )?,
             Some(_) if self.settings.allow_unsandboxed => {}
             Some(reason) => return Err(ReplayError::NoSandbox(reason)),
         }

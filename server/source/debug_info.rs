@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use gimli::{AttributeValue, DwAt, EndianSlice, LittleEndian, Operation, UnitOffset, UnitRef};
-use object::{Object, ObjectSection};
+use object::{Object, ObjectSection, RelocationKind};
 
 use super::translation::Location;
 use super::types::{Field, Number, NumberClass, Record, Records, Signature, Type};
@@ -113,9 +113,12 @@ impl DebugInfo {
 /// A section's bytes. In an object file, its offsets into other sections are still relocations.
 fn relocated(file: &object::File<'_>, name: &str) -> Result<Vec<u8>, object::Error> {
     let Some(section) = file.section_by_name(name) else { return Ok(Vec::new()) };
-    let (mut bytes, map) = (section.data()?.to_vec(), section.relocation_map()?);
-    for (offset, relocation) in section.relocations() {
+    let (mut bytes, mut map) = (section.data()?.to_vec(), object::read::RelocationMap::default());
+    // The others place thread-local variables.
+    for (offset, relocation) in section.relocations().filter(|(_, it)| it.kind() == RelocationKind::Absolute)
+    {
         let size = usize::from(relocation.size() / 8);
+        map.add(file, offset, relocation)?;
         if let Some(place) = bytes.get_mut(offset as usize..offset as usize + size) {
             let mut word = [0; 8];
             word[..size].copy_from_slice(place);
@@ -362,6 +365,8 @@ fn base_type(entry: &Entry<'_>, name: String) -> Type {
         }
         _ => return Type::Other(name),
     };
+    // Under C23 it is called `bool`, which the provers do not know.
+    let name = if matches!(class, NumberClass::Bool) { "_Bool".into() } else { name };
     // gcc writes `long unsigned int` where people write `unsigned long`.
     let mut words: Vec<&str> = name.split(' ').collect();
     words.sort_by_key(|word| *word != "unsigned");

@@ -79,7 +79,8 @@ impl Front<'_> {
         // A folder of its own, so that `#include "x"` can find nothing of ours.
         let folder = tempfile::tempdir_in(self.scratch)?;
         let copy = folder.path().join("<source>.c");
-        std::fs::write(&copy, [&start.as_bytes()[1..], text, b"\n\n", ending.as_bytes()].concat())?;
+        let keywords = include_bytes!("c23.h");
+        std::fs::write(&copy, [keywords, start.as_bytes(), text, b"\n\n", ending.as_bytes()].concat())?;
         let mut arguments =
             vec!["-E".as_ref(), "-iquote".as_ref(), path.parent().unwrap_or(path).as_os_str()];
         arguments.extend(flags.iter().map(std::ffi::OsStr::new));
@@ -131,7 +132,7 @@ impl Front<'_> {
         }
         let folder = tempfile::tempdir_in(self.scratch)?;
         std::fs::write(folder.path().join("types.i"), text)?;
-        let arguments = code_flags(flags).chain(["-g", "-c", "types.i"]);
+        let arguments = code_flags(flags).chain(["-g", "-gz=none", "-c", "types.i"]);
         self.compiler.run(arguments, folder.path(), self.limits).await?;
         let info = DebugInfo::read(&std::fs::read(folder.path().join("types.o"))?)?;
         let asked = info.variables.iter().filter_map(|variable| {

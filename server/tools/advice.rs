@@ -9,12 +9,17 @@ pub fn install(packages: &str) -> String {
     }
 }
 
-/// Debian 12 has no package, and older Ubuntus have version 5. The set-up script knows what to do.
-pub fn install_cbmc() -> String {
+/// The script knows which package each system has, and needs no root.
+pub fn run_set_up() -> String {
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("scripts/setup");
     let script =
         if script.exists() { script.to_string_lossy() } else { "scripts/setup in disprove's source".into() };
+    format!("Install it: run {script}")
+}
+
+pub fn install_cbmc() -> String {
     format!(
-        "Install it: run {script}\nOr take version 6 from your package manager, or https://github.com/diffblue/cbmc/releases"
+        "{}\nOr take version 6 from your package manager, or https://github.com/diffblue/cbmc/releases",
+        run_set_up()
     )
 }

@@ -1,6 +1,7 @@
 //! The C compiler: gcc or clang.
 
 use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::cc_messages::why_it_failed;
@@ -27,6 +28,15 @@ impl Compiler {
             |path: &Path| path.file_name().is_some_and(|n| n.to_string_lossy().contains("clang"));
         let is_clang = names_clang(&path) || path.canonicalize().is_ok_and(|real| names_clang(&real));
         Self { path, is_clang }
+    }
+
+    /// Where its sanitizer's shared library is. A compiler from conda or under `/opt` brings its own.
+    pub async fn library_folder(&self, scratch: &Path, limits: Limits) -> Option<PathBuf> {
+        let printed = self.run(["-print-file-name=libasan.so"], scratch, limits).await.ok()?;
+        // For a file that it lacks, it prints the bare name.
+        let library =
+            Some(Path::new(OsStr::from_bytes(printed.trim_ascii()))).filter(|path| path.is_absolute())?;
+        Some(library.canonicalize().ok()?.parent()?.to_owned())
     }
 
     /// Runs the compiler in `scratch`, and returns its standard output.

@@ -20,3 +20,4 @@ mod model;
 mod sandbox;
 mod setup;
 mod soundness;
+mod toolchains;

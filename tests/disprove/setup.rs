@@ -21,7 +21,7 @@ impl Machine {
         let folder = tempfile::Builder::new().prefix("it's a ").tempdir().unwrap();
         let bin = folder.path().join("usr/bin");
         std::fs::create_dir_all(&bin).unwrap();
-        for name in "bash sh env mktemp mkdir rm ln chmod find".split(' ') {
+        for name in "bash sh env dirname mktemp mkdir rm ln chmod find".split(' ') {
             symlink(which::which(name).unwrap(), bin.join(name)).unwrap();
         }
         for name in format!("cargo id uname ldconfig ldd {commands}").split(' ') {

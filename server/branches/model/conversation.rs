@@ -15,6 +15,8 @@ use crate::tools::chat::{self, ChatError, Client, Message, Reply, Request, Role}
 
 /// A reply with less room than this could not hold an answer.
 const FEWEST_REPLY_TOKENS: u64 = 64;
+/// A model that ignores the format so often in a row is refusing in prose, or cannot keep to it.
+const MOST_UNREADABLE_REPLIES: u32 = 3;
 /// A request ends this long before the race does, so that its cost and its failure can be told.
 const TIME_TO_TELL: Duration = Duration::from_millis(200);
 
@@ -35,6 +37,8 @@ pub enum Stop {
     Rounds(u32),
     #[error("another request to the model would pass the limit on tokens; raise the setting `model.tokens`")]
     Tokens,
+    #[error("{MOST_UNREADABLE_REPLIES} replies of the model in a row held no answer. As for the last, {0}")]
+    Unreadable(String),
     #[error(transparent)]
     Chat(#[from] ChatError),
 }
@@ -62,13 +66,28 @@ impl<'a> Conversation<'a> {
         mut question: String,
         accept: impl Fn(Answer) -> Result<Accepted, String>,
     ) -> Result<Accepted, Stop> {
+        let mut unreadable = 0;
         loop {
             let reply = self.exchange(question).await?;
-            let problem = match last_object(&reply.text).map(&accept) {
+            if let Some(dead_end) = reply.dead_end() {
+                chat::warn_once(dead_end.explain(&self.model.endpoint));
+                return Err(dead_end.into());
+            }
+            let answer = last_object(&reply.text);
+            unreadable = if answer.is_ok() { 0 } else { unreadable + 1 };
+            let problem = match answer.map(&accept) {
                 Ok(Ok(accepted)) => return Ok(accepted),
                 Err(_) if reply.is_cut_short => "it was cut off before its JSON object ended".to_owned(),
                 Ok(Err(problem)) | Err(problem) => problem,
             };
+            if unreadable == MOST_UNREADABLE_REPLIES {
+                chat::warn_once(format!(
+                    "{} gave {unreadable} replies in a row with no answer in them, and was not asked further. \
+                     Keep transcripts to see why, or use another model",
+                    self.model.endpoint.model
+                ));
+                return Err(Stop::Unreadable(problem));
+            }
             question = prompt::fill(prompt::UNREADABLE, &[("problem", &problem)]);
         }
     }

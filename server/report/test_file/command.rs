@@ -90,7 +90,16 @@ pub async fn run(
     let options = format!("symbolize={}:hard_rss_limit_mb=2048", u8::from(symbolize));
     command.arg(name).env("ASAN_OPTIONS", options);
     match sandbox::unavailable() {
-        None => sandbox::confine(&mut command, program, scratch).map_err(|error| error.to_string())?,
+        None => {
+            let libraries = match Toolbox::find(&settings.tools).cc {
+                Some(compiler) => {
+                    compiler.library_folder(scratch, settings.limits(Instant::now() + RUN_TIME)).await
+                }
+                None => None,
+            };
+            sandbox::confine(&mut command, program, libraries.as_deref(), scratch)
+                .map_err(|error| error.to_string())?
+        }
         Some(_) if settings.allow_unsandboxed => {}
         Some(why) => return Err(format!("{why}. Set allow-unsandboxed to run it with no sandbox")),
     }

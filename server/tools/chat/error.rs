@@ -1,12 +1,16 @@
-//! Why a model gave no reply.
+//! Why a model gave no answer.
+
+use rustls::CertificateError;
 
 use super::Endpoint;
 
 /// Its text is short enough for a unit's reason. [`ChatError::explain`] gives the whole message.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum ChatError {
     #[error("the model's server could not be reached")]
     Unreachable(String),
+    #[error("no secure connection to the model's server could be made")]
+    Tls(rustls::Error),
     #[error("the model's server refused the key")]
     KeyRefused(u16),
     #[error("the model's account is out of credit")]
@@ -23,12 +27,17 @@ pub enum ChatError {
     Failing(String),
     #[error("the model did not answer in time")]
     TimedOut,
+    #[error("the model spent its whole reply on reasoning")]
+    OnlyReasoning,
+    #[error("the model declined to answer: {0}")]
+    Declined(String),
 }
 
 impl ChatError {
     /// Whether every other request would meet it too.
     pub fn is_of_the_set_up(&self) -> bool {
-        !matches!(self, Self::Refused(_) | Self::Failing(_) | Self::TimedOut)
+        use ChatError::*;
+        matches!(self, Unreachable(_) | Tls(_) | KeyRefused(_) | NoCredit | NotFound(_) | Redirected)
     }
 
     pub fn explain(&self, endpoint: &Endpoint) -> String {
@@ -36,6 +45,17 @@ impl ChatError {
         match self {
             Self::Unreachable(cause) => format!(
                 "cannot reach {address}: {cause}. Start the server, or correct the address (DISPROVE_BASE_URL)"
+            ),
+            Self::Tls(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer)) => format!(
+                "the certificate of {address} is from an authority that this machine does not know. If you trust \
+                 it, add it to the system's certificates, or name its PEM file in SSL_CERT_FILE"
+            ),
+            Self::Tls(cause @ rustls::Error::InvalidCertificate(_)) => format!(
+                "{address} cannot be trusted ({cause}). Check the address (DISPROVE_BASE_URL) and this machine's clock"
+            ),
+            Self::Tls(cause) => format!(
+                "no secure connection to {address} could be made: {cause}. Check that it speaks https://, and \
+                 that this system has root certificates"
             ),
             Self::KeyRefused(status) if endpoint.key().is_none() => {
                 format!("{address} wants a key (HTTP {status}). Set DISPROVE_API_KEY")
@@ -64,6 +84,13 @@ impl ChatError {
             }
             Self::TimedOut => {
                 format!("{endpoint} did not answer in time. Check that its server is not stuck")
+            }
+            Self::OnlyReasoning => format!(
+                "{model} spent a whole reply on reasoning, and gave no answer. Raise reply-tokens and tokens under \
+                 [model], or use a model that reasons less"
+            ),
+            Self::Declined(_) => {
+                format!("{model} or its content filter declined to answer. Use another model")
             }
         }
     }

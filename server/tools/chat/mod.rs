@@ -68,7 +68,7 @@ impl Client {
     /// One client serves all units, so what one learns of the server spares the others a request.
     pub fn shared(endpoint: &Endpoint) -> Arc<Self> {
         let new = || {
-            let http = http_client(endpoint).map_err(|error| ChatError::Unreachable(root_cause(error)));
+            let http = http_client(endpoint).map_err(no_connection);
             Arc::new(Self { endpoint: endpoint.clone(), http, state: Mutex::default() })
         };
         lock(&CLIENTS).entry(endpoint.clone()).or_insert_with(new).clone()
@@ -88,12 +88,12 @@ impl Client {
         result
     }
 
-    /// Asks for a few tokens, to see that the address, the key and the model's name all work.
-    pub async fn test(&self, deadline: Instant) -> Result<(), String> {
+    /// Asks for one word, to see that the address, the key, the model's name and these settings all work.
+    pub async fn test(&self, temperature: f64, most_tokens: u64, deadline: Instant) -> Result<(), ChatError> {
         let messages =
             [Message { role: Role::User, content: include_str!("../../../prompts/doctor.md").into() }];
-        let request = Request { messages: &messages, temperature: 1.0, most_tokens: 16, json_only: false };
-        self.complete(&request, deadline).await.map(drop).map_err(|error| error.explain(&self.endpoint))
+        let request = Request { messages: &messages, temperature, most_tokens, json_only: false };
+        self.complete(&request, deadline).await?.dead_end().map_or(Ok(()), Err)
     }
 
     fn take_note(&self, result: &Result<Reply, ChatError>) {
@@ -154,26 +154,27 @@ impl Client {
                 ))));
             }
         }
-        match protocol::read_reply(&body, request) {
-            Some(reply) if response.status().is_success() => {
-                Ok(Reply { text: self.endpoint.redact(&reply.text), ..reply })
-            }
-            _ => Err(self.refusal(&response, &body, dialect)),
-        }
+        let read =
+            if response.status().is_success() { protocol::read_reply } else { protocol::reply_in_error };
+        let reply = read(&body, request).ok_or_else(|| self.refusal(&response, &body, dialect))?;
+        let refusal = reply.refusal.map(|words| self.one_line(&words));
+        Ok(Reply { text: self.endpoint.redact(&reply.text), refusal, ..reply })
     }
 
     fn broken(&self, error: reqwest::Error) -> Setback {
         if !error.is_connect() {
             return Setback::Passing(ChatError::Failing("the connection was cut".into()), None);
         }
-        let error = ChatError::Unreachable(root_cause(error));
+        let error = no_connection(error);
         if lock(&self.state).has_answered { Setback::Passing(error, None) } else { Setback::Final(error) }
     }
 
     fn refusal(&self, response: &reqwest::Response, body: &[u8], dialect: Dialect) -> Setback {
         let status = response.status().as_u16();
         let complaint = protocol::read_complaint(body).unwrap_or_default();
-        let said = self.quote(status, &complaint);
+        let said =
+            format!("HTTP {status}: {}", self.one_line(&complaint)).trim_end_matches([':', ' ']).to_owned();
+        let mentions = |phrases: &[&str]| phrases.iter().any(|it| complaint.to_lowercase().contains(it));
         let is_out_of_credit = String::from_utf8_lossy(body).contains("insufficient_quota");
         Setback::Final(match status {
             200..300 if complaint.is_empty() => {
@@ -193,17 +194,18 @@ impl Client {
                 state.dialect = state.dialect.after(&complaint);
                 return Setback::WrongDialect;
             }
-            // DeepSeek answers 400 to an unknown name.
-            _ if complaint.to_lowercase().contains("model not exist") => ChatError::NotFound(said),
+            // DeepSeek answers 400 to an unknown name, and Gemini to a wrong key.
+            _ if mentions(&["model not exist", "supported api model names"]) => ChatError::NotFound(said),
+            _ if mentions(&["api key"]) => ChatError::KeyRefused(status),
             _ => ChatError::Refused(said),
         })
     }
 
     /// A server's words, made fit for one line of a terminal.
-    fn quote(&self, status: u16, complaint: &str) -> String {
+    fn one_line(&self, said: &str) -> String {
         let printable = |letter: char| if letter.is_control() { ' ' } else { letter };
-        let words: String = self.endpoint.redact(complaint).chars().map(printable).take(240).collect();
-        format!("HTTP {status}: {words}").trim_end_matches([':', ' ', '.']).to_owned()
+        let words: String = self.endpoint.redact(said).chars().map(printable).take(240).collect();
+        words.trim_end_matches([':', ' ', '.']).to_owned()
     }
 }
 
@@ -226,13 +228,19 @@ fn http_client(endpoint: &Endpoint) -> reqwest::Result<reqwest::Client> {
     builder.build()
 }
 
-fn root_cause(error: reqwest::Error) -> String {
+/// Names the deepest cause.
+fn no_connection(error: reqwest::Error) -> ChatError {
     let error = error.without_url();
-    let mut cause: &dyn std::error::Error = &error;
-    while let Some(deeper) = cause.source() {
-        cause = deeper;
+    let mut cause: &(dyn std::error::Error + 'static) = &error;
+    loop {
+        // The `source` of an I/O error would pass over the error that it wraps.
+        let wrapped = cause.downcast_ref().and_then(std::io::Error::get_ref).map(|inner| inner as _);
+        match (cause.downcast_ref::<rustls::Error>(), wrapped.or(cause.source())) {
+            (Some(tls), _) => return ChatError::Tls(tls.clone()),
+            (None, Some(deeper)) => cause = deeper,
+            (None, None) => return ChatError::Unreachable(cause.to_string()),
+        }
     }
-    cause.to_string()
 }
 
 /// The header holds seconds or a date.

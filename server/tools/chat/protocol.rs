@@ -2,6 +2,10 @@
 
 use serde_json::{Value, json};
 
+use super::ChatError;
+
+const FILTERED: &str = "a content filter stopped it";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
@@ -33,6 +37,16 @@ pub struct Reply {
     pub is_cut_short: bool,
     /// Of the request and the reply together.
     pub tokens: u64,
+    /// The model, or a filter before it, declined with these words.
+    pub refusal: Option<String>,
+}
+
+impl Reply {
+    /// Why it holds no answer, if asking again would end in the same way.
+    pub fn dead_end(&self) -> Option<ChatError> {
+        let is_all_reasoning = self.is_cut_short && self.text.is_empty();
+        self.refusal.clone().map(ChatError::Declined).or(is_all_reasoning.then_some(ChatError::OnlyReasoning))
+    }
 }
 
 /// For use before a server has counted. C takes about a token for every three bytes.
@@ -76,12 +90,42 @@ impl Dialect {
 pub(super) fn read_reply(body: &[u8], request: &Request) -> Option<Reply> {
     let body: Value = serde_json::from_slice(body).ok()?;
     let choice = &body["choices"][0];
-    let content = choice["message"].as_object()?.get("content").and_then(Value::as_str).unwrap_or_default();
+    let (message, ending) = (&choice["message"], choice["finish_reason"].as_str().unwrap_or_default());
+    let refusal = match parts(message, "refusal", "refusal") {
+        words if !words.is_empty() => Some(words),
+        // Gemini adds the filter's name, and sends no message.
+        _ if ending.starts_with("content_filter") => Some(FILTERED.into()),
+        _ => (ending == "refusal").then(|| "it gave no reason".into()),
+    };
+    if !message.is_object() && refusal.is_none() && ending != "length" {
+        return None;
+    }
+    let content = parts(message, "content", "text");
     let estimate = || estimated_tokens(request.messages) + content.len() as u64 / 3;
     Some(Reply {
-        text: without_reasoning(content).trim().to_owned(),
-        is_cut_short: choice["finish_reason"] == "length",
+        text: without_reasoning(&content).trim().to_owned(),
+        is_cut_short: ending == "length",
         tokens: body["usage"]["total_tokens"].as_u64().filter(|&count| count > 0).unwrap_or_else(estimate),
+        refusal,
+    })
+}
+
+/// A message's text of one kind: in a field of its own, or in the typed parts of its content.
+fn parts(message: &Value, field: &str, kind: &str) -> String {
+    let parts = message["content"].as_array().into_iter().flatten().filter(|part| part["type"] == kind);
+    parts.map(|part| &part[kind]).chain([&message[field]]).filter_map(Value::as_str).collect()
+}
+
+/// OpenAI and Azure answer 400 where others send a reply that is empty or filtered.
+pub(super) fn reply_in_error(body: &[u8], request: &Request) -> Option<Reply> {
+    let error = &serde_json::from_slice::<Value>(body).ok()?["error"];
+    let is_cut_short = error["message"].as_str()?.contains("output limit was reached");
+    let is_filtered = matches!(error["code"].as_str(), Some("content_filter" | "invalid_prompt"));
+    (is_cut_short || is_filtered).then(|| Reply {
+        text: String::new(),
+        is_cut_short,
+        tokens: estimated_tokens(request.messages) + if is_cut_short { request.most_tokens } else { 0 },
+        refusal: is_filtered.then(|| FILTERED.into()),
     })
 }
 
@@ -95,9 +139,16 @@ fn without_reasoning(content: &str) -> &str {
 
 /// The server's own words for an error, if it gave any as JSON.
 pub(super) fn read_complaint(body: &[u8]) -> Option<String> {
-    let body: Value = serde_json::from_slice(body).ok()?;
-    let places = [&body["error"]["message"], &body["error"], &body["message"], &body["detail"]];
-    places.into_iter().find_map(Value::as_str).map(str::to_owned)
+    fn words(value: &Value) -> Option<&str> {
+        match value {
+            Value::Array(items) => items.iter().find_map(words),
+            Value::Object(fields) => ["error", "errors", "message", "msg", "detail"]
+                .iter()
+                .find_map(|name| words(fields.get(*name)?)),
+            other => other.as_str(),
+        }
+    }
+    words(&serde_json::from_slice(body).ok()?).map(str::to_owned)
 }
 
 #[cfg(test)]
@@ -116,6 +167,25 @@ mod tests {
         assert_eq!(text_of(json!({ "content": "<think>{1}</think> yes" })), "yes");
         assert_eq!(text_of(json!({ "content": "<think>{1}" })), "");
         assert_eq!(text_of(json!({ "content": null, "reasoning_content": "{1}" })), "");
+    }
+
+    #[test]
+    fn content_in_parts_is_joined_without_its_reasoning() {
+        let text = |text| json!({ "type": "text", "text": text });
+        let content = json!([{ "type": "thinking", "thinking": [text("{1}")] }, text("ye"), text("s")]);
+        assert_eq!(text_of(json!({ "content": content })), "yes");
+    }
+
+    #[test]
+    fn a_complaint_is_found_in_objects_and_arrays() {
+        for body in [
+            json!({ "error": "no" }),
+            json!([{ "error": { "code": 400, "message": "no" } }]),
+            json!({ "errors": [{ "message": "no" }] }),
+            json!({ "detail": [{ "loc": ["body"], "msg": "no" }] }),
+        ] {
+            assert_eq!(read_complaint(body.to_string().as_bytes()).as_deref(), Some("no"), "{body}");
+        }
     }
 
     #[test]

@@ -3,7 +3,11 @@
 mod eva;
 mod graph;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::time::SystemTime;
+
+use dashmap::DashMap;
 
 pub use graph::Graph;
 
@@ -46,6 +50,22 @@ impl FramaC<'_> {
         Ok(eva::doubt(&self.run(texts, &eva::arguments(arithmetic_wraps)).await?))
     }
 
+    /// From version 27 on C11 is the default, and the flag draws a warning.
+    async fn needs_c11_flag(&self) -> Result<bool, RunError> {
+        static KNOWN: LazyLock<DashMap<(PathBuf, Option<SystemTime>), bool>> = LazyLock::new(DashMap::new);
+        let installed = (self.path.to_owned(), self.path.metadata().and_then(|file| file.modified()).ok());
+        if let Some(known) = KNOWN.get(&installed) {
+            return Ok(*known);
+        }
+        let mut command = process::command(self.path, self.scratch);
+        command.args(["-no-autoload-plugins", "-version"]);
+        let printed = process::run(command, self.limits).await?.stdout;
+        let major = String::from_utf8_lossy(&printed).split('.').next().and_then(|text| text.parse().ok());
+        let is_needed = major.is_some_and(|major: u32| major < 27);
+        KNOWN.insert(installed, is_needed);
+        Ok(is_needed)
+    }
+
     async fn run(&self, texts: [&str; 2], flags: &[&str]) -> Result<String, NoAnswer> {
         const FILES: [&str; 2] = ["program.i", "library.i"];
         let folder = tempfile::tempdir_in(self.scratch)?;
@@ -55,7 +75,8 @@ impl FramaC<'_> {
         let mut command = process::command(self.path, folder.path());
         // Loading every plug-in would take most of the time.
         command.args(["-no-autoload-plugins", "-load-module", "eva,pdg,from,inout,scope"]).args(FILES);
-        command.args(["-c11", "-machdep", if self.is_32_bit { "gcc_x86_32" } else { "gcc_x86_64" }]);
+        command.args(self.needs_c11_flag().await?.then_some("-c11"));
+        command.args(["-machdep", if self.is_32_bit { "gcc_x86_32" } else { "gcc_x86_64" }]);
         // As for CBMC, an uninitialised local holds any value. Otherwise reading it would end the path.
         command.args(["-main", self.entry, "-eva-initialized-locals"]).args(flags);
         let output = process::run(command, self.limits).await?;

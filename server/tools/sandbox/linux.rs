@@ -35,9 +35,14 @@ pub fn unavailable() -> Option<String> {
     }
 }
 
-/// Lets the command write only under `scratch`, and read only that, `program` and the system's libraries.
+/// Lets the command write only under `scratch`, and read only that, `program`, `libraries` and the system's.
 /// It can reach no network, signal no process and leave no process group.
-pub fn confine(command: &mut Command, program: &Path, scratch: &Path) -> io::Result<()> {
+pub fn confine(
+    command: &mut Command,
+    program: &Path,
+    libraries: Option<&Path>,
+    scratch: &Path,
+) -> io::Result<()> {
     let abi = ABI::V5;
     let plain_files = AccessFs::from_read(abi)
         | AccessFs::WriteFile
@@ -46,7 +51,8 @@ pub fn confine(command: &mut Command, program: &Path, scratch: &Path) -> io::Res
         | AccessFs::MakeDir
         | AccessFs::RemoveFile
         | AccessFs::RemoveDir;
-    let readable = LIBRARY_FOLDERS.iter().chain(&HARMLESS_FILES).map(Path::new).chain([program]);
+    let readable =
+        LIBRARY_FOLDERS.iter().chain(&HARMLESS_FILES).map(Path::new).chain([program]).chain(libraries);
     let ruleset = Ruleset::default()
         .handle_access(AccessFs::from_all(abi))
         .and_then(Ruleset::create)

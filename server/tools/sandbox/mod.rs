@@ -17,6 +17,7 @@ pub fn unavailable() -> Option<String> {
 pub fn confine(
     _: &mut super::process::Command,
     _: &std::path::Path,
+    _: Option<&std::path::Path>,
     _: &std::path::Path,
 ) -> std::io::Result<()> {
     Err(std::io::ErrorKind::Unsupported.into())

@@ -41,6 +41,15 @@ fn a_wrong_key_or_name_gets_one_message_and_changes_no_verdict() {
 }
 
 #[test]
+fn a_wrong_key_or_name_is_known_under_status_400() {
+    let gemini = raw(400, r#"[{"error": {"code": 400, "message": "Please pass a valid API key"}}]"#);
+    let deepseek = error(400, "The supported API model names are a, b, but you passed scripted.");
+    for (step, said) in [(gemini, "refused the key"), (deepseek, "no model named scripted")] {
+        assert_holds(&Bench::new(LOCK, &[step]).check(MODEL_ALONE).stderr, &[said]);
+    }
+}
+
+#[test]
 fn a_failing_server_gets_one_message_and_changes_no_verdict() {
     for (step, said) in [
         (error(429, "Slow down").with_header("Retry-After: 0"), "HTTP 429: Slow down"),
@@ -113,9 +122,13 @@ fn doctor_tests_the_endpoint() {
         [(say("OK"), 0, "scripted answers at"), (error(401, KEY), 1, "refused the key")]
     {
         let bench = Bench::new(LOCK, &[step]);
+        // Without provers, it checks the sample file only once.
+        bench.configure("tools = { cbmc = '/no/cbmc' }\nmodel.reply-tokens = 20000");
         let output = bench.command().arg("doctor").output().unwrap();
         let text = String::from_utf8(output.stdout).unwrap();
         assert_holds(&text, &[said]);
         assert_eq!((output.status.code(), text.contains(KEY)), (Some(status), false));
+        // With less room than a check gives, a reasoning model might not get to its answer.
+        assert_eq!(bench.server.requests()[0].body["max_tokens"], 20000);
     }
 }

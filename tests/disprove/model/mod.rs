@@ -1,7 +1,9 @@
 //! The model's branches, against a scripted server and the real compiler, CBMC and Frama-C.
 
 mod counterexamples;
+mod dead_ends;
 mod faults;
+mod https;
 mod invariants;
 mod privacy;
 pub mod server;

@@ -4,6 +4,8 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
+use rustls::pki_types::PrivateKeyDer;
+use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::{Value, json};
 
 /// What every scripted reply claims to have cost.
@@ -71,13 +73,44 @@ pub struct Server {
 impl Server {
     /// The last step repeats for ever.
     pub fn following(script: &[Step]) -> Self {
+        Self::serving(script, "http", |stream| stream)
+    }
+
+    /// Also gives, as PEM, the authority that signed its certificate for `host`.
+    #[expect(deprecated, reason = "the client uses ring too")]
+    pub fn over_https(script: &[Step], host: &str) -> (Self, String) {
+        let mut authority = rcgen::CertificateParams::default();
+        authority.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+        authority.distinguished_name.push(rcgen::DnType::CommonName, "An authority for one test");
+        let new_key = || rcgen::KeyPair::generate().unwrap();
+        let (authority, key) =
+            (rcgen::CertifiedIssuer::self_signed(authority, new_key()).unwrap(), new_key());
+        let certificate =
+            rcgen::CertificateParams::new([host.into()]).unwrap().signed_by(&key, &authority).unwrap();
+        let config = ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_no_client_auth()
+            .with_single_cert(vec![certificate.into()], PrivateKeyDer::Pkcs8(key.serialize_der().into()));
+        let config = Arc::new(config.unwrap());
+        let secure = move |stream| StreamOwned::new(ServerConnection::new(config.clone()).unwrap(), stream);
+        (Self::serving(script, "https", secure), authority.pem())
+    }
+
+    fn serving<Stream: Read + Write + Send + 'static>(
+        script: &[Step],
+        scheme: &str,
+        wrap: impl Fn(TcpStream) -> Stream + Send + 'static,
+    ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server =
-            Self { url: format!("http://{}/v1", listener.local_addr().unwrap()), requests: Arc::default() };
+        let server = Self {
+            url: format!("{scheme}://{}/v1", listener.local_addr().unwrap()),
+            requests: Arc::default(),
+        };
         let (script, requests) = (script.to_vec(), server.requests.clone());
         std::thread::spawn(move || {
-            for stream in listener.incoming().flatten() {
-                let Some(request) = read_request(&stream) else { continue };
+            for mut stream in listener.incoming().flatten().map(wrap) {
+                let Some(request) = read_request(&mut stream) else { continue };
                 let mut requests = requests.lock().unwrap();
                 let step = script[requests.len().min(script.len() - 1)].clone();
                 requests.push(request);
@@ -92,7 +125,7 @@ impl Server {
     }
 }
 
-fn read_request(stream: &TcpStream) -> Option<Request> {
+fn read_request(stream: impl Read) -> Option<Request> {
     let mut reader = BufReader::new(stream);
     let mut head = String::new();
     while !head.ends_with("\r\n\r\n") {
@@ -104,7 +137,7 @@ fn read_request(stream: &TcpStream) -> Option<Request> {
     Some(Request { head, body: serde_json::from_slice(&body).ok()? })
 }
 
-fn perform(step: Step, mut stream: TcpStream) -> std::io::Result<()> {
+fn perform(step: Step, mut stream: impl Write) -> std::io::Result<()> {
     match step {
         Step::Respond { status, headers, body } => {
             let length = body.len();
