@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use tower_lsp::lsp_types::{
     CodeAction, CodeActionDisabled, CodeActionKind, CodeActionOrCommand, Range, TextEdit, WorkspaceEdit,
@@ -11,6 +12,7 @@ use super::anchor::Anchor;
 use super::commands::{self, Subject};
 use super::diagnostics;
 use super::session::Session;
+use super::standing::counted;
 use super::state::{Failure, State};
 use super::text::Text;
 use super::trial::{self, Outcome};
@@ -65,7 +67,18 @@ fn of_failure(session: &Session, state: &State, failure: &Failure, which: &str) 
     let entry = &failure.entry_name;
     let requires = match failure.trial.outcome() {
         Some(Outcome::Clears(condition)) => {
-            let title = format!("Rule this input out: {entry} requires {condition}");
+            let is_twin = |other: &&Arc<Failure>| {
+                (other.finding.kind, &other.finding.location)
+                    == (failure.finding.kind, &failure.finding.location)
+                    && other.entry_name != *entry
+                    && state.still_holds(other)
+            };
+            // The contract is this entry's alone, so the underline stays for the others.
+            let rest = match state.all_failures().filter(is_twin).count() {
+                0 => String::new(),
+                count => format!(" (still fails from {})", counted(count, "other function")),
+            };
+            let title = format!("Rule this input out: {entry} requires {condition}{rest}");
             comment(title, &failure.entry, &|text, byte| {
                 Some(above_line(text, trial::contract_line(text, byte), &trial::contract(&condition)))
             })

@@ -6,6 +6,7 @@ mod actions;
 mod anchor;
 mod annotations;
 mod commands;
+mod compiled;
 mod conditions;
 mod diagnostics;
 mod handlers;

@@ -1,6 +1,6 @@
 //! One background check of one file. A run writes to the state only while its check still lists it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -11,10 +11,10 @@ use tokio::sync::OwnedSemaphorePermit;
 use tower_lsp::lsp_types::MessageType;
 
 use super::anchor::{Snapshot, real_path};
+use super::compiled::{hash_of_sources, uncompiled_functions};
 use super::problem::Problem;
 use super::session::Session;
 use super::state::{Check, Failure, RunId, Running, Stage, State, Unit, file_path};
-use super::text::Text;
 use super::trial::Trial;
 use crate::harness::program::Program;
 use crate::project::settings::{BranchName, Settings};
@@ -296,31 +296,4 @@ impl Run {
             state.checks.get_mut(&self.path).filter(|check| check.runs.contains_key(&self.id)).map(change);
         });
     }
-}
-
-/// Not of the preprocessed text, whose line markers name a scratch folder.
-fn hash_of_sources(program: &Program) -> blake3::Hash {
-    let mut hasher = blake3::Hasher::new();
-    hasher.update(format!("{:?}", program.target.flags).as_bytes());
-    for file in program.translations().into_iter().flat_map(|source| source.lines.user_files()) {
-        hasher.update(&program.file_text(file));
-    }
-    hasher.finalize()
-}
-
-/// The hashes of the functions that are written in the file and never reach the compiler, as under `#if 0`.
-fn uncompiled_functions(program: &Program, text: &Text) -> HashSet<u64> {
-    let source = &program.source;
-    let places = source.functions.iter().map(|function| source.locate(function.name_range.start));
-    let lines: HashSet<usize> =
-        places.filter(|place| place.file == program.target.path).map(|place| place.line as usize).collect();
-    let uncompiled = text.definitions.iter().filter(|written| {
-        // After a `#line` directive, only the name tells.
-        let is_the_only_one = || {
-            source.function(&written.name).is_some()
-                && text.definitions.iter().filter(|other| other.name == written.name).count() == 1
-        };
-        !lines.contains(&(text.line_of(written.name_range.start) + 1)) && !is_the_only_one()
-    });
-    uncompiled.map(|written| written.hash).collect()
 }

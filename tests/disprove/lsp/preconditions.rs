@@ -48,6 +48,18 @@ fn the_contract_is_c89() {
 }
 
 #[test]
+fn the_title_says_when_another_function_keeps_the_underline() {
+    let source = "static unsigned part(unsigned n) {\n    return 9 / n;\n}\n\
+                  unsigned f(unsigned a) { return part(a); }\nunsigned g(unsigned b) { return part(b); }\n";
+    let project = Project::with(&[("a.c", source)]);
+    let mut editor = with_failure(&project);
+    editor.wait_until("both fail", |editor| editor.marks("a.c") == ["violated"; 3]);
+    let actions = editor.actions("a.c", "9 / n");
+    let title = "Rule this input out: f requires a != 0 (still fails from 1 other function)";
+    assert!(titles(&actions).contains(&title), "{:?}", titles(&actions));
+}
+
+#[test]
 fn nothing_is_offered_that_leaves_the_failure_or_leaves_no_input() {
     let always = "unsigned f(unsigned n) {\n    return 100 / (n & 0);\n}\n";
     let only_input = "//@ requires n == 0;\nunsigned f(unsigned n) {\n    return 100 / n;\n}\n";
