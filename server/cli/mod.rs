@@ -16,6 +16,7 @@ use clap::{CommandFactory, Parser};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
+use crate::source::clang;
 use crate::tools::chat;
 use arguments::{Arguments, Command};
 
@@ -24,6 +25,9 @@ const WORKER_THREADS: usize = 6;
 
 /// Runs the program with the process's arguments.
 pub fn run() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|word| word == clang::READER_COMMAND) {
+        return clang::serve();
+    }
     let arguments = Arguments::parse();
     let filter = EnvFilter::try_from_env("DISPROVE_LOG").unwrap_or_else(|_| EnvFilter::new("warn"));
     tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).init();

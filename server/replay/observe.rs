@@ -150,7 +150,7 @@ impl Stopped<'_> {
                     .get(&record.record_key()?)?
                     .fields
                     .iter()
-                    .find(|field| field.name == name && !field.is_bit_field)?;
+                    .find(|field| field.name == name && field.bits.is_none())?;
                 Some((field.of_type.clone(), start.wrapping_add(field.offset)))
             }
             _ => None,

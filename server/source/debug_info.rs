@@ -10,13 +10,10 @@ use gimli::{AttributeValue, DwAt, EndianSlice, LittleEndian, Operation, UnitOffs
 use object::{Object, ObjectSection, RelocationKind};
 
 use super::translation::Location;
-use super::types::{Field, Number, NumberClass, Record, Records, Signature, Type};
+use super::types::{Field, MOST_PARTS, Number, NumberClass, Qualifier, Record, Records, Signature, Type};
 
 type Bytes<'a> = EndianSlice<'a, LittleEndian>;
 type Entry<'a> = gimli::DebuggingInformationEntry<Bytes<'a>>;
-
-/// A typedef is spelled out at each use, so a few lines can make a type of any size or depth.
-const MOST_PARTS_OF_A_TYPE: usize = 4096;
 
 #[derive(Debug, thiserror::Error)]
 pub enum DebugInfoError {
@@ -247,7 +244,7 @@ impl<'a> UnitReader<'a, '_> {
     }
 
     fn whole_type_of(&mut self, owner: &Entry<'a>) -> gimli::Result<Type> {
-        self.parts_left = MOST_PARTS_OF_A_TYPE;
+        self.parts_left = MOST_PARTS;
         self.type_of(owner)
     }
 
@@ -260,9 +257,9 @@ impl<'a> UnitReader<'a, '_> {
             gimli::DW_TAG_base_type => base_type(&entry, name),
             gimli::DW_TAG_pointer_type => self.type_of(&entry)?.pointer_to(),
             gimli::DW_TAG_typedef => Type::Typedef(name, self.type_of(&entry)?.into()),
-            gimli::DW_TAG_const_type => Type::Qualified("const", self.type_of(&entry)?.into()),
-            gimli::DW_TAG_volatile_type => Type::Qualified("volatile", self.type_of(&entry)?.into()),
-            gimli::DW_TAG_atomic_type => Type::Qualified("_Atomic", self.type_of(&entry)?.into()),
+            gimli::DW_TAG_const_type => Type::Qualified(Qualifier::Const, self.type_of(&entry)?.into()),
+            gimli::DW_TAG_volatile_type => Type::Qualified(Qualifier::Volatile, self.type_of(&entry)?.into()),
+            gimli::DW_TAG_atomic_type => Type::Qualified(Qualifier::Atomic, self.type_of(&entry)?.into()),
             gimli::DW_TAG_restrict_type => self.type_of(&entry)?,
             gimli::DW_TAG_enumeration_type => self.enumeration(&entry, &name)?,
             gimli::DW_TAG_structure_type => self.record(&entry, format!("struct {name}")),
@@ -327,7 +324,10 @@ impl<'a> UnitReader<'a, '_> {
                     name: self.name(member),
                     of_type: self.whole_type_of(member)?,
                     offset: number(member, gimli::DW_AT_data_member_location).unwrap_or(0),
-                    is_bit_field: member.attr_value(gimli::DW_AT_bit_size).is_some(),
+                    bits: number(member, gimli::DW_AT_bit_size).map(|width| {
+                        let start = number(member, gimli::DW_AT_data_bit_offset).unwrap_or(0);
+                        start..start.saturating_add(width)
+                    }),
                 };
                 self.info.records.entry(key).or_default().fields.push(field);
             }

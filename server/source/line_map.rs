@@ -66,6 +66,18 @@ impl LineMap {
         self.line_of(byte).is_some_and(|line| line.in_system_header)
     }
 
+    /// The bytes that come from system headers, in order.
+    pub fn system_ranges(&self) -> Vec<Range<usize>> {
+        let mut ranges: Vec<Range<usize>> = Vec::new();
+        for pair in self.lines.windows(2).filter(|pair| pair[0].in_system_header) {
+            match ranges.last_mut().filter(|last| last.end == pair[0].start) {
+                Some(last) => last.end = pair[1].start,
+                None => ranges.push(pair[0].start..pair[1].start),
+            }
+        }
+        ranges
+    }
+
     /// The files that are not the system's.
     pub fn user_files(&self) -> impl Iterator<Item = &Path> {
         let own: std::collections::BTreeSet<usize> =

@@ -1,8 +1,14 @@
 //! C types, as the compiler describes them.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
-#[derive(Clone, Debug, PartialEq)]
+use serde::{Deserialize, Serialize};
+
+/// A type with more parts than this is not looked into. Typedefs can double them at each step.
+pub const MOST_PARTS: usize = 4096;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Type {
     Void,
     Number(Number),
@@ -12,13 +18,29 @@ pub enum Type {
     Record(usize, String),
     Function(Box<Signature>),
     Typedef(String, Box<Type>),
-    /// With `const`, `volatile` or `_Atomic`.
-    Qualified(&'static str, Box<Type>),
+    Qualified(Qualifier, Box<Type>),
     /// Anything else, such as a complex or vector type.
     Other(String),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Qualifier {
+    Const,
+    Volatile,
+    Atomic,
+}
+
+impl std::fmt::Display for Qualifier {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(match self {
+            Self::Const => "const",
+            Self::Volatile => "volatile",
+            Self::Atomic => "_Atomic",
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Number {
     pub name: String,
     pub class: NumberClass,
@@ -27,7 +49,7 @@ pub struct Number {
     pub enumerators: Vec<(String, i128)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum NumberClass {
     Bool,
     Signed,
@@ -35,23 +57,31 @@ pub enum NumberClass {
     Float,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Signature {
     pub result: Type,
     pub parameters: Vec<Type>,
     pub is_variadic: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Field {
     /// Empty for an anonymous member.
     pub name: String,
     pub of_type: Type,
     pub offset: u64,
-    pub is_bit_field: bool,
+    /// For a bit-field, its bits, counted from the start of the record.
+    pub bits: Option<Range<u64>>,
 }
 
-#[derive(Clone, Debug, Default)]
+impl Field {
+    /// Whether it is a bit-field without a name.
+    pub fn is_padding(&self) -> bool {
+        self.name.is_empty() && self.bits.is_some()
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Record {
     pub is_union: bool,
     /// `None` when the type is incomplete.
@@ -83,11 +113,34 @@ impl Type {
         self.layers().last().unwrap_or(self)
     }
 
-    pub fn is_const(&self) -> bool {
+    /// An array has the qualifiers of its elements.
+    pub fn is(&self, qualifier: Qualifier) -> bool {
         self.layers().any(|layer| match layer {
-            Self::Array(element, _) => element.is_const(),
-            _ => matches!(layer, Self::Qualified("const", _)),
+            Self::Array(element, _) => element.is(qualifier),
+            _ => matches!(layer, Self::Qualified(own, _) if *own == qualifier),
         })
+    }
+
+    pub fn is_const(&self) -> bool {
+        self.is(Qualifier::Const)
+    }
+
+    /// An array or a function as the pointer that a parameter of that type is.
+    pub fn as_parameter(self) -> Type {
+        let qualified = |element: Type, qualifier| match self.is(qualifier) && !element.is(qualifier) {
+            true => Self::Qualified(qualifier, element.into()),
+            false => element,
+        };
+        match self.bare() {
+            Self::Array(element, _) => Self::Pointer(
+                [Qualifier::Volatile, Qualifier::Const]
+                    .into_iter()
+                    .fold((**element).clone(), qualified)
+                    .into(),
+            ),
+            Self::Function(_) => self.pointer_to(),
+            _ => self,
+        }
     }
 
     /// A type that can be assigned to, with its typedef name where that allows it.

@@ -6,6 +6,7 @@ pub mod cc;
 pub mod cc_messages;
 pub mod chat;
 pub mod frama_c;
+pub mod libclang;
 pub mod process;
 pub mod sandbox;
 pub mod scratch;

@@ -12,6 +12,7 @@ pub struct ToolPaths {
     pub cbmc: Option<PathBuf>,
     pub frama_c: Option<PathBuf>,
     pub cadical: Option<PathBuf>,
+    pub libclang: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug)]
@@ -20,6 +21,7 @@ pub struct Toolbox {
     pub cbmc: Option<PathBuf>,
     pub frama_c: Option<PathBuf>,
     pub cadical: Option<PathBuf>,
+    pub libclang: Option<PathBuf>,
 }
 
 impl Toolbox {
@@ -30,6 +32,7 @@ impl Toolbox {
             cbmc: locate(&named.cbmc, &["cbmc"]),
             frama_c: locate(&named.frama_c, &["frama-c"]),
             cadical: locate(&named.cadical, &["cadical"]),
+            libclang: named.libclang.clone().or_else(super::libclang::find),
         }
     }
 }

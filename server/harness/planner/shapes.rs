@@ -102,7 +102,7 @@ impl Planner<'_, '_> {
         }
         let mut shapes = Vec::new();
         for field in fields {
-            let is_padding = field.name.is_empty() && field.is_bit_field;
+            let is_padding = field.is_padding();
             let is_flexible = matches!(field.of_type.bare(), Type::Array(_, None | Some(0)));
             let stays_zero = field.of_type.is_const()
                 || is_flexible
