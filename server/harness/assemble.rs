@@ -1,6 +1,6 @@
 //! Plans a program's units, and puts its text together.
 
-use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use super::contracts::Contract;
@@ -47,23 +47,33 @@ pub fn assemble(program: &mut Program, request: Request<'_>) {
     let is_public = |(home, function): &(&Translation, &Function)| {
         !std::ptr::eq(*home, source) || entries::is_public(target, source, function)
     };
-    let callable = entries::callable(target, source, &program.linked);
-    let library = Library {
+    let new_library = || Library {
         source,
         usage: Usage::new(program.translations()),
         graph: &program.graph,
         types,
-        public: callable.filter(is_public).map(|(_, function)| function).collect(),
+        public: entries::callable(target, source, &program.linked)
+            .filter(is_public)
+            .map(|(_, function)| function)
+            .collect(),
         nondeterministic: &environment.nondeterministic,
         known: Default::default(),
     };
-    let mut units = Vec::new();
+    let (mut library, mut units) = (new_library(), Vec::new());
     for (index, function) in entries::entries(target, source, request.only).into_iter().enumerate() {
+        // The race refuses such a program, so the rest need no plan.
+        if sites.count() > MOST_SITES {
+            break;
+        }
         let location = program.in_original(source.locate(function.name_range.start));
         let mut unit = Unit::named(function.name.clone(), location, index);
         let left_out = request.left_out.iter().find(|(name, _)| *name == function.name);
         match left_out.map_or_else(
-            || plan(program, &library, function, index, &mut sites),
+            || {
+                contained(&mut library, new_library, |library| {
+                    plan(program, library, function, index, &mut sites)
+                })
+            },
             |(_, reason)| Err(reason.clone()),
         ) {
             Ok(planned) => {
@@ -73,7 +83,7 @@ pub fn assemble(program: &mut Program, request: Request<'_>) {
                     &emit::harness(&unit.harness_name(), &planned.plan, &program.contracts, types);
                 ending += &generated(LINES_FOR_EACH_UNIT.saturating_mul(index as u32 + 1));
                 ending += &unit.harness;
-                describe(&mut unit, planned, &program.contracts, &library, &environment);
+                describe(&mut unit, planned, program, &library, &environment);
                 if !request.settings.malloc_may_fail
                     && ALLOCATORS.iter().any(|name| unit.reaches.contains(name))
                 {
@@ -90,6 +100,18 @@ pub fn assemble(program: &mut Program, request: Request<'_>) {
     program.supplied = environment.definitions.iter().map(|definition| definition.supplied()).collect();
     (program.units, program.sites) = (units, sites);
     (program.untyped, program.stubs) = (environment.untyped, environment.stubs);
+}
+
+/// A panic skips only the function that was being planned. What it may have left half done is made afresh.
+fn contained<State, Plan>(
+    state: &mut State,
+    fresh: impl FnOnce() -> State,
+    plan: impl FnOnce(&State) -> Result<Plan, String>,
+) -> Result<Plan, String> {
+    catch_unwind(AssertUnwindSafe(|| plan(state))).unwrap_or_else(|_| {
+        *state = fresh();
+        Err("could not be planned, for a fault in disprove itself. Please report it".into())
+    })
 }
 
 /// A C99 `inline` definition is no symbol until something declares it `extern`.
@@ -131,23 +153,17 @@ fn plan<'a>(
         }
     }
     let sites_before = sites.count();
-    let planned = planner::plan(library, function, index, sites).and_then(|planned| match sites.count() {
-        ..=MOST_SITES => Ok(planned),
-        _ => Err(
-            "has more inputs than fit beside those of the other functions. Check it alone, from its lens or with --function"
-                .into(),
-        ),
-    });
-    planned.inspect_err(|_| sites.keep(sites_before))
+    planner::plan(library, function, index, sites).inspect_err(|_| sites.keep(sites_before))
 }
 
 fn describe(
     unit: &mut Unit,
     planned: Planned,
-    contracts: &HashMap<String, Contract>,
+    program: &Program,
     library: &Library<'_>,
     environment: &Environment,
 ) {
+    let contracts = &program.contracts;
     let contract = contracts.get(&unit.function);
     let Planned { plan, limitations, .. } = planned;
     unit.reaches = library.graph.reach(plan.calls().map(|call| call.function.as_str()));
@@ -155,7 +171,9 @@ fn describe(
     unit.assumptions =
         contract.into_iter().flat_map(Contract::assumptions).chain(limitations.assumptions).collect();
     unit.assumptions.extend(
-        unit.stubs.iter().map(|stub| format!("{stub} is defined nowhere, so a stub stands in for it")),
+        unit.stubs
+            .iter()
+            .map(|stub| format!("{stub} is {}, so a stub stands in for it", program.why_stubbed())),
     );
     let reached = unit.reaches.iter().filter_map(|name| contracts.get(name));
     unit.assumptions.extend(reached.flat_map(Contract::left_out));
@@ -181,4 +199,17 @@ fn describe(
         .and_then(Type::signature)
         .map_or(Type::Void, |signature| signature.result.writable());
     unit.plan = Some(plan);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_in_planning_skips_one_function_and_leaves_nothing_half_done() {
+        let mut state = "half done";
+        let skipped = contained(&mut state, || "fresh", |_| -> Result<(), String> { panic!("a fault") });
+        assert!(skipped.unwrap_err().contains("a fault in disprove itself"));
+        assert_eq!(contained(&mut state, || "unused", |state| Ok(*state)), Ok("fresh"));
+    }
 }

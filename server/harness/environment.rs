@@ -123,7 +123,7 @@ impl Environment {
                     .push(Edit::insert(function.body.start + 1, "__disprove_fail(\"reach_error\");"));
             }
             for local in read_before_assigned(source, function) {
-                if sites.count() < MOST_SITES / 2 {
+                if sites.count() <= MOST_SITES {
                     let (name, of_type) = (&local.name, Type::Other(local.type_name.clone()));
                     let draw =
                         sites.add(Role::Unassigned, name, &of_type, kind_by_type(&local.type_name), 0).draw();

@@ -10,7 +10,7 @@ use crate::source::syntax::{declarator_chain, declared_name, descendants};
 use crate::source::translation::{Function, Translation};
 use crate::tools::cc::CompileError;
 
-const MOST_LINKED: usize = 64;
+pub const MOST_LINKED: usize = 64;
 
 /// The names that the code needs from elsewhere, those of the C library among them.
 pub fn needed_names(source: &Translation) -> BTreeSet<&str> {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use super::contracts::{Contract, ENSURES};
+use super::linking::MOST_LINKED;
 use super::scenario::Supplied;
 use super::sites::Sites;
 use super::unit::Unit;
@@ -98,6 +99,14 @@ impl Program {
     /// The file's own translation, then those of the linked sources.
     pub fn translations(&self) -> Vec<&Translation> {
         translations(&self.source, &self.linked)
+    }
+
+    /// Why a name has a stub, as the end of "it is".
+    pub fn why_stubbed(&self) -> String {
+        match self.linked.len() {
+            ..MOST_LINKED => "defined nowhere".into(),
+            _ => format!("not in the sources that were linked before the limit of {MOST_LINKED}"),
+        }
     }
 
     pub fn definition(&self, name: &str) -> Option<(&Translation, &Function)> {

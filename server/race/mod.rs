@@ -18,6 +18,7 @@ pub use result::{Conclusion, UnitResult, Verdict};
 
 use crate::branches::contenders;
 use crate::harness::program::Program;
+use crate::harness::sites::MOST_SITES;
 use crate::harness::{Request, prepare, prepare_again, unit_of_error};
 use crate::project::settings::Settings;
 use crate::project::target::{Property, Target};
@@ -25,7 +26,7 @@ use crate::proof::conditions::Syntax;
 use crate::replay::{ReplayError, Replayer};
 use crate::source::preprocess::SourceError;
 use crate::tools::cc::CompileError;
-
+use crate::tools::process::RunError;
 use crate::tools::toolbox::Toolbox;
 use cache::Cache;
 use unit_race::{Round, Track, UnitRace};
@@ -76,6 +77,9 @@ impl From<SourceError> for CheckError {
     fn from(error: SourceError) -> Self {
         match error {
             SourceError::Compile(CompileError::Rejected(message)) => Self::DoesNotCompile(message),
+            SourceError::Compile(CompileError::Run(error @ RunError::Timeout { .. })) => Self::Other(
+                format!("{error}, at the limit of {} s for reading a file", LONGEST_PREPARATION.as_secs()),
+            ),
             other => Self::Other(other.to_string()),
         }
     }
@@ -99,6 +103,12 @@ pub async fn check(
     // A unit whose harness does not compile is left out, and the rest start again.
     let mut left_out = Vec::new();
     loop {
+        if prepared.sites.count() > MOST_SITES {
+            return Err(CheckError::Other(format!(
+                "the file is over the limit of {MOST_SITES} places that draw an input value. \
+                 Check fewer functions at once, or split the file"
+            )));
+        }
         let program = Arc::new(prepared);
         let track = Track {
             syntax: Arc::new(Syntax::of(program.clone())),
@@ -117,10 +127,15 @@ pub async fn check(
             Err(error) => return Err(CheckError::Other(error.to_string())),
         };
         let unit = unit_of_error(&message).and_then(|index| program.units.get(index));
-        let Some(unit) = unit.filter(|_| left_out.len() < MOST_LEFT_OUT) else {
-            return Err(CheckError::DoesNotCompile(message));
-        };
+        let Some(unit) = unit else { return Err(CheckError::DoesNotCompile(message)) };
         let cause = message.split_once("error: ").map_or(message.as_str(), |(_, cause)| cause);
+        if left_out.len() == MOST_LEFT_OUT {
+            return Err(CheckError::Other(format!(
+                "the file is over the limit of {MOST_LEFT_OUT} functions that cannot be given a harness \
+                 ({}: {cause}). Check the others by name",
+                unit.function
+            )));
+        }
         left_out.push((
             unit.function.clone(),
             format!("could not be given a harness ({cause}). Write a function that makes the call"),

@@ -143,7 +143,7 @@ pub fn diagnose(
         .find(|name| program.translations().iter().any(|source| source.globals.contains_key(*name))));
     let doubt = match stub {
         _ if program.target.property == Property::UnreachCall && stub.is_none() => None,
-        Some(stub) => Some(format!(", if {stub}, which is defined nowhere, allows it")),
+        Some(stub) => Some(format!(", if {stub}, which is {}, allows it", program.why_stubbed())),
         None if unit.invents_state => Some(", if the fields of its argument can be like this".into()),
         None if unit.trusts_arguments && stack.len() == 1 && stack[0].function == unit.function => {
             Some(", if callers may pass this".into())

@@ -108,6 +108,34 @@ fn a_type_that_is_too_large_skips_only_its_function() {
 }
 
 #[test]
+fn a_file_with_too_many_inputs_is_refused_before_it_is_built() {
+    let fields = format!("struct wide {{ {} }};\n", chain("int field@;", 33_000));
+    let project =
+        Project::with(&[("code.c", &(fields + &chain("int f@(struct wide v) { return v.field1; }", 2)))]);
+    assert_refused(&project, "over the limit of 65536 places that draw");
+}
+
+#[test]
+fn a_source_past_the_last_that_is_linked_is_not_called_missing() {
+    let project =
+        Project::with(&[("LICENSE", ""), ("code.c", "int f1(void);\nint f(void) { return 1 / f1(); }\n")]);
+    for n in 1..=65 {
+        let next = format!("f{}", (n + 1).min(65));
+        project
+            .write(&format!("{n}.c"), format!("int {next}(void);\nint f{n}(void) {{ return {next}(); }}\n"));
+    }
+    let result = project.check(&["code.c", "--timeout", "5", "--branches", "search"])[0].to_string();
+    assert!(result.contains("f65 is not in the sources that were linked before the limit of 64"), "{result}");
+    assert!(!result.contains("defined nowhere"), "{result}");
+}
+
+#[test]
+fn too_many_harnesses_that_do_not_compile_are_not_blamed_on_the_code() {
+    let code = chain("int local@(struct only_here { int a; } v) { return v.a; }", 17);
+    assert_refused(&Project::with(&[("code.c", &code)]), "over the limit of 16 functions");
+}
+
+#[test]
 fn a_chain_of_calls_may_be_longer_than_is_followed() {
     let code = [
         "static int f0(int n) { return 1 / n; }\n",
