@@ -24,7 +24,7 @@ pub struct Arguments {
 pub enum Command {
     /// Check C files, folders or SV-COMP tasks
     #[command(
-        after_help = "Exit status: 0 no error was found, 1 at least one was, 2 nothing could be checked."
+        after_help = "Exit status: 0 no error was found, 1 at least one was, 2 nothing could be checked, or no code could be run."
     )]
     Check(Box<CheckArguments>),
     /// Run the language server, on standard input and output

@@ -4,6 +4,7 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures_util::StreamExt;
 use tokio::sync::Semaphore;
@@ -16,7 +17,7 @@ use crate::project::settings::Settings;
 use crate::project::target::{Property, Target};
 use crate::project::task::{self, Task};
 use crate::project::{LoadError, load_settings, load_target, load_task};
-use crate::race::{self, Checked, Selection};
+use crate::race::{self, CheckError, Checked, Selection};
 use crate::report::baseline::Baseline;
 use crate::report::test_file::{self, Change};
 use crate::report::text::{self, Text};
@@ -32,12 +33,13 @@ struct Run {
     /// One permit for each function that may race at once.
     cores: Semaphore,
     progress: Progress,
+    cannot_run: AtomicBool,
 }
 
 pub async fn run(arguments: CheckArguments) -> ExitCode {
     match check_all(arguments).await {
         Ok(report) if report.has_new_error() => ExitCode::from(1),
-        Ok(report) if report.files.is_empty() && !report.problems.is_empty() => ExitCode::from(2),
+        Ok(report) if report.has_failed() => ExitCode::from(2),
         Ok(_) => ExitCode::SUCCESS,
         Err(message) => {
             complain("error", message);
@@ -47,6 +49,7 @@ pub async fn run(arguments: CheckArguments) -> ExitCode {
 }
 
 async fn check_all(arguments: CheckArguments) -> Result<Report, String> {
+    refuse_to_overwrite(&arguments).map_err(described)?;
     let files = files::to_check(&arguments.paths, arguments.shard).map_err(described)?;
     if arguments.test_suite.is_some() && files.len() != 1 {
         return Err("--test-suite needs exactly one task".into());
@@ -54,7 +57,8 @@ async fn check_all(arguments: CheckArguments) -> Result<Report, String> {
     let baseline = arguments.baseline.as_deref().map(Baseline::read).transpose().map_err(described)?;
     let jobs = load_settings(None, &arguments.overrides()).map_err(described)?.jobs.min(MOST_JOBS);
     let (cores, progress) = (Semaphore::new(jobs), Progress::over(files.len()));
-    let run = Arc::new(Run { arguments, is_one_file: files.len() == 1, cores, progress });
+    let run =
+        Arc::new(Run { arguments, is_one_file: files.len() == 1, cores, progress, cannot_run: false.into() });
     let arguments = &run.arguments;
 
     let mut report = Report { baseline, ..Report::default() };
@@ -82,6 +86,7 @@ async fn check_all(arguments: CheckArguments) -> Result<Report, String> {
         }
     }
     run.progress.clear();
+    report.cannot_run = run.cannot_run.load(Ordering::Relaxed);
 
     let is_defined = |name: &&String| report.results().any(|result| result.function == **name);
     let unknown = arguments.functions.iter().find(|name| !is_defined(name));
@@ -90,9 +95,14 @@ async fn check_all(arguments: CheckArguments) -> Result<Report, String> {
             "no file that was checked defines a function `{name}`. Without --function, all are listed"
         ));
     }
-    let has_checked = !report.files.is_empty() || report.problems.is_empty();
+    let has_checked = !report.has_failed();
     if let Some(path) = arguments.write_baseline.as_ref().filter(|_| has_checked) {
-        report.baseline = Some(Baseline::write(path, &distinct(report.results())).map_err(described)?);
+        let is_by_name = !arguments.functions.is_empty();
+        let whole_files: Vec<&Path> =
+            report.files.iter().filter(|_| !is_by_name).map(|file| &*file.path).collect();
+        let whole_files = (is_by_name || !report.problems.is_empty()).then_some(&whole_files[..]);
+        let written = Baseline::write(path, &report.results().collect::<Vec<_>>(), whole_files);
+        report.baseline = Some(written.map_err(described)?);
     }
     match arguments.format {
         Format::Text if has_checked => print(&text::summary(&report))?,
@@ -101,6 +111,17 @@ async fn check_all(arguments: CheckArguments) -> Result<Report, String> {
         Format::Sarif => print(&format!("{:#}\n", sarif::render(&report)))?,
     }
     Ok(report)
+}
+
+/// An option that lacks its value takes the first source for it, as in `--write-baseline *.c`.
+fn refuse_to_overwrite(arguments: &CheckArguments) -> Result<(), LoadError> {
+    let overrides = arguments.overrides();
+    let folders = [&arguments.test_suite, &overrides.write_proofs, &overrides.model.transcripts];
+    if let Some(file) = folders.into_iter().flatten().find(|path| path.exists() && !path.is_dir()) {
+        return Err(LoadError::new(file, "it is not a folder. Give the option a folder to write into"));
+    }
+    arguments.test_suite.as_deref().map_or(Ok(()), test_suite::may_write)?;
+    arguments.write_baseline.as_deref().map_or(Ok(()), Baseline::may_write)
 }
 
 impl Run {
@@ -139,6 +160,7 @@ impl Run {
             race::check(target, &selection, settings.clone(), &|event| self.progress.follow(&name, &event))
                 .await
                 .map_err(|error| {
+                    self.cannot_run.fetch_or(matches!(error, CheckError::CannotRun(_)), Ordering::Relaxed);
                     LoadError::new(path, error.to_string().replace(&*path.to_string_lossy(), &name))
                 })?;
         let mut notes = checked.program.target.notes.clone();
@@ -192,7 +214,8 @@ async fn write_tests(checked: &Checked, settings: &Settings) -> Vec<String> {
                 ));
             }
             save(&path, &addition.change.applied_to(existing.as_deref())).map_err(described)?;
-            Ok(format!("added the test {} to {}", addition.name, shown(&path)))
+            let warning = addition.warning.map(|warning| format!(", but {warning}")).unwrap_or_default();
+            Ok(format!("added the test {} to {}{warning}", addition.name, shown(&path)))
         };
         notes.push(
             add()

@@ -47,6 +47,10 @@ fn slots(slots: &[Slot]) -> Vec<String> {
 }
 
 /// `None` when it draws nothing.
+fn times(count: &str, element: &str) -> String {
+    if count == "1" { element.to_owned() } else { format!("{count} times {element}") }
+}
+
 fn shape(of: &Shape, siblings: &[Slot]) -> Option<String> {
     Some(match of {
         Shape::Zero | Shape::Named(_) | Shape::Callback(..) => return None,
@@ -58,13 +62,13 @@ fn shape(of: &Shape, siblings: &[Slot]) -> Option<String> {
         },
         Shape::Text(_) => "its length, then each character's code".into(),
         Shape::Struct(fields) => format!("{{{}}}", slots(fields).join("; ")),
-        Shape::Array(element, _, count) => format!("{count} times {}", shape(element, &[])?),
+        Shape::Array(element, _, count) => times(&count.to_string(), &shape(element, &[])?),
         Shape::Block(block) => {
             let count = match block.count {
                 Count::Fixed(count) | Count::Guessed { drawn: count, .. } => count.to_string(),
                 Count::Sibling(index) | Count::BehindSibling(index) => siblings[index].name.clone(),
             };
-            format!("{count} times {}", shape(&block.element, &[])?)
+            times(&count, &shape(&block.element, &[])?)
         }
         Shape::Nullable(_, inner) => match shape(inner, siblings) {
             Some(rest) => format!("1 for NULL, or 0 and then {rest}"),

@@ -131,9 +131,9 @@ impl Shape {
 
 /// The order in which slots are drawn: as declared, but with each length just before its buffer.
 pub fn drawing_order(slots: &[Slot]) -> Vec<usize> {
-    let is_length = |index| slots.iter().any(|slot| slot.shape.length_slot() == Some(index));
+    let lengths: Vec<usize> = slots.iter().filter_map(|slot| slot.shape.length_slot()).collect();
     let mut order = Vec::new();
-    for (index, slot) in slots.iter().enumerate().filter(|(index, _)| !is_length(*index)) {
+    for (index, slot) in slots.iter().enumerate().filter(|(index, _)| !lengths.contains(index)) {
         order.extend(slot.shape.length_slot().filter(|length| !order.contains(length)));
         order.push(index);
     }

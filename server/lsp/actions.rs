@@ -12,10 +12,10 @@ use super::anchor::Anchor;
 use super::commands::{self, Subject};
 use super::diagnostics;
 use super::session::Session;
-use super::standing::counted;
 use super::state::{Failure, State};
 use super::text::Text;
 use super::trial::{self, Outcome};
+use crate::tools::wording::counted;
 
 /// Block comments are C in every standard.
 const IGNORE: &str = "/* disprove: ignore */";

@@ -12,9 +12,10 @@ use tower_lsp::lsp_types::request::WorkDoneProgressCreate;
 use tower_lsp::lsp_types::*;
 
 use super::session::Session;
-use super::standing::{counted, standings};
+use super::standing::standings;
 use super::state::State;
 use super::{diagnostics, workspace};
+use crate::tools::wording::counted;
 
 /// Changes that come faster than this are shown together.
 const PAUSE: Duration = Duration::from_millis(5);

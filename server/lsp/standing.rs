@@ -10,6 +10,7 @@ use super::state::{Failure, Stage, State, Unit};
 use crate::race::{UnitResult, Verdict};
 use crate::replay::{Finding, Severity};
 use crate::report::assignments;
+use crate::tools::wording::counted;
 
 const CANCELLED: &str = "not checked: cancelled";
 
@@ -169,11 +170,6 @@ pub fn circumstances(finding: &Finding) -> String {
 pub fn plain(message: &str) -> String {
     static QUOTED: LazyLock<Regex> = LazyLock::new(|| Regex::new("`([^`]+)`").expect("a valid pattern"));
     QUOTED.replace_all(message, "$1").into_owned()
-}
-
-/// Such as `1 file` or `2 files`.
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// For places that have one line to give.

@@ -69,6 +69,9 @@ pub async fn add(session: &Session, failure: &Failure) -> Result<Value, String> 
             return Err(format!("The editor did not change {name}: {reason}"));
         }
     }
+    if let Some(warning) = &addition.warning {
+        session.tell(MessageType::WARNING, format!("The test was added, but {warning}"));
+    }
     let tests = test_file::tests_in(&addition.change.applied_to(before.text.as_deref()));
     let line = tests.into_iter().find(|(name, _)| *name == addition.name).map_or(0, |(_, line)| line);
     if session.client_can("/window/showDocument/support") {

@@ -9,11 +9,11 @@ use tower_lsp::lsp_types::MessageType;
 use super::anchor::real_path;
 use super::run::{self, Request};
 use super::session::Session;
-use super::standing::counted;
 use super::state::{Check, State};
 use crate::project::sources_under;
 use crate::race::Verdict;
 use crate::replay::Severity;
+use crate::tools::wording::counted;
 
 /// Returns once the checks have started. The error is a sentence for the user.
 pub async fn check(session: &Arc<Session>) -> Result<(), String> {

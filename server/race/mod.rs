@@ -68,6 +68,9 @@ pub enum CheckError {
     /// The compiler's first error.
     #[error("the code does not compile: {0}")]
     DoesNotCompile(String),
+    /// This machine cannot run checked code, whatever the file.
+    #[error("{0}")]
+    CannotRun(String),
     /// The message says what to do.
     #[error("{0}")]
     Other(String),
@@ -124,6 +127,7 @@ pub async fn check(
         let message = match race_all(&track, selection, started).await {
             Ok(results) => return Ok(Checked { program: program.clone(), results }),
             Err(ReplayError::DoesNotCompile(message)) => message,
+            Err(error @ ReplayError::CannotRun(_)) => return Err(CheckError::CannotRun(error.to_string())),
             Err(error) => return Err(CheckError::Other(error.to_string())),
         };
         let unit = unit_of_error(&message).and_then(|index| program.units.get(index));
@@ -176,9 +180,15 @@ async fn race_all(
             join_all(open.into_iter().map(|race| race.run(track, round))).await;
         }
     }
-    if let Some(error @ ReplayError::DoesNotCompile(_)) = track.replayer.build_error() {
-        return Err(error);
-    }
     races.sort_by_key(|race| race.index);
-    Ok(races.iter().map(|race| race.result(program)).collect())
+    let results: Vec<UnitResult> = races.iter().map(|race| race.result(program)).collect();
+    // Without a run there is no finding, so "nothing was found" would pass faulty code.
+    let is_open =
+        |result: &UnitResult| (Verdict::Scaled..=Verdict::Unknown).contains(&result.conclusion.verdict);
+    match track.replayer.fault() {
+        Some(error) if matches!(error, ReplayError::DoesNotCompile(_)) || results.iter().any(is_open) => {
+            Err(error)
+        }
+        _ => Ok(results),
+    }
 }

@@ -118,7 +118,7 @@ impl UnitRace {
         self.is_over = true;
         let result = self.result(&track.program);
         (track.on_event)(Event::Result { result: result.clone().into(), is_final: true });
-        if let Some(cache) = &track.cache {
+        if let Some(cache) = track.cache.as_ref().filter(|_| track.replayer.fault().is_none()) {
             cache.remember(&track.program.units[self.index], &result, self.seeds.take());
         }
     }

@@ -1,14 +1,15 @@
 //! Tells how a run went, for a proposer that learns from its misses.
 
+use super::changes::Changes;
 use super::diagnose::user_frames;
 use super::exchange::{Ending, Reply};
 use super::observe::Stopped;
 use super::session::Session;
-use super::{ReplayError, inspect};
+use super::{CUT_SHORT, ReplayError, inspect};
 use crate::harness::is_verifier_helper;
 use crate::harness::program::Program;
 use crate::harness::scenario::Input;
-use crate::harness::tape::Tape;
+use crate::harness::tape::{MOST_VALUES, Tape};
 use crate::source::translation::Location;
 
 #[derive(Debug)]
@@ -26,7 +27,7 @@ pub struct Account {
 
 /// How a run that is no finding ended.
 pub fn ending(session: &Session, reply: Option<&Reply>) -> Result<String, ReplayError> {
-    let Some(reply) = reply else { return Ok("the run did not end in time, or took too much memory".into()) };
+    let Some(reply) = reply else { return Ok(CUT_SHORT.into()) };
     if reply.ending == Ending::Returned {
         return Ok("the run returned, and nothing failed".into());
     }
@@ -46,7 +47,9 @@ pub fn ending(session: &Session, reply: Option<&Reply>) -> Result<String, Replay
         (_, Some(place)) if is_assumption => format!("the assumption{place} refused the input"),
         (Ending::Quit, place) => format!("the run called exit() or abort(){}", place.unwrap_or_default()),
         (Ending::OutOfSteps, _) => "the run went on for too long".into(),
-        (Ending::Exhausted, _) => "the run needed too much memory or too many values".into(),
+        (Ending::Exhausted, _) => {
+            format!("the run needed too much memory, or over the limit of {MOST_VALUES} values")
+        }
         (Ending::FailedInSetUp, place) => {
             format!("a call before the function's own failed{}", place.unwrap_or_default())
         }
@@ -99,7 +102,12 @@ pub async fn account(
         && let Some((_, frame)) = user_frames(info, &session.exchange.frames(&reply)?).first()
     {
         let frame = super::exchange::MachineFrame { address: start, ..*frame };
-        account.watched = Stopped { info, memory: &session.memory(), frame }.values_on(program, watch, true);
+        account.watched = Stopped { info, memory: &session.memory(), frame }.values_on(
+            program,
+            watch,
+            true,
+            &Changes::default(),
+        );
     }
     Ok(account)
 }

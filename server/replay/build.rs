@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::ReplayError;
 use crate::harness::program::Program;
@@ -71,9 +72,23 @@ pub struct Executable {
     /// The compiler's own, which the sandbox must let it read.
     pub libraries: Option<PathBuf>,
     debug_info: OnceLock<Result<DebugInfo, ReplayError>>,
+    has_run: AtomicBool,
+    first_error: OnceLock<String>,
 }
 
 impl Executable {
+    pub fn note_run(&self) {
+        self.has_run.store(true, Ordering::Relaxed);
+    }
+
+    pub fn note_error(&self, error: &ReplayError) {
+        self.first_error.get_or_init(|| error.to_string());
+    }
+
+    pub fn why_it_never_ran(&self) -> Option<String> {
+        self.first_error.get().filter(|_| !self.has_run.load(Ordering::Relaxed)).cloned()
+    }
+
     pub fn debug_info(&self) -> Result<&DebugInfo, ReplayError> {
         let read = || {
             DebugInfo::read(&std::fs::read(&self.path)?)
@@ -202,7 +217,14 @@ pub async fn build(
         other => other.into(),
     })?;
     let libraries = compiler.library_folder(&folder, limits).await;
-    Ok(Executable { path: folder.join("program"), flavour, libraries, debug_info: OnceLock::new() })
+    Ok(Executable {
+        path: folder.join("program"),
+        flavour,
+        libraries,
+        debug_info: OnceLock::new(),
+        has_run: false.into(),
+        first_error: OnceLock::new(),
+    })
 }
 
 /// The folder that holds the compiled runtime. It depends on no user's code, so it is kept between runs.

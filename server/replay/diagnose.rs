@@ -2,6 +2,7 @@
 
 use std::path::{Component, Path};
 
+use super::changes::Changes;
 use super::exchange::{Ending, MachineFrame, Reply};
 use super::finding::Failure;
 use super::observe::{self, Stopped};
@@ -125,6 +126,7 @@ pub fn diagnose(
         program,
         &top.location,
         !is_memory_fault,
+        &Changes::before_failure(program, &top.location),
     );
     let stack: Vec<Frame> = stack
         .into_iter()

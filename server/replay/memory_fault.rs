@@ -87,7 +87,7 @@ pub fn read(
         "stack-use-after-scope" => {
             fault(FailureKind::UseAfterFree, format!("{verb} a local variable whose scope has ended"))
         }
-        "stack-overflow" => Err("it ran out of stack".into()),
+        "stack-overflow" => Err("it ran out of stack, at the limit of 256 MiB".into()),
         "use-after-poison" => fault(FailureKind::OutOfBounds, format!("{verb}{amount} of an empty buffer")),
         "negative-size-param" if guessed_blocks.is_empty() => {
             fault(FailureKind::OutOfBounds, "passes a size that has wrapped below zero".into())

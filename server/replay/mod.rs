@@ -2,6 +2,7 @@
 
 mod account;
 mod build;
+mod changes;
 mod diagnose;
 mod exchange;
 mod finding;
@@ -19,7 +20,7 @@ use futures_util::future::{BoxFuture, Shared};
 pub use account::Account;
 pub use exchange::{Batch, Compare, Ending, MOST_WORDS, Mode, Reply, Request};
 pub use finding::{FailureKind, Finding, Frame, Severity};
-pub use session::Session;
+pub use session::{CUT_SHORT, Session};
 
 use crate::harness::program::Program;
 use crate::harness::sites::Role;
@@ -29,6 +30,7 @@ use crate::project::settings::Settings;
 use crate::project::target::Property;
 use crate::source::translation::Location;
 use crate::tools::cc::{CompileError, Compiler};
+use crate::tools::process::RunError;
 
 use build::{Executable, Flavour};
 use diagnose::Diagnosis;
@@ -69,8 +71,12 @@ pub enum ReplayError {
         "checked code is not run, because {0}. To run it unconfined, set `allow-unsandboxed = true` in your own config file"
     )]
     NoSandbox(String),
-    #[error("the checked program stopped before it could be run")]
-    Stopped,
+    /// What it said, if anything.
+    #[error("the checked program stopped before it could be run{0}")]
+    Stopped(String),
+    /// A build has not run once, for this reason.
+    #[error("no code could be run: {0}")]
+    CannotRun(String),
     #[error("{0}")]
     Other(String),
 }
@@ -85,6 +91,9 @@ impl From<CompileError> for ReplayError {
     fn from(error: CompileError) -> Self {
         match error {
             CompileError::Rejected(message) => Self::DoesNotCompile(message),
+            CompileError::Run(error @ RunError::Timeout { .. }) => {
+                Self::Other(format!("{error}, at the limit of {} s for a build", LONGEST_BUILD.as_secs()))
+            }
             CompileError::Run(error) => Self::Other(error.to_string()),
         }
     }
@@ -124,9 +133,12 @@ impl Replayer {
         _ = self.sanitized.clone().await;
     }
 
-    /// Why the build failed, if it has.
-    pub fn build_error(&self) -> Option<ReplayError> {
-        [&self.for_search, &self.sanitized].into_iter().find_map(|build| build.peek()?.clone().err())
+    /// Why a build failed or has never run, if one was needed.
+    pub fn fault(&self) -> Option<ReplayError> {
+        [&self.for_search, &self.sanitized].into_iter().find_map(|build| match build.peek()? {
+            Ok(executable) => executable.why_it_never_ran().map(ReplayError::CannotRun),
+            Err(error) => Some(error.clone()),
+        })
     }
 
     /// A fork server for a search. What fails in it is only a proposal, until it is replayed.

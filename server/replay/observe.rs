@@ -2,6 +2,7 @@
 
 use tree_sitter::Node;
 
+use super::changes::Changes;
 use super::exchange::MachineFrame;
 use super::session::Memory;
 use crate::harness::program::Program;
@@ -77,7 +78,13 @@ pub struct Stopped<'a> {
 
 impl Stopped<'_> {
     /// The numbers that a line reads. Elements are left out when the fault is in reaching one.
-    pub fn values_on(&self, program: &Program, location: &Location, with_elements: bool) -> Vec<Input> {
+    pub fn values_on(
+        &self,
+        program: &Program,
+        location: &Location,
+        with_elements: bool,
+        changes: &Changes<'_>,
+    ) -> Vec<Input> {
         let mut values: Vec<Input> = Vec::new();
         for (source, node, _) in nodes_on(program, location) {
             let name = source.code_of(node);
@@ -96,11 +103,13 @@ impl Stopped<'_> {
                 continue;
             }
             let Some((of_type, address)) = self.place(source, node) else { continue };
+            let Some(added) = changes.added_to(source, node) else { continue };
             let value = match of_type.pointee() {
+                Some(_) if added != 0 => None,
                 Some(_) => {
                     (self.memory.read(address, self.info.pointer_bytes) == Some(0)).then(|| "NULL".to_owned())
                 }
-                None => self.number(&of_type, address).map(|value| spell(value, &of_type)),
+                None => self.number(&of_type, address, added).map(|value| spell(value, &of_type)),
             };
             values.extend(value.map(|value| Input {
                 name: name.to_owned(),
@@ -166,14 +175,18 @@ impl Stopped<'_> {
             ("binary_expression", Some("-")) => side("left")?.checked_sub(side("right")?),
             _ => self
                 .place(source, node)
-                .and_then(|(of_type, address)| self.number(&of_type, address))
+                .and_then(|(of_type, address)| self.number(&of_type, address, 0))
                 .map(Value::integer),
         }
     }
 
-    fn number(&self, of_type: &Type, address: u64) -> Option<Value> {
-        let number = of_type.number()?;
+    /// As it was before `added` was added to it, which only an integer can tell.
+    fn number(&self, of_type: &Type, address: u64, added: i64) -> Option<Value> {
+        let number = of_type.number().filter(|number| {
+            added == 0 || matches!(number.class, NumberClass::Signed | NumberClass::Unsigned)
+        })?;
         let (bits, spare) = (self.memory.read(address, number.bytes)?, 64 - 8 * number.bytes.max(1));
+        let bits = bits.wrapping_add_signed(-added) << spare >> spare;
         Some(match number.class {
             NumberClass::Float => {
                 Value::from_bits(if number.bytes == 4 { Kind::F32 } else { Kind::F64 }, bits)

@@ -18,6 +18,7 @@ use crate::tools::sandbox;
 const MOST_RESIDENT_MB: u64 = 2048;
 /// Many programs keep large arrays on the stack.
 const STACK_BYTES: u64 = 256 << 20;
+pub const CUT_SHORT: &str = "a run did not end in time, or went over the limit of 2 GiB of memory";
 const WATCH_PERIOD: Duration = Duration::from_millis(50);
 
 #[derive(Debug)]
@@ -41,8 +42,11 @@ impl Session {
         unit: usize,
         deadline: Instant,
     ) -> Result<Self, ReplayError> {
-        let folder = tempfile::tempdir_in(executable.path.parent().unwrap_or(&executable.path))?;
-        let exchange = Exchange::create(folder.path())?;
+        let make = || {
+            let folder = tempfile::tempdir_in(executable.path.parent().unwrap_or(&executable.path))?;
+            Ok((Exchange::create(folder.path())?, folder))
+        };
+        let (exchange, folder) = make().inspect_err(|error| executable.note_error(error))?;
         let memory_mb = (executable.flavour == Flavour::Fast).then_some(MOST_RESIDENT_MB);
         let limits = Limits { memory_mb, ..settings.limits(deadline) };
         Ok(Self { executable, settings, unit, limits, server: None, last_mode: None, exchange, folder })
@@ -60,7 +64,7 @@ impl Session {
 
     fn start(&self) -> Result<Child, ReplayError> {
         let mut command = process::command(&self.executable.path, self.folder.path());
-        command.env_clear().stdin(Stdio::piped()).stderr(Stdio::null());
+        command.env_clear().stdin(Stdio::piped());
         process::set_stack_size(&mut command, STACK_BYTES);
         match sandbox::unavailable() {
             None => sandbox::confine(
@@ -82,12 +86,23 @@ impl Session {
         batch: &Batch,
         patience: Duration,
     ) -> Result<Option<Reply>, ReplayError> {
+        self.start_batch(request, batch, patience)
+            .await
+            .inspect_err(|error| self.executable.note_error(error))
+    }
+
+    async fn start_batch(
+        &mut self,
+        request: Request,
+        batch: &Batch,
+        patience: Duration,
+    ) -> Result<Option<Reply>, ReplayError> {
         if self.server.is_none() {
             self.server = Some(self.start()?);
             self.last_mode = None;
         }
         match self.last_mode.replace(request.mode) {
-            Some(Mode::Inspect) => self.send().await?,
+            Some(Mode::Inspect) => self.send().await,
             Some(_) if request.mode == Mode::Inspect => {
                 self.exchange.ask(self.unit, false, request, &Batch::default())?;
                 if self.resume(patience).await?.is_none() {
@@ -106,26 +121,25 @@ impl Session {
         Ok(reply)
     }
 
-    async fn send(&mut self) -> Result<(), ReplayError> {
-        let requests = self
-            .server
-            .as_mut()
-            .and_then(|server| server.inner.stdin.as_mut())
-            .ok_or(ReplayError::Stopped)?;
-        requests.write_all(&[0]).await.map_err(|_| ReplayError::Stopped)
+    /// A server that has gone is noticed when its reply is read.
+    async fn send(&mut self) {
+        if let Some(requests) = self.server.as_mut().and_then(|server| server.inner.stdin.as_mut()) {
+            _ = requests.write_all(&[0]).await;
+        }
     }
 
     /// Goes on with the rest of the batch.
     pub async fn resume(&mut self, patience: Duration) -> Result<Option<Reply>, ReplayError> {
-        self.send().await?;
+        self.send().await;
+        let stopped = || ReplayError::Stopped(String::new());
         // Held outside `self`, so that a caller who stops waiting takes the server down.
-        let mut server = self.server.take().ok_or(ReplayError::Stopped)?;
+        let mut server = self.server.take().ok_or_else(stopped)?;
         let give_up = self.limits.deadline.min(Instant::now() + patience);
         loop {
-            let replies = server.inner.stdout.as_mut().ok_or(ReplayError::Stopped)?;
+            let replies = server.inner.stdout.as_mut().ok_or_else(stopped)?;
             match tokio::time::timeout(WATCH_PERIOD, replies.read_u8()).await {
                 Ok(Ok(_)) => break,
-                Ok(Err(_)) => return Err(ReplayError::Stopped),
+                Ok(Err(_)) => return Err(ReplayError::Stopped(last_words(server).await)),
                 Err(_) if Instant::now() >= give_up || server.resident_mb() > MOST_RESIDENT_MB => {
                     return Ok(None);
                 }
@@ -133,6 +147,7 @@ impl Session {
             }
         }
         self.server = Some(server);
+        self.executable.note_run();
         Ok(Some(self.exchange.reply()?))
     }
 
@@ -141,6 +156,18 @@ impl Session {
         let child = self.server.as_ref().and_then(|server| server.children().pop());
         Memory(child.and_then(|child| File::open(format!("/proc/{child}/mem")).ok()))
     }
+}
+
+/// Why a server did not start. The runtime closes standard error at once, so only the loader and the sanitizer write there.
+async fn last_words(mut server: Child) -> String {
+    let mut said = Vec::new();
+    if let Some(stream) = server.inner.stderr.take() {
+        _ = tokio::time::timeout(Duration::from_secs(1), stream.take(1000).read_to_end(&mut said)).await;
+    }
+    let said = String::from_utf8_lossy(&said);
+    // The sanitizer starts a line with its process's id, which would make one cause read as many.
+    let lines = said.lines().take(2).map(|line| line.rsplit("==").next().unwrap_or(line));
+    lines.map(|line| format!(". {}", line.trim_end_matches('.'))).collect()
 }
 
 pub(super) struct Memory(Option<File>);

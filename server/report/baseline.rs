@@ -7,7 +7,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::source_line::SourceLine;
+use super::{distinct, may_replace, save};
 use crate::project::{LoadError, read_text, root_of};
+use crate::race::UnitResult;
 use crate::replay::Finding;
 
 /// Names a finding by its file, function, kind and code. It outlasts moving the line, reformatting it and
@@ -17,12 +19,15 @@ pub fn fingerprint(finding: &Finding) -> String {
         SourceLine::at(&finding.location).map(|line| (line.text, line.repeats)).unwrap_or_default();
     let code: String = code.chars().filter(char::is_ascii_graphic).collect();
     let kind: &str = finding.kind.into();
-    let parts = format!("{}\0{}\0{kind}\0{code}\0{repeats}", file_in_project(finding), function(finding));
+    let parts = format!(
+        "{}\0{}\0{kind}\0{code}\0{repeats}",
+        file_in_project(&finding.location.file),
+        function(finding)
+    );
     blake3::hash(parts.as_bytes()).to_hex()[..32].to_owned()
 }
 
-fn file_in_project(finding: &Finding) -> String {
-    let file = &finding.location.file;
+fn file_in_project(file: &Path) -> String {
     let inside = root_of(file).or(file.parent()).and_then(|root| file.strip_prefix(root).ok());
     inside.unwrap_or(file).to_string_lossy().into_owned()
 }
@@ -34,6 +39,8 @@ fn function(finding: &Finding) -> &str {
 #[derive(Debug, Default)]
 pub struct Baseline {
     fingerprints: BTreeSet<String>,
+    /// As they are in the file.
+    entries: Vec<Value>,
 }
 
 impl Baseline {
@@ -51,20 +58,44 @@ impl Baseline {
         }
         let entries = Vec::<Entry>::deserialize(&file["findings"])
             .map_err(|_| refuse("it has no list of findings with fingerprints".into()))?;
-        Ok(Self { fingerprints: entries.into_iter().map(|entry| entry.fingerprint).collect() })
+        Ok(Self {
+            fingerprints: entries.into_iter().map(|entry| entry.fingerprint).collect(),
+            entries: file["findings"].as_array().cloned().unwrap_or_default(),
+        })
     }
 
-    pub fn write(path: &Path, findings: &[&Finding]) -> Result<Self, LoadError> {
-        let entry = |finding: &&Finding| {
+    pub fn may_write(path: &Path) -> Result<(), LoadError> {
+        may_replace(path, "a baseline that this disprove can read", || Self::read(path).is_ok())
+    }
+
+    /// `whole_files` is for a run that left something out, and lists the files of which it checked all.
+    /// The old entries of other files then stay, since the run says nothing about them.
+    pub fn write(
+        path: &Path,
+        results: &[&UnitResult],
+        whole_files: Option<&[&Path]>,
+    ) -> Result<Self, LoadError> {
+        Self::may_write(path)?;
+        let entry = |finding: &Finding| {
             json!({
-                "file": file_in_project(finding),
+                "file": file_in_project(&finding.location.file),
                 "function": function(finding),
                 "kind": finding.kind,
                 "fingerprint": fingerprint(finding),
             })
         };
-        let file = json!({"version": 1, "findings": findings.iter().map(entry).collect::<Vec<_>>()});
-        super::save(path, &format!("{file:#}\n"))?;
+        let mut entries: Vec<Value> = distinct(results.iter().copied()).into_iter().map(entry).collect();
+        if let Some(files) = whole_files {
+            let checked: BTreeSet<String> = files.iter().map(|file| file_in_project(file)).collect();
+            let mut old = Self::read(path).unwrap_or_default().entries;
+            old.retain(|old| {
+                !checked.contains(old["file"].as_str().unwrap_or_default())
+                    && entries.iter().all(|new| new["fingerprint"] != old["fingerprint"])
+            });
+            entries.extend(old);
+            entries.sort_by_cached_key(|entry| entry["file"].as_str().map(std::path::PathBuf::from));
+        }
+        save(path, &format!("{:#}\n", json!({"version": 1, "findings": entries})))?;
         Self::read(path)
     }
 

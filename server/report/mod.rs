@@ -9,9 +9,9 @@ pub mod test_suite;
 pub mod text;
 
 use std::collections::HashSet;
-use std::fs::Permissions;
+use std::fs::File;
 use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 
 use baseline::Baseline;
@@ -27,6 +27,8 @@ pub struct Report {
     pub files: Vec<FileReport>,
     /// The files that could not be checked.
     pub problems: Vec<LoadError>,
+    /// For one of them, that is because this machine cannot run code.
+    pub cannot_run: bool,
     pub baseline: Option<Baseline>,
 }
 
@@ -41,6 +43,11 @@ pub struct FileReport {
 impl Report {
     pub fn results(&self) -> impl Iterator<Item = &UnitResult> {
         self.files.iter().flat_map(|file| &file.results)
+    }
+
+    /// Whether "no error" would mislead.
+    pub fn has_failed(&self) -> bool {
+        self.cannot_run || (self.files.is_empty() && !self.problems.is_empty())
     }
 
     pub fn is_known(&self, finding: &Finding) -> bool {
@@ -79,7 +86,18 @@ pub fn assignments(values: &[Input]) -> Vec<String> {
     values.iter().map(|input| format!("{} = {}", input.name, input.value)).collect()
 }
 
-/// Replaces a file in one step, so that a full disk leaves the old one whole.
+/// Refuses a file that has contents of another kind, which writing would destroy.
+fn may_replace(path: &Path, kind: &str, is_of_kind: impl FnOnce() -> bool) -> Result<(), LoadError> {
+    match path.metadata() {
+        Ok(old) if !old.is_file() || (old.len() > 0 && !is_of_kind()) => Err(LoadError::new(
+            path,
+            format!("it is not {kind}, so it is not replaced. Choose another name, or remove it"),
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// Replaces a file in one step, so that a full disk leaves the old one whole. It keeps its mode and its owner.
 pub fn save(path: &Path, text: &str) -> Result<(), LoadError> {
     let write = || -> std::io::Result<()> {
         let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
@@ -88,12 +106,19 @@ pub fn save(path: &Path, text: &str) -> Result<(), LoadError> {
         }
         let folder = path.parent().unwrap_or(&path);
         std::fs::create_dir_all(folder)?;
-        let permissions = path.metadata().map_or(Permissions::from_mode(0o666), |old| old.permissions());
-        if permissions.readonly() {
+        let old = path.metadata().ok();
+        if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
             return Err(std::io::Error::other("it is read-only"));
         }
-        let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?;
-        file.write_all(text.as_bytes())?;
+        // Made and written as a plain file, so that the umask applies and no error names the draft.
+        let file = tempfile::Builder::new().make_in(folder, |draft| File::create_new(draft))?;
+        if let Some(old) = old {
+            // Only root may give a file away, and some file systems have no modes.
+            _ = fchown(file.as_file(), None, Some(old.gid()));
+            _ = fchown(file.as_file(), Some(old.uid()), None);
+            _ = file.as_file().set_permissions(old.permissions());
+        }
+        file.as_file().write_all(text.as_bytes())?;
         // Some file systems tell only now that they are full.
         file.as_file().sync_all()?;
         file.persist(&path)?;

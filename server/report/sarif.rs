@@ -40,7 +40,7 @@ pub fn render(report: &Report) -> Value {
                 "rules": kinds.iter().map(rule).collect::<Vec<_>>(),
             }},
             "invocations": [{
-                "executionSuccessful": !report.files.is_empty() || report.problems.is_empty(),
+                "executionSuccessful": !report.has_failed(),
                 "toolExecutionNotifications": problems.chain(notes).collect::<Vec<_>>(),
             }],
             "originalUriBaseIds": {"SRCROOT": {"uri": format!("file://{}", escaped(&folder.join("")))}},

@@ -4,12 +4,23 @@ use std::fmt::Write;
 use std::path::Path;
 use std::time::SystemTime;
 
-use super::{save, shown};
-use crate::project::LoadError;
+use super::{may_replace, save, shown};
 use crate::project::target::Target;
+use crate::project::{LoadError, read_text};
 use crate::replay::Finding;
 
+const METADATA: &str = "metadata.xml";
+const TEST_CASE: &str = "testcase-1.xml";
+
+pub fn may_write(folder: &Path) -> Result<(), LoadError> {
+    [METADATA, TEST_CASE].map(|name| folder.join(name)).iter().try_for_each(|path| {
+        let is_of_a_suite = || read_text(path).is_ok_and(|text| text.contains("//DTD test-format "));
+        may_replace(path, "part of a test suite", is_of_a_suite)
+    })
+}
+
 pub fn write(folder: &Path, target: &Target, finding: &Finding) -> Result<(), LoadError> {
+    may_write(folder)?;
     let digest = ring::digest::digest(&ring::digest::SHA256, &target.text);
     let metadata = [
         ("sourcecodelang", "C".to_owned()),
@@ -21,9 +32,9 @@ pub fn write(folder: &Path, target: &Target, finding: &Finding) -> Result<(), Lo
         ("architecture", if target.is_32_bit() { "32bit" } else { "64bit" }.to_owned()),
         ("creationtime", humantime::format_rfc3339_seconds(SystemTime::now()).to_string()),
     ];
-    save(&folder.join("metadata.xml"), &document("test-metadata", "", metadata))?;
+    save(&folder.join(METADATA), &document("test-metadata", "", metadata))?;
     let inputs = finding.scenario.supplied_values.iter().map(|value| ("input", plain_number(value)));
-    save(&folder.join("testcase-1.xml"), &document("testcase", " coversError=\"true\"", inputs))
+    save(&folder.join(TEST_CASE), &document("testcase", " coversError=\"true\"", inputs))
 }
 
 fn document(

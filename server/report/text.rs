@@ -11,6 +11,7 @@ use super::source_line::SourceLine;
 use super::{FileReport, Report, assignments, distinct, identity, shown};
 use crate::race::{UnitResult, Verdict};
 use crate::replay::{FailureKind, Finding, Severity};
+use crate::tools::wording::counted;
 
 /// Of a list of inputs or calls. JSON and a generated test have them all.
 const MOST_LINES: usize = 30;
@@ -153,10 +154,6 @@ pub fn summary(report: &Report) -> String {
     text + ".\n"
 }
 
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 fn verdict_word(result: &UnitResult) -> (&'static str, Style) {
     let has_error = result.findings.iter().any(|finding| finding.severity == Severity::Error);
     match result.conclusion.verdict {
@@ -190,9 +187,9 @@ fn how(result: &UnitResult) -> String {
     let Some(branch) = result.conclusion.branch else { return String::new() };
     let model = result.model.map(|used| {
         format!(
-            "; model: {}, {} tokens, {:.0} s",
-            counted(used.rounds as usize, "round"),
-            used.tokens,
+            "; model: {}, {}, {:.0} s",
+            counted(used.rounds, "round"),
+            counted(used.tokens, "token"),
             used.seconds
         )
     });

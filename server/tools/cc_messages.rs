@@ -11,13 +11,15 @@ use super::process::RunError;
 const NO_ROOM: [&str; 3] = ["No space left on device", "Disk quota exceeded", "File too large"];
 
 /// How gcc and clang say that one of their own programs died.
-const BREAKDOWNS: [&str; 5] = [
+const BREAKDOWNS: [&str; 4] = [
     "signal terminated program",
     "terminated with signal",
     "unable to execute command",
     "internal compiler error",
-    "out of memory allocating",
 ];
+
+const OUT_OF_MEMORY: [&str; 3] =
+    ["out of memory allocating", "virtual memory exhausted", "LLVM ERROR: out of memory"];
 
 const REJECTIONS: [&str; 4] = ["undefined reference", "multiple definition", "cannot find", "error"];
 
@@ -26,6 +28,9 @@ pub(super) fn why_it_failed(messages: &str, status: ExitStatus) -> CompileError 
     let saying = |sign: &&str| messages.lines().find(|line| !line.starts_with(' ') && line.contains(sign));
     if let Some(sign) = NO_ROOM.iter().find(|sign| saying(sign).is_some()) {
         return RunError::NoRoom(sign).into();
+    }
+    if let Some(line) = OUT_OF_MEMORY.iter().find_map(saying) {
+        return broke_down(&format!("{line}. Its limit is 4 GiB of memory"));
     }
     if let Some(line) = BREAKDOWNS.iter().find_map(saying) {
         return broke_down(line);

@@ -11,3 +11,4 @@ pub mod process;
 pub mod sandbox;
 pub mod scratch;
 pub mod toolbox;
+pub mod wording;

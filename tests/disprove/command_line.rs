@@ -48,6 +48,39 @@ fn the_text_shows_the_line_the_input_and_each_verdict() {
 }
 
 #[test]
+fn a_variable_is_shown_as_the_line_read_it() {
+    let cases = [
+        ("int n = 4; char b[4];", "b[n++] = 0;", "n = 4"),
+        ("int n = 3; char b[4];", "b[++n] = 0;", "n = 3"),
+        ("unsigned char n = 255; char b[4];", "b[n++] = 0;", "n = 255"),
+        ("struct { char b[4]; int n; } s = {{0}, 0}, *p = &s;", "p->b[--p->n] = 0;", "p->n = 0"),
+        ("int n = 4; char b[4], *p = b;", "p[n++] = 0;", "n = 4"),
+        ("int n = 0, t = 7;", "t /= n++;", "t = 7, n = 0"),
+        ("int n = 2147483647;", "n++;", "n = 2147483647"),
+        ("int n; char b[4];", "for (n = 0; n < 9; n++) b[n] = 0;", "n = 4"),
+        ("int n = 1; char b[4];", "b[n *= 4] = 0;", ""),
+    ];
+    let function = |(index, (start, line, _))| format!("void f{index}(void) {{ {start}\n{line}\n}}\n");
+    let code: String = cases.into_iter().enumerate().map(function).collect();
+    let results = crate::support::check(&code, &["--timeout", "120", "--branches", "search"]);
+    let shown = |result: &Value| {
+        let values =
+            result["findings"][0]["observed"].as_array().unwrap_or_else(|| panic!("{result}")).iter();
+        let pair =
+            |it: &Value| format!("{} = {}", it["name"].as_str().unwrap(), it["value"].as_str().unwrap());
+        values.map(pair).collect::<Vec<_>>().join(", ")
+    };
+    assert_eq!(results.iter().map(shown).collect::<Vec<_>>(), cases.map(|(.., wanted)| wanted));
+}
+
+#[test]
+fn a_silenced_line_is_called_silenced() {
+    let code = "unsigned share(unsigned n) {\n    return 60 / n; // disprove: ignore\n}\n";
+    let result = crate::support::check(code, &["--timeout", "120", "--branches", "bmc"])[0].to_string();
+    assert!(result.contains("comment silences") && !result.contains("replay"), "{result}");
+}
+
+#[test]
 fn bad_input_is_named_and_exits_with_2() {
     let project = Project::with(&[
         ("empty.c", "\n"),

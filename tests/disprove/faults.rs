@@ -245,7 +245,7 @@ fn with_no_sandbox_code_runs_only_once_that_is_allowed() {
     let code = format!("#include <stdio.h>\nvoid leave_trace(void) {{ fclose(fopen({trace:?}, \"w\")); }}\n");
     project.write("code.c", format!("{FAULTY}{SAFE}{code}"));
     let refused = Outcome::of(without_landlock(&project), "--no-cache --branches bmc,search");
-    refused.assert(0, &["unknown"; 3], "set `allow-unsandboxed = true`");
+    refused.assert(2, &[], "set `allow-unsandboxed = true`");
     assert!(!trace.exists());
     let doctor = without_landlock(&project).arg("doctor").output().unwrap();
     assert!(!doctor.status.success() && String::from_utf8_lossy(&doctor.stdout).contains("no Landlock"));
@@ -257,6 +257,19 @@ fn with_no_sandbox_code_runs_only_once_that_is_allowed() {
     assert_eq!(allowed.verdicts()[..2], ["violated", "proved"]);
     assert!(trace.exists());
     assert_nothing_is_left(&project);
+}
+
+#[test]
+fn when_the_sanitizer_cannot_start_the_run_fails_and_is_not_remembered() {
+    let task = "void reach_error(void);\nint main(void) { reach_error(); }\n";
+    for (code, arguments) in
+        [(FAULTY, "other.c"), (FAULTY, "--branches search"), (task, "--unreach-call LP64")]
+    {
+        let project = Project::with(&[("code.c", code), ("other.c", "int no_function;\n")]);
+        let capped = with_own_mounts(&project, "ulimit -v 3000000; exec \"$@\"");
+        Outcome::of(capped, arguments).assert(2, &[], "ulimit -v");
+        Outcome::of(project.command(), arguments).assert(1, &["violated"], "");
+    }
 }
 
 #[test]

@@ -109,7 +109,7 @@ impl<'a> Hunt<'a> {
         let cause =
             self.obstacle.filter(|one| !one.only_narrows).map(|one| format!("; {one}")).unwrap_or_default();
         job.tell(Outcome::Unknown(format!(
-            "CBMC reported a failure{place} that did not replay: {instead}{cause}"
+            "CBMC reported a failure{place} that is not shown: {instead}{cause}"
         )));
         true
     }

@@ -171,6 +171,6 @@ impl Trial<'_> {
                 }
             }
         }
-        Ok(Attempt::Unlike("the program fails, but that failure did not replay at the real size".to_owned()))
+        Ok(Attempt::Unlike("the program fails, but that gave no finding at the real size".to_owned()))
     }
 }

@@ -12,7 +12,10 @@ use super::{Branch, Job, Outcome};
 use crate::harness::tape::{Kind, MOST_VALUES, Tape};
 use crate::project::settings::BranchName;
 use crate::project::target::Property;
-use crate::replay::{Batch, Ending, Mode, ReplayError, Replayed, Reply, Request, Session, Severity};
+use crate::replay::{
+    Batch, CUT_SHORT, Ending, Mode, ReplayError, Replayed, Reply, Request, Session, Severity,
+};
+use crate::tools::wording::counted;
 use corpus::{Corpus, Entry};
 use mutate::Mutator;
 use pace::Pace;
@@ -158,21 +161,21 @@ impl<'a> Searcher<'a> {
         let completed = self.legal_runs + self.pace.long_runs();
         self.job.tell(match &self.last_miss {
             _ if self.legal_runs == 0 && self.has_filled_tape => Outcome::Bounded(format!(
-                "no failure in {} runs, each cut short, some at the limit of {} drawn values",
-                with_commas(self.runs),
-                with_commas(MOST_VALUES as u64)
+                "no failure in {}, each cut short, some at the limit of {}",
+                counted(self.runs, "run"),
+                counted(MOST_VALUES, "drawn value")
             )),
             _ if completed > 0 && self.legal_runs == 0 => {
-                Outcome::Bounded(format!("no failure in {} runs, each cut short", with_commas(completed)))
+                Outcome::Bounded(format!("no failure in {}, each cut short", counted(completed, "run")))
             }
             _ if completed > 0 => {
-                Outcome::Bounded(format!("no failure in {} runs{lengths}", with_commas(completed)))
+                Outcome::Bounded(format!("no failure in {}{lengths}", counted(completed, "run")))
             }
             Some(miss) => Outcome::Unknown(format!("no run reached its end: {miss}")),
             None if self.runs == 0 => Outcome::Unknown("no run ended in time".into()),
             None => Outcome::Unknown(format!(
-                "none of {} runs reached its end: an assumption refused them, or they crashed",
-                with_commas(self.runs)
+                "no run reached its end: an assumption or a crash stopped {}",
+                counted(self.runs, "run")
             )),
         });
     }
@@ -231,7 +234,7 @@ impl<'a> Searcher<'a> {
         for resumed in 1.. {
             busy += start.elapsed();
             let Some(reply) = next else {
-                self.last_miss = Some("a run did not end in time, or took too much memory".into());
+                self.last_miss = Some(CUT_SHORT.into());
                 self.pace.record(level, busy, None);
                 self.runs += 1;
                 break;
@@ -323,12 +326,5 @@ impl Drop for Searcher<'_> {
             self.pace
         );
         self.corpus.best_tapes().for_each(|tape| self.job.seeds.offer(tape));
-    }
-}
-
-fn with_commas(number: u64) -> String {
-    match number {
-        ..1000 => number.to_string(),
-        _ => format!("{},{:03}", with_commas(number / 1000), number % 1000),
     }
 }

@@ -190,19 +190,16 @@ impl<'a> Planner<'a, '_> {
             }
         }
         let has_unclear_buffer = paired.contains(&Some(Length::Unclear));
+        let pointers = members.iter().filter(|member| member.of_type.pointee().is_some()).count();
         let mut slots = Vec::new();
         for (index, member) in members.iter().enumerate() {
             let is_side = has_unclear_buffer && (member.number.scales_index || member.number.bounds_loop);
-            let has_other_pointers = members
-                .iter()
-                .enumerate()
-                .any(|(other, member)| other != index && member.of_type.pointee().is_some());
             let shape = match shapes[index].take() {
                 Some(shape) => shape,
                 None if is_side => self.limited(member, member.of_type, LONGEST_SIDE),
                 None if member.number.sizes_allocation => self.limited(member, member.of_type, LONGEST),
                 None if member.of_type.pointee().is_some() => {
-                    self.pointer(member, counts[index], paired[index].is_some(), has_other_pointers, depth)?
+                    self.pointer(member, counts[index], paired[index].is_some(), pointers > 1, depth)?
                 }
                 None => self.value(member.name, member.of_type, Role::Raw, depth)?,
             };

@@ -6,8 +6,10 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::TestError;
+use super::complaint::in_users_terms;
 use crate::project::settings::Settings;
 use crate::project::{absolute, flags};
+use crate::report::shown;
 use crate::source::c_text::string_literal;
 use crate::tools::process::{self, Limits};
 use crate::tools::sandbox;
@@ -29,6 +31,16 @@ pub fn scratch() -> Result<Scratch, TestError> {
 /// goes beside `output`. The program takes the name of a test, or runs them all. It prints `PASS name`
 /// or `FAIL name` for each, and exits with 1 if any failed.
 pub async fn build(path: &Path, text: &str, output: &Path, settings: &Settings) -> Result<(), TestError> {
+    build_with(&[], path, text, output, settings).await
+}
+
+pub async fn build_with(
+    more_flags: &[&str],
+    path: &Path,
+    text: &str,
+    output: &Path,
+    settings: &Settings,
+) -> Result<(), TestError> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let Some(compiler) = Toolbox::find(&settings.tools).cc else {
         return Err(TestError("there is no C compiler to build the test with. Run `disprove doctor`".into()));
@@ -39,7 +51,7 @@ pub async fn build(path: &Path, text: &str, output: &Path, settings: &Settings) 
     if std::fs::read(path).is_ok_and(|saved| saved == text.as_bytes()) {
         source.insert_str(0, &format!("#line 1 {}\n", string_literal(path.as_os_str().as_bytes())));
     }
-    std::fs::write(&copy, source)
+    std::fs::write(&copy, source + "\n#line 1 \"<disprove>\"" + include_str!("endings.c"))
         .map_err(|error| TestError(format!("{} could not be written: {error}", copy.display())))?;
 
     // The comment is part of the project, so it is trusted no more than a compile database is.
@@ -48,13 +60,21 @@ pub async fn build(path: &Path, text: &str, output: &Path, settings: &Settings) 
     arguments.extend(words.iter().filter(|word| SANITIZERS.contains(&word.as_str())).cloned());
     let sources = words.iter().filter(|word| word.ends_with(".c") && !word.starts_with('-'));
     let others = sources.map(|word| absolute(&folder.join(word))).filter(|source| source != path);
-    let paths = [copy].into_iter().chain(others).chain(["-o".into(), output]);
+    let paths = [copy.clone()].into_iter().chain(others).chain(["-o".into(), output]);
     arguments.extend(paths.map(|path| path.to_string_lossy().into_owned()));
-    arguments.extend(["-g", "-O0", "-lm"].map(String::from));
+    arguments.extend(
+        ["-g", "-O0", "-lm", "-Wl,--wrap=abort,--wrap=__assert_fail"]
+            .iter()
+            .chain(more_flags)
+            .map(|flag| flag.to_string()),
+    );
     let limits = settings.limits(Instant::now() + BUILD_TIME);
     match compiler.run(arguments, scratch()?.path(), limits).await {
         Ok(_) => Ok(()),
-        Err(error) => Err(TestError(format!("{name} does not build: {error}"))),
+        Err(error) => {
+            let error = error.to_string().replace(&*copy.to_string_lossy(), &shown(path));
+            Err(TestError(format!("{name} does not build: {error}")))
+        }
     }
 }
 
@@ -87,8 +107,9 @@ pub async fn run(
     settings: &Settings,
 ) -> Result<process::Output, String> {
     let mut command = process::command(program, scratch);
-    let options = format!("symbolize={}:hard_rss_limit_mb=2048", u8::from(symbolize));
-    command.arg(name).env("ASAN_OPTIONS", options);
+    // A sanitizer's abort() would fault in the sandbox, and be reported in turn.
+    let options = format!("abort_on_error=0:print_summary=0:symbolize={}", u8::from(symbolize));
+    command.arg(name).env("UBSAN_OPTIONS", &options).env("ASAN_OPTIONS", options + ":hard_rss_limit_mb=2048");
     match sandbox::unavailable() {
         None => {
             let libraries = match Toolbox::find(&settings.tools).cc {
@@ -104,7 +125,8 @@ pub async fn run(
         Some(why) => return Err(format!("{why}. Set allow-unsandboxed to run it with no sandbox")),
     }
     let limits = Limits { memory_mb: None, ..settings.limits(Instant::now() + RUN_TIME) };
-    process::run(command, limits).await.map_err(|error| error.to_string())
+    let output = process::run(command, limits).await.map_err(|error| error.to_string())?;
+    Ok(process::Output { stderr: in_users_terms(&String::from_utf8_lossy(&output.stderr)).into(), ..output })
 }
 
 pub async fn see_it_fail(
@@ -119,8 +141,8 @@ pub async fn see_it_fail(
     let output = run(program, name, scratch, false, settings).await.map_err(not_run)?;
     let complaint = String::from_utf8_lossy(&output.stderr);
     tracing::debug!("the test said: {complaint}");
-    // The sandbox lets no signal be sent, so abort() falls back on a faulting instruction and prints no FAIL.
-    let has_aborted = matches!(output.status.signal(), Some(libc::SIGABRT | libc::SIGSEGV | libc::SIGTRAP));
+    let has_aborted =
+        output.status.code() == Some(128 + libc::SIGABRT) || output.status.signal() == Some(libc::SIGSEGV);
     let is_reported =
         ["runtime error: ", "ERROR: AddressSanitizer: "].iter().any(|it| complaint.contains(it));
     let said_so = output.stdout.ends_with(format!("FAIL {name}\n").as_bytes());

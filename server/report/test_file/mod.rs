@@ -1,6 +1,7 @@
 //! Turns a finding into a test in a C file of the user's. Text is only ever inserted, so edits are kept.
 
 mod command;
+mod complaint;
 mod compose;
 #[cfg(test)]
 mod tests;
@@ -30,6 +31,8 @@ pub struct Addition {
     /// The test program runs only this test when given this name.
     pub name: String,
     pub change: Change,
+    /// Why the file did not build even before the change.
+    pub warning: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -94,7 +97,18 @@ pub async fn build_failure(
     settings: &Settings,
 ) -> Result<String, TestError> {
     let addition = add(program, finding, None, settings).await?;
-    build(&addition.path, &addition.change.applied_to(None), output, settings).await?;
+    let (path, text) = (&addition.path, addition.change.applied_to(None));
+    // gcc finds guarded local arrays through a register that it reuses once the code is done with them, and
+    // the debugger then reads rubbish. So they go unguarded, unless the failure needs the guards.
+    command::build_with(&["--param=asan-stack=0"], path, &text, output, settings).await?;
+    let file = finding.location.file.file_name().unwrap_or_default().display();
+    let place = Regex::new(&format!(r"{}:{}\b", regex::escape(&file.to_string()), finding.location.line));
+    let unguarded =
+        run(output, &addition.name, scratch()?.path(), true, settings).await.map_err(TestError)?;
+    if !place.is_ok_and(|place| place.is_match(&String::from_utf8_lossy(&unguarded.stderr))) {
+        // A report that may return at least keeps the register while the code has a use for it.
+        command::build_with(&["-fsanitize-recover=address"], path, &text, output, settings).await?;
+    }
     Ok(addition.name)
 }
 
@@ -105,31 +119,38 @@ async fn add_case(
     settings: &Settings,
 ) -> Result<Addition, TestError> {
     let (path, name) = (path_for(&subject.target.path), case.name());
-    let existing = existing.filter(|text| !text.trim().is_empty());
-    let changes = match existing {
-        Some(text) if tests_in(text).iter().any(|(known, _)| *known == name) => {
-            return Ok(Addition { path, name, change: Change::AlreadyThere });
-        }
-        Some(text) => vec![Change::Insert(compose::insertions(subject, case, text)?)],
-        None if subject.linked.is_empty() => {
-            vec![Change::Create(compose::file(subject, case, Linking::Included)?)]
-        }
-        None => vec![
-            Change::Create(compose::file(subject, case, Linking::Included)?),
-            Change::Create(compose::file(subject, case, Linking::OnCommandLine)?),
-        ],
+    let Some(text) = existing.filter(|text| !text.trim().is_empty()) else {
+        return Ok(Addition { path, name, change: new_file(subject, case, settings).await?, warning: None });
     };
+    if tests_in(text).iter().any(|(known, _)| *known == name) {
+        return Ok(Addition { path, name, change: Change::AlreadyThere, warning: None });
+    }
+    let change = Change::Insert(compose::insertions(subject, case, text)?);
     let scratch = command::scratch()?;
     let program = scratch.path().join("test");
-    let mut refusal = TestError(String::new());
-    for change in changes {
-        match build(&path, &change.applied_to(existing), &program, settings).await {
-            Ok(()) => {
-                command::see_it_fail(&program, &name, scratch.path(), settings).await?;
-                return Ok(Addition { path, name, change });
-            }
-            Err(error) => refusal = error,
+    let warning = match build(&path, &change.applied_to(existing), &program, settings).await {
+        Ok(()) => command::see_it_fail(&program, &name, scratch.path(), settings).await.map(|()| None)?,
+        Err(refusal) => {
+            // An old test may call what has since been renamed. The new one is then tried in a file of its own.
+            let Err(older) = build(&path, text, &program, settings).await else { return Err(refusal) };
+            new_file(subject, case, settings).await?;
+            Some(format!("{older}. Bring its older tests up to date"))
         }
+    };
+    Ok(Addition { path, name, change, warning })
+}
+
+/// A file with this one test, which has been seen to fail.
+async fn new_file(subject: &Subject<'_>, case: &Case<'_>, settings: &Settings) -> Result<Change, TestError> {
+    let (path, scratch) = (path_for(&subject.target.path), command::scratch()?);
+    let program = scratch.path().join("test");
+    let mut text = compose::file(subject, case, Linking::Included)?;
+    let mut built = build(&path, &text, &program, settings).await;
+    if built.is_err() && !subject.linked.is_empty() {
+        text = compose::file(subject, case, Linking::OnCommandLine)?;
+        built = build(&path, &text, &program, settings).await;
     }
-    Err(refusal)
+    built?;
+    command::see_it_fail(&program, &case.name(), scratch.path(), settings).await?;
+    Ok(Change::Create(text))
 }

@@ -8,8 +8,10 @@ int disprove_fflush(void *) __asm__("fflush");
 void disprove_exit(int) __asm__("_Exit");
 void (*disprove_signal(int, void (*)(int)))(int) __asm__("bsd_signal");
 
-// Every failure ends in abort(), where a debugger stops.
-const char *__asan_default_options(void) { return "abort_on_error=1:detect_stack_use_after_return=1"; }
+// Every failure ends in abort(), where a debugger stops. A summary would name the sanitizer's own source.
+const char *__asan_default_options(void) {
+    return "abort_on_error=1:detect_stack_use_after_return=1:print_summary=0:print_legend=0";
+}
 const char *__ubsan_default_options(void) { return "abort_on_error=1"; }
 
 static struct disprove_test *disprove_current;

@@ -151,3 +151,41 @@ fn a_damaged_test_file_is_refused_or_only_added_to() {
         assert!(tests_in(&apply_edits(text, edits)).iter().any(|(name, _)| *name == case.name()));
     });
 }
+
+const ENDINGS: &str = "#include <assert.h>\n#include <string.h>\n\
+                       void copies(void) { char b[4] = \"abc\", *volatile s = \"long text\"; strcpy(b, s); }\n\
+                       void asserts(void) { char b[4] = \"abc\"; assert(!b[0]); }\n\
+                       void indexes(void) { char b[4] = \"abc\"; int n = 4; b[n] = 0; }\n\
+                       void points(void) { char b[4] = \"abc\", *p = b; p[4] = 0; b[0] = 0; }\n";
+
+#[tokio::test]
+async fn a_failing_test_ends_with_the_users_line_and_a_debugger_reads_its_arrays() {
+    let settings = Settings::default();
+    for (function, line) in [("copies", 3), ("asserts", 4), ("indexes", 5), ("points", 6)] {
+        let bench = Bench::new("endings.c", ENDINGS);
+        let only = [function.to_owned()];
+        let selection = crate::race::Selection { only: only.into(), ..Default::default() };
+        let search = Settings {
+            branches: vec![crate::project::settings::BranchName::Search],
+            timeout: std::time::Duration::from_secs(120),
+            use_cache: false,
+            ..Settings::default()
+        };
+        let checked =
+            crate::race::check(bench.target.clone(), &selection, search.into(), &|_| {}).await.unwrap();
+        let (finding, scratch) = (&checked.results[0].findings[0], scratch().unwrap());
+        let program = scratch.path().join("failure");
+        let name = build_failure(&checked.program, finding, &program, &settings).await.unwrap();
+
+        let said = run(&program, &name, scratch.path(), true, &settings).await.unwrap().stderr;
+        let said = String::from_utf8(said).unwrap();
+        assert!(said.lines().last().unwrap().contains(&format!("endings.c:{line}")), "{said}");
+        assert!(["SEGV", "libsanitizer", "Shadow"].iter().all(|noise| !said.contains(noise)), "{said}");
+
+        let mut gdb = Command::new("gdb");
+        gdb.args(["-batch", "-nx", "-iex", "set debuginfod enabled off", "-ex", "run", "-ex"]);
+        gdb.arg(format!("frame function {function}")).args(["-ex", "info locals", "--args"]);
+        let shown = String::from_utf8(gdb.arg(&program).arg(&name).output().unwrap().stdout).unwrap();
+        assert!(shown.contains("b = \"abc\""), "{shown}");
+    }
+}

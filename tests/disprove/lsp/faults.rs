@@ -123,9 +123,9 @@ fn a_missing_sandbox_is_mentioned() {
     let project = Project::with(&[("month.c", MONTH)]);
     let mut editor = Editor::start_with(&project, without_landlock(&project), json!({"branches": ["bmc"]}));
     editor.open("month.c");
-    editor.wait_for_marks("month.c", &["open", "open"]);
     editor.wait_until("it says why", |editor| editor.told("allow-unsandboxed") == 1);
-    assert!(editor.diagnostics("month.c").is_empty());
+    editor.wait_until("a message", |editor| !editor.diagnostics("month.c").is_empty());
+    assert!(editor.diagnostics("month.c")[0]["message"].as_str().unwrap().contains("no code could be run"));
 }
 
 #[test]
