@@ -88,6 +88,23 @@ impl From<SourceError> for CheckError {
     }
 }
 
+fn request<'a>(
+    only: &'a [String],
+    settings: &'a Settings,
+    tools: &'a Toolbox,
+) -> Result<Request<'a>, CheckError> {
+    let compiler = tools.cc.as_ref().ok_or_else(|| {
+        CheckError::Other("no C compiler was found. `disprove doctor` says how to install one".into())
+    })?;
+    let limits = settings.limits(Instant::now() + LONGEST_PREPARATION);
+    Ok(Request { only, left_out: &[], settings, compiler, limits })
+}
+
+/// What a check would race on. Nothing is built.
+pub async fn plan(target: Target, only: &[String], settings: &Settings) -> Result<Program, CheckError> {
+    Ok(prepare(target, request(only, settings, &Toolbox::find(&settings.tools))?).await?)
+}
+
 /// Dropping the future cancels the check and kills its children.
 pub async fn check(
     target: Target,
@@ -97,11 +114,8 @@ pub async fn check(
 ) -> Result<Checked, CheckError> {
     let started = Instant::now();
     let tools = Arc::new(Toolbox::find(&settings.tools));
-    let compiler = tools.cc.as_ref().ok_or_else(|| {
-        CheckError::Other("no C compiler was found. `disprove doctor` says how to install one".into())
-    })?;
-    let limits = settings.limits(started + LONGEST_PREPARATION);
-    let request = Request { only: &selection.only, left_out: &[], settings: &settings, compiler, limits };
+    let request = request(&selection.only, &settings, &tools)?;
+    let compiler = request.compiler;
     let mut prepared = prepare(target, request).await?;
     // A unit whose harness does not compile is left out, and the rest start again.
     let mut left_out = Vec::new();

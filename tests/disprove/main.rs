@@ -17,6 +17,7 @@ mod inputs;
 mod limits;
 mod machine;
 mod model;
+mod plans;
 mod released;
 mod sandbox;
 mod setup;
