@@ -7,12 +7,12 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
-use super::linking::in_c_library;
 use super::program::Program;
 use super::unit::Unit;
 use crate::source::comments::words;
+use crate::source::libc::is_in_library;
+use crate::source::parsed::{Function, Parsed as Translation, reachable_names};
 use crate::source::syntax::Edit;
-use crate::source::translation::{Function, Translation, reachable_names};
 
 /// No proof rests on the guess: if such a function can run after all, this fails.
 const TRAP: &str = r#"{__CPROVER_assert(0, "a function that was left out is called");"#;
@@ -28,7 +28,7 @@ pub fn prune<'a>(program: &'a Program, unit: &Unit, edits: &mut Vec<Vec<Edit>>) 
     // The C library calls the program's own `malloc`, for one.
     let names = translations.iter().flat_map(|source| &source.functions).map(|function| &function.name);
     let harness = unit.harness_name();
-    let roots = names.filter(|name| in_c_library(name)).chain([&harness]);
+    let roots = names.filter(|name| is_in_library(name)).chain([&harness]);
     let reached: BTreeSet<&str> = roots.flat_map(|root| reachable_names(&translations, root)).collect();
     edits.resize(translations.len(), Vec::new());
     let needless = |(source, edits): (&&'a Translation, &Vec<Edit>)| -> Vec<&'a Function> {

@@ -8,8 +8,8 @@ use regex::{Captures, Regex};
 
 use super::checker::Subject;
 use super::conditions::{self, Cleared, dialect};
+use crate::source::parsed::{Parsed as Translation, reachable_names};
 use crate::source::syntax::{Edit, apply_edits};
-use crate::source::translation::{Translation, reachable_names};
 
 pub const ENTRY: &str = "__disprove_start";
 
@@ -26,7 +26,7 @@ pub fn texts(subject: &Subject<'_>, text: &str, cleared: Option<Cleared>) -> Vec
         crate::harness::prune(program, unit, &mut guards);
     }
     let mut guards = guards.into_iter();
-    let linked = program.linked.iter().map(|linked| linked.translation.text.as_str());
+    let linked = program.linked.iter().map(|linked| linked.text.as_str());
     let prepare = |text| adapted(&guarded(text, guards.next().unwrap_or_default()), subject.is_task());
     let mut texts: Vec<String> = [text].into_iter().chain(linked).map(prepare).collect();
     texts.push(model_for(subject, &texts, cleared.is_some_and(|cleared| cleared.needs_witness)));

@@ -8,6 +8,7 @@ use super::{Proof, Refused};
 use crate::harness::program::Linked;
 use crate::replay::Replayer;
 use crate::source::syntax::{Edit, apply_edits};
+use crate::source::typed::Storage;
 use crate::tools::cbmc::Query;
 use crate::tools::frama_c::FramaC;
 
@@ -38,7 +39,14 @@ async fn raises_no_alarm(subject: &Subject<'_>, path: &Path) -> Result<(), Obsta
     let text = apply_edits(&translation.code, removals.collect());
     // Frama-C gives such names a meaning of its own, and reads no file but this one.
     let is_redefined = |name| program.translations().iter().any(|one| one.function(name).is_some());
-    let uses_linked = |linked: &Linked| linked.translation.globals.keys().any(|name| text.contains(name));
+    let uses_linked = |linked: &Linked| {
+        linked
+            .translation
+            .typed
+            .variables
+            .iter()
+            .any(|it| it.storage == Storage::External && text.contains(&it.name))
+    };
     if text.contains("Frama_C_")
         || ["abort", "exit", "__assert_fail"].into_iter().any(is_redefined)
         || program.linked.iter().any(uses_linked)

@@ -24,6 +24,7 @@ use crate::project::settings::Settings;
 use crate::project::target::{Property, Target};
 use crate::proof::conditions::Syntax;
 use crate::replay::{ReplayError, Replayer};
+use crate::source::clang::ReadError;
 use crate::source::preprocess::SourceError;
 use crate::tools::cc::CompileError;
 use crate::tools::process::RunError;
@@ -80,9 +81,14 @@ impl From<SourceError> for CheckError {
     fn from(error: SourceError) -> Self {
         match error {
             SourceError::Compile(CompileError::Rejected(message)) => Self::DoesNotCompile(message),
-            SourceError::Compile(CompileError::Run(error @ RunError::Timeout { .. })) => Self::Other(
-                format!("{error}, at the limit of {} s for reading a file", LONGEST_PREPARATION.as_secs()),
-            ),
+            SourceError::Read(error @ (ReadError::Missing | ReadError::Unusable(_))) => {
+                Self::CannotRun(error.to_string())
+            }
+            SourceError::Compile(CompileError::Run(error @ RunError::Timeout { .. }))
+            | SourceError::Read(ReadError::Run(error @ RunError::Timeout { .. })) => Self::Other(format!(
+                "{error}, at the limit of {} s for reading a file",
+                LONGEST_PREPARATION.as_secs()
+            )),
             other => Self::Other(other.to_string()),
         }
     }
@@ -97,7 +103,7 @@ fn request<'a>(
         CheckError::Other("no C compiler was found. `disprove doctor` says how to install one".into())
     })?;
     let limits = settings.limits(Instant::now() + LONGEST_PREPARATION);
-    Ok(Request { only, left_out: &[], settings, compiler, limits })
+    Ok(Request { only, left_out: &[], settings, compiler, libclang: tools.libclang.as_deref(), limits })
 }
 
 /// What a check would race on. Nothing is built.

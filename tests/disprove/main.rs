@@ -18,6 +18,7 @@ mod limits;
 mod machine;
 mod model;
 mod plans;
+mod reading;
 mod released;
 mod sandbox;
 mod setup;

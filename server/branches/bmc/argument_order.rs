@@ -2,8 +2,8 @@
 
 use tree_sitter::Node;
 
+use crate::source::parsed::Parsed as Translation;
 use crate::source::syntax::{Edit, apply_edits, children, descendants};
-use crate::source::translation::Translation;
 
 /// Rewrites each `f(g(), h())` to take `h()` first. A call inside a rewritten one stays as it is.
 pub fn as_gcc(translation: &Translation) -> String {

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use crate::branches::Job;
+use crate::source::parsed::{Parsed as Translation, reachable_names};
 use crate::source::syntax::{descendants, integer_literal};
-use crate::source::translation::{Translation, reachable_names};
 
 pub const FIRST: u32 = 3;
 

@@ -23,7 +23,8 @@ use crate::project::settings::BranchName;
 use crate::proof::Refused;
 use crate::proof::conditions::short_place;
 use crate::proof::induction::{Certificate, Claim, Failure, Graph, Invariant, Prover, Step, describe};
-use crate::source::translation::{Location, reachable_names};
+use crate::source::parsed::reachable_names;
+use crate::source::translation::Location;
 
 const LARGEST_CODE: usize = 100_000;
 const STACK_BYTES: usize = 256 << 20;
@@ -126,7 +127,7 @@ impl<'a> Session<'a> {
 
 /// The bodies of the functions that the unit reaches.
 fn bodies(job: &Job) -> impl Iterator<Item = &str> {
-    let source = &job.program.source;
+    let source = job.program.harnessed();
     let names = reachable_names(&[source], &job.unit().function);
     names.into_iter().filter_map(|name| Some(&source.code[source.function(name)?.body.clone()]))
 }

@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
+use crate::source::parsed::{Parsed as Translation, reachable_names};
 use crate::source::syntax::{Edit, apply_edits, children, declared_name, descendants, integer_literal};
-use crate::source::translation::{Location, Translation, reachable_names};
+use crate::source::translation::Location;
 
 /// CBMC can unroll anything smaller as it is.
 const SMALLEST: u64 = 20;

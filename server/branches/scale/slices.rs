@@ -7,8 +7,8 @@ use tree_sitter::Node;
 use super::constants::{self, Choice};
 use crate::branches::Job;
 use crate::proof::conditions::unreached_items;
+use crate::source::parsed::Parsed as Translation;
 use crate::source::syntax::{Edit, apply_edits, children, descendants, without_parentheses};
-use crate::source::translation::Translation;
 use crate::tools::frama_c::{FramaC, NoAnswer};
 use crate::tools::process::Limits;
 

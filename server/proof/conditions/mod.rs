@@ -22,8 +22,9 @@ use tree::Tree;
 
 use crate::harness::unit::Unit;
 use crate::project::target::Property;
+use crate::source::parsed::Parsed as Translation;
 use crate::source::syntax::Edit;
-use crate::source::translation::{Location, Translation};
+use crate::source::translation::Location;
 
 /// The conditions take time in proportion to the square of the depth.
 const DEEPEST: usize = 4000;

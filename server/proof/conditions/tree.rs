@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::source::translation::{Location, Translation};
+use crate::source::parsed::Parsed as Translation;
+use crate::source::translation::Location;
 
 /// An index into the list. A part comes before all that it holds.
 pub type Id = usize;

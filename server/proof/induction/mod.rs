@@ -28,7 +28,7 @@ use super::checker::Subject;
 use super::conditions::{self, Cleared, Loops, Obstacle, short_place};
 use super::{Proof, Refused};
 use crate::replay::Replayer;
-use crate::source::translation::Translation;
+use crate::source::parsed::Parsed as Translation;
 use crate::tools::cbmc::{Dialect, Model, NoAnswer, Query, Solver, Status};
 use crate::tools::process::Limits;
 

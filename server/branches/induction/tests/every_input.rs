@@ -5,7 +5,7 @@ use std::cell::Cell;
 use super::super::flow;
 use super::PRELUDE;
 use crate::proof::induction::{Prover, exhaust};
-use crate::source::translation::Translation;
+use crate::source::parsed::Parsed as Translation;
 
 pub fn exhausts(code: &str, entry: &str, is_task: bool) -> Result<(), String> {
     let prover = Prover::of_text(&format!("{PRELUDE}{code}"), entry, is_task, "".as_ref());

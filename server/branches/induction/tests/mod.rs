@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use super::candidates::{self, Candidates};
 use super::{houdini, off_the_runtime, written};
 use crate::proof::induction::{Prover, describe};
-use crate::source::translation::Translation;
+use crate::source::parsed::Parsed as Translation;
 use crate::tools::process::Limits;
 
 const PRELUDE: &str = include_str!("prelude.c");

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use tree_sitter::Node;
 
+use crate::source::parsed::Parsed as Translation;
 use crate::source::syntax::{children, declared_name, descendants};
-use crate::source::translation::Translation;
 
 /// A declaration, and one of its declarators.
 pub type Declared<'a> = (Node<'a>, Node<'a>);

@@ -24,7 +24,7 @@ use super::expr::{Expr, Var};
 use super::graph::{Exit, Failure, Graph, Instruction, Landmark, Step, Variable};
 use super::scalar::Scalar;
 use crate::harness::unit::Parameter;
-use crate::source::translation::Translation;
+use crate::source::parsed::Parsed as Translation;
 
 pub use calls::MODELLED;
 pub use literals::integer;
