@@ -3,6 +3,7 @@
 
 mod branches;
 mod cli;
+mod core;
 #[cfg(test)]
 mod fuzz;
 mod harness;

@@ -11,8 +11,8 @@ use crate::harness::tape::Tape;
 use crate::harness::unit::Unit;
 use crate::project::settings::{BranchName, Settings};
 use crate::proof::Proof;
-use crate::proof::checker::Subject;
-use crate::proof::conditions::Syntax;
+use crate::proof::Reading;
+use crate::proof::Subject;
 use crate::replay::{Finding, Replayer};
 use crate::tools::process::Limits;
 use crate::tools::toolbox::Toolbox;
@@ -95,7 +95,7 @@ impl Seeds {
 #[derive(Clone, Debug)]
 pub struct Job {
     pub program: Arc<Program>,
-    pub syntax: Arc<Syntax>,
+    pub reading: Arc<Reading>,
     pub unit_index: usize,
     pub settings: Arc<Settings>,
     pub tools: Arc<Toolbox>,
@@ -122,8 +122,8 @@ impl Job {
 
     pub fn subject(&self) -> Subject<'_> {
         Subject {
-            program: self.syntax.program(),
-            syntax: &self.syntax,
+            program: &self.program,
+            reading: &self.reading,
             unit: self.unit(),
             settings: &self.settings,
             tools: &self.tools,

@@ -6,7 +6,6 @@ mod doctor;
 mod files;
 mod model_flags;
 mod output;
-mod plan;
 mod probe;
 mod progress;
 
@@ -74,7 +73,6 @@ async fn execute(command: Command) -> ExitCode {
             chat::take_warnings().iter().for_each(|warning| output::complain("warning", warning));
             status
         }
-        Command::Plan(arguments) => plan::run(arguments).await,
         Command::Lsp { .. } => crate::lsp::serve().await,
     }
 }

@@ -8,12 +8,13 @@ use super::plan::{
     Block, Call, Count, GUESSED_BYTES, MOST_CALLS, Object, Plan, Shape, Slot, Text, drawing_order,
 };
 use super::sites::Scalar;
-use crate::source::translation::Translation;
+use crate::source::preprocess::Types;
+use crate::source::types::Type;
 
 struct Emitter<'a> {
     plan: &'a Plan,
     contracts: &'a HashMap<String, Contract>,
-    source: &'a Translation,
+    types: &'a Types,
     code: String,
     /// Numbers the harness's own variables.
     temporaries: usize,
@@ -23,14 +24,9 @@ macro_rules! line {
     ($emitter:expr, $($text:tt)*) => {{ _ = writeln!($emitter.code, $($text)*); }};
 }
 
-pub fn harness(
-    name: &str,
-    plan: &Plan,
-    contracts: &HashMap<String, Contract>,
-    source: &Translation,
-) -> String {
+pub fn harness(name: &str, plan: &Plan, contracts: &HashMap<String, Contract>, types: &Types) -> String {
     let mut emitter =
-        Emitter { plan, contracts, source, code: format!("void {name}(void) {{\n"), temporaries: 0 };
+        Emitter { plan, contracts, types, code: format!("void {name}(void) {{\n"), temporaries: 0 };
     emitter.body();
     emitter.code + "}\n"
 }
@@ -91,7 +87,8 @@ impl Emitter<'_> {
             line!(self, "__disprove_in_entry(1);");
         }
         let checks_result = is_entry && contract.is_some_and(Contract::checks_result);
-        let result_type = self.source.signature(function).map(|signature| &signature.result);
+        let result_type =
+            self.types.of_name.get(function).and_then(Type::signature).map(|signature| &signature.result);
         // The compiler drops a call of a `const` or `pure` function whose result is not kept.
         let result_type = result_type.filter(|result| !result.is_void());
         let keep = result_type.map_or(String::new(), |result| result.declare("__disprove_returned") + " = ");
@@ -127,7 +124,7 @@ impl Emitter<'_> {
             .for_each(|index| self.fill(&places[index], &slots[index].shape, places));
     }
 
-    /// Draws into a place that is zero already.
+    /// Draws into a place. What it leaves alone is zero in a native run, and may be anything in a proof.
     fn fill(&mut self, place: &str, shape: &Shape, siblings: &[String]) {
         match shape {
             Shape::Zero => {}
@@ -149,17 +146,17 @@ impl Emitter<'_> {
             Shape::Nullable(is_null, inner) => {
                 line!(self, "if (!{}) {{", is_null.draw());
                 self.fill(place, inner, siblings);
-                line!(self, "}}");
+                line!(self, "}} else {place} = 0;");
             }
         }
     }
 
     fn block(&mut self, place: &str, block: &Block, siblings: &[String]) {
         let (maker, drawn, total) = match block.count {
-            Count::Fixed(count) => ("block", count.to_string(), count.to_string()),
-            Count::Sibling(index) => ("block", siblings[index].clone(), siblings[index].clone()),
+            Count::Fixed(count) => ("unset_block", count.to_string(), count.to_string()),
+            Count::Sibling(index) => ("unset_block", siblings[index].clone(), siblings[index].clone()),
             Count::BehindSibling(index) => {
-                ("block", format!("*{}", siblings[index]), format!("*{}", siblings[index]))
+                ("unset_block", format!("*{}", siblings[index]), format!("*{}", siblings[index]))
             }
             Count::Guessed { drawn, total } => ("guessed_block", drawn.to_string(), total.to_string()),
         };
@@ -170,6 +167,9 @@ impl Emitter<'_> {
             block.element_type.pointer_to().declare(&start)
         );
         self.elements(&start, &block.element, &drawn);
+        if block.terminated {
+            line!(self, "{start}[{total}] = 0;");
+        }
         line!(self, "{place} = (void *){start};");
     }
 

@@ -1,7 +1,5 @@
 //! How a unit's input is built. `emit` writes a plan as the harness, and `decode` reads a tape against it.
 
-use serde::Serialize;
-
 use super::sites::Scalar;
 use super::supplied::Definition;
 use crate::source::types::Type;
@@ -10,8 +8,7 @@ pub const LONGEST: u32 = 300;
 pub const MOST_CALLS: u32 = 24;
 pub const GUESSED_BYTES: u64 = 4096;
 
-/// It is serialised for the cache's key, without the numbering that depends on the other units.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Plan {
     /// Buffers that every call shares.
     pub shared: Vec<Slot>,
@@ -25,7 +22,7 @@ pub struct Plan {
 }
 
 /// A value that only its own type's functions may make and change.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Object {
     pub name: String,
     pub of_type: Type,
@@ -35,7 +32,7 @@ pub struct Object {
     pub constructors: Option<(Scalar, Vec<Call>)>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Call {
     pub function: String,
     pub arguments: Vec<Slot>,
@@ -48,14 +45,14 @@ pub struct Call {
 }
 
 /// A parameter, a field or a shared variable.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Slot {
     pub name: String,
     pub of_type: Type,
     pub shape: Shape,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub enum Shape {
     Zero,
     Scalar(Scalar),
@@ -64,14 +61,14 @@ pub enum Shape {
     Block(Block),
     Text(Text),
     /// Its name in the harness, and its definition.
-    Callback(#[serde(skip)] String, Definition),
+    Callback(String, Definition),
     /// An expression over the plan's own variables, such as `&queue`.
     Named(String),
     /// NULL when the draw gives 1.
     Nullable(Scalar, Box<Shape>),
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Block {
     pub element_type: Type,
     pub element: Box<Shape>,
@@ -82,7 +79,7 @@ pub struct Block {
     pub freed: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Count {
     Fixed(u64),
     /// The value of this other slot.
@@ -96,7 +93,7 @@ pub enum Count {
     },
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Text {
     pub length: Scalar,
     pub byte: Scalar,

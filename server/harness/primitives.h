@@ -29,7 +29,9 @@ void __disprove_fail(const char *what);
 /* A zeroed heap block of exactly this size. It is never NULL, even for no bytes. */
 void *__disprove_block(unsigned long size);
 
-/* The same, when the size is our guess: running off its end is a fault of the harness. */
+/* The same, but a proof may not count on its being zero. */
+void *__disprove_unset_block(unsigned long size);
+/* A zeroed one whose size is our guess: running off its end is a fault of the harness. */
 void *__disprove_guessed_block(unsigned long size);
 
 /* These three only tell the native runtime what is going on. */

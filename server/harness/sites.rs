@@ -30,9 +30,8 @@ pub struct Site {
 pub struct Sites(Vec<Site>);
 
 /// One drawn number.
-#[derive(Clone, Debug, serde::Serialize)]
+#[derive(Clone, Debug)]
 pub struct Scalar {
-    #[serde(skip)]
     pub site: u32,
     pub kind: Kind,
     /// For a choice or a length, the draw is from 0 to `most`, and `least` is added.

@@ -94,8 +94,8 @@ pub fn allowed(words: &[String], folder: &Path) -> Flags {
                 flag.starts_with("-isystem") && machine.as_ref().is_some_and(|m| flag.contains(&m.name));
             result.flags.extend((!is_foreign).then_some(flag));
         } else if let Some(name) = macro_name(&word) {
-            // Asserts are always on, and fortified calls hide faults from the sanitizers.
-            result.flags.extend((!["NDEBUG", "_FORTIFY_SOURCE"].contains(&name)).then(|| word.clone()));
+            // Fortified calls hide faults from the sanitizers.
+            result.flags.extend((name != "_FORTIFY_SOURCE").then(|| word.clone()));
         } else if let Some(flags) = translated(&word) {
             result.flags.extend(flags.split(' ').map(str::to_owned));
         } else if KEPT.contains(&word.as_str()) || word.strip_prefix("-m").is_some_and(is_feature) {
@@ -224,7 +224,7 @@ mod tests {
     fn what_gives_the_code_its_meaning_is_kept() {
         let found =
             filtered("ccache cc -I ../inc -isystem/x -D A=1 -DNDEBUG -UB -O2 -Wall -std=c11 -o a.o -c a.c");
-        assert_eq!(found.flags, ["-I/p/inc", "-isystem/x", "-DA=1", "-UB", "-std=c11"]);
+        assert_eq!(found.flags, ["-I/p/inc", "-isystem/x", "-DA=1", "-DNDEBUG", "-UB", "-std=c11"]);
         assert!(found.notes.is_empty());
     }
 

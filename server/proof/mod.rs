@@ -1,15 +1,17 @@
 //! What a proof needs. Only this module can construct a [`Proof`].
 
 pub mod checker;
-pub mod conditions;
+mod flags;
 pub mod induction;
-mod model;
+mod obstacle;
+mod subject;
 pub mod unrolling;
 pub mod values;
 
-use checker::{Subject, Verdicts};
-use conditions::{Cleared, Obstacle, dialect};
+pub use obstacle::{Line, Obstacle, short_place};
+pub use subject::{Lowered, Reading, Subject};
 
+use crate::core::{Core, Type};
 use crate::harness::exports;
 use crate::replay::{Finding, Replayed, Replayer};
 
@@ -25,41 +27,35 @@ pub struct Proof {
 #[derive(Debug)]
 pub enum Refused {
     Obstacle(Obstacle),
-    /// A native run failed, whatever CBMC said.
+    /// A native run failed, whatever the prover said.
     Failed(Vec<Finding>),
 }
 
+impl From<Obstacle> for Refused {
+    fn from(obstacle: Obstacle) -> Self {
+        Self::Obstacle(obstacle)
+    }
+}
+
 impl Proof {
-    /// The last step of every route. `verdicts` are those of the program, or of a sound rewrite of it.
+    /// The last step of every route, once it has shown that no check of the core can fail.
     async fn conclude(
         subject: &Subject<'_>,
-        cleared: Cleared,
-        verdicts: &Verdicts,
+        lowered: &Lowered,
         replayer: &Replayer,
         route: String,
         invariants: Vec<String>,
     ) -> Result<Self, Refused> {
-        verdicts.all_hold(cleared).map_err(Refused::Obstacle)?;
-        Self::after_native_runs(subject, cleared, replayer, route, invariants).await
-    }
-
-    async fn after_native_runs(
-        subject: &Subject<'_>,
-        cleared: Cleared,
-        replayer: &Replayer,
-        route: String,
-        invariants: Vec<String>,
-    ) -> Result<Self, Refused> {
+        lowered.obstacle.clone().map_or(Ok(()), Err)?;
         match replayer.spot_check(subject.unit, subject.limits.deadline).await {
-            Ok(Replayed::Missed(_)) => {}
-            Ok(Replayed::Failed(findings)) => return Err(Refused::Failed(findings)),
+            Ok(Replayed::Missed(_)) => {
+                Ok(Self { route, invariants, assumptions: assumptions(subject, &lowered.core) })
+            }
+            Ok(Replayed::Failed(findings)) => Err(Refused::Failed(findings)),
             Err(error) => {
-                return Err(Refused::Obstacle(Obstacle::new(format!(
-                    "no native run could confirm the proof: {error}"
-                ))));
+                Err(Obstacle::Tool(format!("no native run could confirm the proof: {error}")).into())
             }
         }
-        Ok(Self { route, invariants, assumptions: assumptions(subject, cleared) })
     }
 
     /// How it was proved, in a few words.
@@ -78,17 +74,22 @@ impl Proof {
     }
 }
 
-fn assumptions(subject: &Subject<'_>, cleared: Cleared) -> Vec<String> {
+fn assumptions(subject: &Subject<'_>, core: &Core) -> Vec<String> {
     let Subject { program, unit, .. } = subject;
-    let flags = &program.target.flags;
-    let mut all = vec!["there is enough stack", "no access runs from one field or row into the next"];
-    if subject.is_task() {
+    let mut all = vec!["there is enough stack"];
+    let uses_floats =
+        || core.expressions().any(|expr| matches!(expr.of(), Type::Scalar(scalar) if scalar.is_float()));
+    if !core.checks_memory {
         all.push("there is no memory fault, invalid shift or division by zero");
-    } else if cleared.uses_floats
-        && dialect(flags).is_32_bit
-        && !flags.iter().any(|flag| flag == "-mfpmath=sse")
-    {
+        all.push("no access runs from one field or row into the next");
+    } else if core.pointer_bits == 32 && !flags::has(&program.target.flags, "-mfpmath=sse") && uses_floats() {
         all.push("floats are rounded to their types at each step, as with -mfpmath=sse");
+    }
+    // Dropping an assert that holds and has no effect changes nothing, but the code may also test the macro itself.
+    let files = || program.translations().into_iter().flat_map(|source| source.lines.user_files());
+    let names_macro = |file| program.file_text(file).windows(6).any(|word| word == b"NDEBUG");
+    if subject.flags().any(flags::drop_asserts) && files().any(names_macro) {
+        all.push("NDEBUG is not defined: the code that the real build has in its place is not covered");
     }
     // A project may hold several versions of a function, one for each board.
     let linked = program.linked.iter().filter_map(|linked| {

@@ -33,17 +33,10 @@ async fn a_panic_in_one_unit_ends_only_that_unit() {
     let settings = Arc::new(Settings { timeout, branches: vec![BranchName::Bmc], ..Settings::default() });
     let tools = Arc::new(Toolbox::find(&settings.tools));
     let (compiler, limits) = (tools.cc.as_ref().unwrap(), Limits::until(Instant::now() + timeout));
-    let request = Request {
-        only: &[],
-        left_out: &[],
-        settings: &settings,
-        compiler,
-        libclang: tools.libclang.as_deref(),
-        limits,
-    };
+    let request = Request { only: &[], left_out: &[], settings: &settings, compiler, limits };
     let program = Arc::new(prepare(load_target(&path, None, &[]).unwrap(), request).await.unwrap());
     let track = Track {
-        syntax: Arc::new(crate::proof::conditions::Syntax::of(program.clone())),
+        reading: Arc::default(),
         replayer: Arc::new(Replayer::new(program.clone(), compiler, settings.clone())),
         contenders: contenders(&settings).into_iter().map(|real| Arc::new(Faulty(real)) as _).collect(),
         // The panic must give the one slot back.

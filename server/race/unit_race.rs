@@ -17,7 +17,7 @@ use crate::harness::program::Program;
 use crate::harness::unit::Unit;
 use crate::project::settings::{BranchName, Settings};
 use crate::project::target::Property;
-use crate::proof::conditions::Syntax;
+use crate::proof::Reading;
 use crate::replay::{Replayed, Replayer};
 use crate::tools::toolbox::Toolbox;
 
@@ -31,7 +31,7 @@ const FIRST_SEARCH: Duration = Duration::from_millis(60);
 /// What the races of one file share.
 pub struct Track<'a> {
     pub program: Arc<Program>,
-    pub syntax: Arc<Syntax>,
+    pub reading: Arc<Reading>,
     pub settings: Arc<Settings>,
     pub tools: Arc<Toolbox>,
     pub replayer: Arc<Replayer>,
@@ -152,7 +152,7 @@ impl UnitRace {
             if takes_part && !self.finished.contains(&contender) {
                 let job = Job {
                     program: track.program.clone(),
-                    syntax: track.syntax.clone(),
+                    reading: track.reading.clone(),
                     unit_index: self.index,
                     settings: settings.clone(),
                     tools: track.tools.clone(),

@@ -17,8 +17,6 @@ mod inputs;
 mod limits;
 mod machine;
 mod model;
-mod plans;
-mod reading;
 mod released;
 mod sandbox;
 mod setup;

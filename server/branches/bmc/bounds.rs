@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use crate::branches::Job;
-use crate::source::parsed::{Parsed as Translation, reachable_names};
-use crate::source::syntax::{descendants, integer_literal};
+use crate::core::{Core, Expr, Stmt};
+use crate::proof::Lowered;
 
 pub const FIRST: u32 = 3;
 
@@ -25,19 +25,22 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    pub fn new(job: &Job, can_prove: bool) -> Self {
-        let now = Instant::now();
-        // With no proof to gain, a file's other units need the time more.
-        let is_modest = !can_prove && !job.subject().is_task();
-        Self {
-            deadline: if is_modest {
-                now + job.deadline.saturating_duration_since(now) / 4
-            } else {
-                job.deadline
-            },
-            highest: if job.unit().caps.is_empty() || !is_modest { HIGHEST } else { HIGHEST_WITH_CAPS },
-            promising: loop_limits(job.program.harnessed(), &job.unit().harness_name()),
-            overhead: Duration::MAX,
+    pub fn new(job: &Job, lowered: &Lowered) -> Self {
+        let promising = loop_limits(&lowered.core);
+        let mut schedule =
+            Self { deadline: job.deadline, highest: HIGHEST, promising, overhead: Duration::MAX };
+        if lowered.obstacle.is_some() {
+            schedule.give_up_proof(job);
+        }
+        schedule
+    }
+
+    /// With no proof to gain, a file's other units need the time more.
+    pub fn give_up_proof(&mut self, job: &Job) {
+        if !job.subject().is_task() {
+            let now = Instant::now();
+            self.deadline = self.deadline.min(now + job.deadline.saturating_duration_since(now) / 4);
+            self.highest = if job.unit().caps.is_empty() { HIGHEST } else { HIGHEST_WITH_CAPS };
         }
     }
 
@@ -64,17 +67,14 @@ impl Schedule {
     }
 }
 
-fn loop_limits(translation: &Translation, entry: &str) -> BTreeSet<u32> {
-    let functions =
-        reachable_names(&[translation], entry).into_iter().filter_map(|name| translation.function(name));
-    let loops = functions
-        .flat_map(|function| descendants(translation.body(function)))
-        .filter(|node| matches!(node.kind(), "for_statement" | "while_statement" | "do_statement"));
-    let literals = loops.filter_map(|node| node.child_by_field_name("condition")).flat_map(descendants);
-    let values = literals
-        .filter(|node| node.kind() == "number_literal")
-        .filter_map(|node| integer_literal(translation.code_of(node)));
-    values.filter_map(|value| u32::try_from(value + 2).ok()).collect()
+fn loop_limits(core: &Core) -> BTreeSet<u32> {
+    let passes =
+        core.statements().filter_map(|one| if let Stmt::Loop(body, _) = one { Some(body) } else { None });
+    let exits = passes.flatten().filter_map(|one| match one {
+        Stmt::If(test, yes, _) if matches!(yes.last(), Some(Stmt::Goto(_))) => Some(test),
+        _ => None,
+    });
+    exits.flat_map(Expr::parts).filter_map(|part| u32::try_from(part.constant()? + 2).ok()).collect()
 }
 
 #[cfg(test)]

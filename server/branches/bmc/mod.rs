@@ -1,20 +1,18 @@
-//! The `bmc` branch: CBMC on the program as written, at rising loop bounds.
+//! The `bmc` branch: CBMC on the program at its real sizes, at rising loop bounds.
 
-mod argument_order;
 mod bounds;
 mod traces;
 
 use std::time::Instant;
 
 use bounds::Schedule;
-use traces::Hunt;
+use traces::Traces;
 
 use super::{Branch, Job, Outcome};
 use crate::project::settings::BranchName;
-use crate::proof::Refused;
-use crate::proof::checker::{Meaning, Verdicts};
-use crate::proof::conditions::Obstacle;
+use crate::proof::checker::Checker;
 use crate::proof::unrolling::{Round, Unrolling};
+use crate::proof::{Obstacle, Refused};
 use crate::tools::cbmc::{NoAnswer, Query};
 use crate::tools::process::Limits;
 
@@ -27,8 +25,12 @@ impl Branch for Bmc {
     }
 
     async fn run(&self, job: &Job) {
+        let unrolling = match Unrolling::start(job.subject()).await {
+            Ok(unrolling) => unrolling,
+            Err(obstacle) => return job.tell(Outcome::Unknown(obstacle.to_string())),
+        };
         let mut has_answered = false;
-        match deepen(job, &mut has_answered).await {
+        match deepen(job, &unrolling, &mut has_answered).await {
             Ok(()) => {}
             Err(NoAnswer::Timeout | NoAnswer::OutOfMemory) if has_answered => {}
             Err(reason) => job.tell(Outcome::Unknown(reason.to_string())),
@@ -36,63 +38,58 @@ impl Branch for Bmc {
     }
 }
 
-async fn deepen(job: &Job, has_answered: &mut bool) -> Result<(), NoAnswer> {
-    let unrolling = Unrolling::start(job.subject()).await?;
-    let mut schedule = Schedule::new(job, unrolling.obstacle().is_none());
-    let limits = Limits { deadline: schedule.deadline, ..job.limits() };
-    let mut hunt = Hunt::new(job, limits, unrolling.obstacle());
+async fn deepen(job: &Job, unrolling: &Unrolling<'_>, has_answered: &mut bool) -> Result<(), NoAnswer> {
+    let mut schedule = Schedule::new(job, unrolling.checker().lowered());
+    let mut traces = Traces::new(job);
+    // The core with only the runs that a tape can repeat, once the others have got in the way.
+    let mut repeatable: Option<Checker> = None;
     let mut bound = bounds::FIRST;
     loop {
-        let started = Instant::now();
-        let query = Query::at(bound);
-        let goes_deeper = if let Some(checker) = hunt.narrowed() {
+        let (started, query) = (Instant::now(), Query::at(bound));
+        let limits = Limits { deadline: schedule.deadline, ..job.limits() };
+        let goes_deeper = if let Some(checker) = &repeatable {
             let verdicts = checker.check(&query, limits).await?;
-            hunt.follow(unrolling.checker(), &verdicts, &query).await?;
-            verdicts.any_failed(Meaning::PastBound)
+            traces.follow(checker, &verdicts, Query { unsliced: true, ..query }, limits).await?;
+            verdicts.is_past_bound()
         } else {
             let round = unrolling.round(&query, limits).await?;
-            let verdicts = round.verdicts();
             *has_answered = true;
-            if !verdicts.any_failed(Meaning::Failure) {
-                conclude(job, &round, unrolling.obstacle(), bound).await;
+            if !round.verdicts().has_fault() {
+                conclude(job, &round, bound).await;
             }
-            hunt.follow(unrolling.checker(), verdicts, &query).await?;
-            if hunt.narrowed().is_some() && !hunt.is_over() {
+            let is_hindered = traces.follow(unrolling.checker(), round.verdicts(), query, limits).await?;
+            if is_hindered && !traces.is_over() {
+                repeatable = Some(traces.repeatable_only(unrolling.checker()).await?);
                 continue;
             }
-            verdicts.any_failed(Meaning::PastBound)
+            // A gap stays at every bound, so only a failure is left to find.
+            if round.verdicts().obstacles().iter().any(|one| matches!(one, Obstacle::Gap(..))) {
+                schedule.give_up_proof(job);
+            }
+            round.verdicts().is_past_bound()
         };
         match schedule.after(bound, started.elapsed()) {
-            Some(next) if goes_deeper && !hunt.is_over() => bound = next,
+            Some(next) if goes_deeper && !traces.is_over() => bound = next,
             _ => return Ok(()),
         }
     }
 }
 
 /// Tells what follows from a round in which nothing failed.
-async fn conclude(job: &Job, round: &Round<'_, '_>, obstacle: Option<&Obstacle>, bound: u32) {
-    let verdicts = round.verdicts();
-    if let Some(reason) = blindness(verdicts, obstacle) {
-        return job.tell(Outcome::Unknown(reason));
-    }
-    if verdicts.any_failed(Meaning::PastBound) {
-        let within = format!("CBMC found no failure up to loop bound {bound}");
-        let reason =
-            obstacle.map_or_else(|| within.clone(), |obstacle| format!("{within}; no proof: {obstacle}"));
-        return job.tell(Outcome::Bounded(reason));
-    }
-    match round.prove(&job.replayer).await {
-        Ok(proof) => job.tell(Outcome::Proved(proof)),
-        Err(Refused::Failed(findings)) => job.tell_failures(findings),
-        Err(Refused::Obstacle(obstacle)) if obstacle.only_narrows => {
-            job.tell(Outcome::Bounded(format!("CBMC found no failure; no proof: {obstacle}")));
+async fn conclude(job: &Job, round: &Round<'_, '_>, bound: u32) {
+    let obstacle = match round.prove(&job.replayer).await {
+        Ok(proof) => return job.tell(Outcome::Proved(proof)),
+        Err(Refused::Failed(findings)) => return job.tell_failures(findings),
+        Err(Refused::Obstacle(obstacle)) => obstacle,
+    };
+    let within =
+        if round.verdicts().is_past_bound() { format!(" up to loop bound {bound}") } else { String::new() };
+    job.tell(match obstacle {
+        Obstacle::PastBound(_) => Outcome::Bounded(format!("CBMC found no failure{within}")),
+        _ if obstacle.only_narrows() => {
+            Outcome::Bounded(format!("CBMC found no failure{within}; no proof: {obstacle}"))
         }
-        Err(Refused::Obstacle(obstacle)) => job.tell(Outcome::Unknown(obstacle.reason)),
-    }
-}
-
-/// Why CBMC's silence says nothing about the real code.
-fn blindness(verdicts: &Verdicts, obstacle: Option<&Obstacle>) -> Option<String> {
-    let unseen = obstacle.filter(|obstacle| !obstacle.only_narrows).map(Obstacle::to_string);
-    unseen.or_else(|| verdicts.failed(Meaning::NoModel).next().map(|property| verdicts.explain(property)))
+        // CBMC's silence then says nothing about the real code.
+        _ => Outcome::Unknown(obstacle.to_string()),
+    });
 }

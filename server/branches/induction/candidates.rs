@@ -23,7 +23,7 @@ pub enum Tier {
 pub struct Candidates {
     pub all: Vec<(Tier, Invariant)>,
     /// Where a run at the real sizes failed.
-    pub failure: Option<usize>,
+    pub failure: Option<crate::core::Position>,
 }
 
 /// One loop, with all that is known of it.

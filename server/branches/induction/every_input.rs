@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{flow, has_loop, off_the_runtime};
+use super::{flow, off_the_runtime, prover_for};
 use crate::branches::{Branch, Job, Outcome};
 use crate::project::settings::BranchName;
 use crate::proof::Refused;
-use crate::proof::induction::{Prover, exhaust};
+use crate::proof::induction::exhaust;
 use crate::tools::process::lower_thread_priority;
 
 /// Induction settles most simple loops in this time, and its proofs say more.
@@ -22,7 +22,7 @@ impl Branch for EveryInput {
     }
 
     async fn run(&self, job: &Job) {
-        if !job.unit().caps.is_empty() || !has_loop(job) {
+        if !job.unit().caps.is_empty() {
             return;
         }
         if job.settings.route.is_none() {
@@ -39,12 +39,12 @@ impl Branch for EveryInput {
 
 async fn prove(job: &Job) -> Result<(), String> {
     let deadline = Instant::now() + job.deadline.saturating_duration_since(Instant::now()) / 2;
+    let Some(prover) = prover_for(job).await? else { return Ok(()) };
     // It is dropped with this future, which tells the thread to stop.
     let interest = Arc::new(());
     let (is_wanted, own_job) = (Arc::downgrade(&interest), job.clone());
     let (prover, exhausted) = off_the_runtime(move || {
         lower_thread_priority(own_job.limits().niceness);
-        let prover = Prover::new(&own_job.subject()).map_err(|obstacle| obstacle.reason)?;
         let (live, _) = flow::liveness(prover.graph());
         let goes_on = || is_wanted.strong_count() > 0 && Instant::now() < deadline;
         let exhausted = exhaust(prover.graph(), &live, goes_on).map_err(|stop| format!("{stop:?}"))?;
@@ -54,7 +54,7 @@ async fn prove(job: &Job) -> Result<(), String> {
     match prover.conclude_exhausted(&exhausted, &job.subject(), &job.replayer).await {
         Ok(proof) => job.tell(Outcome::Proved(proof)),
         Err(Refused::Failed(findings)) => job.tell_failures(findings),
-        Err(Refused::Obstacle(obstacle)) => return Err(obstacle.reason),
+        Err(Refused::Obstacle(obstacle)) => return Err(obstacle.to_string()),
     }
     Ok(())
 }

@@ -19,14 +19,13 @@ pub use every_input::EveryInput;
 use houdini::Miss;
 
 use super::{Branch, Job, Outcome};
+use crate::core::Position;
 use crate::project::settings::BranchName;
 use crate::proof::Refused;
-use crate::proof::conditions::short_place;
 use crate::proof::induction::{Certificate, Claim, Failure, Graph, Invariant, Prover, Step, describe};
-use crate::source::parsed::reachable_names;
+use crate::proof::short_place;
 use crate::source::translation::Location;
 
-const LARGEST_CODE: usize = 100_000;
 const STACK_BYTES: usize = 256 << 20;
 
 pub struct Induction;
@@ -75,7 +74,7 @@ impl<'a> Session<'a> {
         let graph = prover.graph().clone();
         let candidates = off_the_runtime(move || candidates::propose(&graph)).await;
         if let Some(at) = candidates.failure {
-            return Err(format!("induction found no proof, as a trial run fails at {}", place(job, at)));
+            return Err(format!("induction found no proof, as a trial run fails at {}", place(&prover, at)));
         }
         for (tier, Invariant { of_loop, condition }) in &candidates.all {
             tracing::trace!(
@@ -88,7 +87,7 @@ impl<'a> Session<'a> {
 
     /// Where each loop starts. A loop whose function is called twice is there twice.
     pub fn loops(&self) -> impl Iterator<Item = Location> {
-        self.prover.graph().loops.iter().map(|found| self.job.program.harnessed().locate(found.landmark.at))
+        self.prover.graph().loops.iter().map(|found| self.prover.locate(found.landmark.at))
     }
 
     /// Tries these with the user's own and the built-in candidates. If that settles the unit, it tells
@@ -116,7 +115,7 @@ impl<'a> Session<'a> {
                 }
             }
         }
-        let on_miss = |miss| on_miss(explain(job, prover.graph(), &miss, &given) + &unread);
+        let on_miss = |miss| on_miss(explain(prover, &miss, &given) + &unread);
         let cadical = job.tools.cadical.as_deref();
         match houdini::search(prover, candidates, &given, cadical, job.limits(), on_miss).await {
             Some(certificate) => conclude(job, prover, &certificate).await.map(|()| true),
@@ -125,30 +124,12 @@ impl<'a> Session<'a> {
     }
 }
 
-/// The bodies of the functions that the unit reaches.
-fn bodies(job: &Job) -> impl Iterator<Item = &str> {
-    let source = job.program.harnessed();
-    let names = reachable_names(&[source], &job.unit().function);
-    names.into_iter().filter_map(|name| Some(&source.code[source.function(name)?.body.clone()]))
-}
-
-/// A quick test that errs towards yes.
-fn has_loop(job: &Job) -> bool {
-    bodies(job).any(|body| ["for", "while", "goto"].iter().any(|word| body.contains(word)))
-}
-
 /// `None` if the unit has no loop.
 async fn prover_for(job: &Job) -> Result<Option<Prover>, String> {
-    if !has_loop(job) {
-        return Ok(None);
-    }
-    if bodies(job).flat_map(str::split_whitespace).map(str::len).sum::<usize>() > LARGEST_CODE {
-        return Err("the code is too large for induction".to_owned());
-    }
-    let job = job.clone();
-    let prover =
-        off_the_runtime(move || Prover::new(&job.subject())).await.map_err(|obstacle| obstacle.reason)?;
-    Ok(Some(prover).filter(|prover| !prover.graph().loops.is_empty()))
+    let (job, sources) = (job.clone(), job.subject().sources().await.map_err(|error| error.to_string())?);
+    off_the_runtime(move || Prover::new(&job.subject(), sources))
+        .await
+        .map_err(|obstacle| obstacle.to_string())
 }
 
 async fn conclude(job: &Job, prover: &Prover, certificate: &Certificate) -> Result<(), String> {
@@ -159,7 +140,7 @@ async fn conclude(job: &Job, prover: &Prover, certificate: &Certificate) -> Resu
             job.tell(Outcome::Proved(proof));
         }
         Err(Refused::Failed(findings)) => job.tell_failures(findings),
-        Err(Refused::Obstacle(obstacle)) => return Err(obstacle.reason),
+        Err(Refused::Obstacle(obstacle)) => return Err(obstacle.to_string()),
     }
     Ok(())
 }
@@ -179,20 +160,21 @@ fn write_out(job: &Job, certificate: &Certificate) -> std::io::Result<()> {
     std::fs::write(folder.join(name), certificate.text())
 }
 
-fn place(job: &Job, byte: usize) -> String {
-    let location = job.program.harnessed().locate(byte);
+fn place(prover: &Prover, at: Position) -> String {
+    let location = prover.locate(at);
     short_place(&location.file, location.line)
 }
 
 /// `given` are the invariants that someone wrote, and so wants to hear about.
-fn explain(job: &Job, graph: &Graph, miss: &Miss, given: &[Invariant]) -> String {
+fn explain(prover: &Prover, miss: &Miss, given: &[Invariant]) -> String {
+    let graph = prover.graph();
     match miss {
         Miss::Open { failure, dropped } => {
-            let loop_place = |index: usize| place(job, graph.loops[index].landmark.at);
+            let loop_place = |index: usize| place(prover, graph.loops[index].landmark.at);
             let mut reason = format!(
                 "no invariant was found that rules out {} at {}",
-                failure.what,
-                place(job, failure.at)
+                graph.risks[failure.risk],
+                place(prover, failure.at)
             );
             if let Some(index) = nearest_loop(graph, failure) {
                 reason += &format!(", in or after the loop at {}", loop_place(index));

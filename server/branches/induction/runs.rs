@@ -47,7 +47,7 @@ pub struct Seen {
     /// For each loop.
     pub samples: Vec<Vec<Sample>>,
     /// A run at the real sizes failed, so there is no proof to find.
-    pub failure: Option<usize>,
+    pub failure: Option<crate::core::Position>,
 }
 
 pub fn observe(graph: &Graph, flow: &Flow) -> Seen {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use tree_sitter::Node;
 
-use crate::proof::induction::{Expr, Graph, Invariant, Op, Scalar, integer};
+use crate::proof::induction::{Expr, Graph, Invariant, Op, Scalar};
 use crate::source::syntax::{self, children};
 
 const LONGEST: usize = 600;
@@ -92,7 +92,7 @@ impl Reader<'_> {
         match (node.kind(), operator) {
             ("parenthesized_expression", _) => part(0),
             ("number_literal", _) => {
-                let value = integer(text.trim_start_matches(['-', '+']), 64).ok_or_else(unknown)?;
+                let value = integer(text.trim_start_matches(['-', '+'])).ok_or_else(unknown)?;
                 Ok(if text.starts_with('-') { negative(value) } else { value })
             }
             ("identifier" | "subscript_expression", _) => self.load(node),
@@ -136,4 +136,17 @@ impl Reader<'_> {
             None => Err(format!("`{name}` is not a variable at that loop")),
         }
     }
+}
+
+/// An integer literal without a sign has the first type that holds it.
+fn integer(text: &str) -> Option<Expr> {
+    let (value, lower) = (syntax::integer_literal(text)?, text.to_ascii_lowercase());
+    let is_unsigned = lower.contains('u');
+    [Scalar::INT, Scalar::unsigned(32), Scalar::signed(64), Scalar::unsigned(64)]
+        .into_iter()
+        .filter(
+            |scalar| if scalar.is_signed() { !is_unsigned } else { is_unsigned || lower.starts_with('0') },
+        )
+        .find(|scalar| (scalar.bits() > 32 || !lower.contains('l')) && value <= scalar.most())
+        .map(|scalar| Expr::number(scalar, value))
 }

@@ -33,7 +33,7 @@ impl Branch for Reduction {
 
     async fn run(&self, job: &Job) {
         super::let_others_go_first(job, &self.0).await;
-        let constants = scale::candidates(job);
+        let constants = scale::candidates(job).await;
         if constants.is_empty() {
             return;
         }

@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
-use crate::source::parsed::{Parsed as Translation, reachable_names};
+use super::spelling::Spelling;
+use crate::harness::GENERATED_FILE;
 use crate::source::syntax::{Edit, apply_edits, children, declared_name, descendants, integer_literal};
 use crate::source::translation::Location;
 
@@ -26,16 +27,19 @@ pub struct Constant {
 /// A constant with the value that takes its place.
 pub type Choice = (Constant, u64);
 
-/// The size constants that `entry` can reach, smallest first.
-pub fn find(translation: &Translation, entry: &str) -> Vec<Constant> {
-    let nodes: Vec<Node<'_>> = users_items(translation, entry).into_iter().flat_map(descendants).collect();
+/// The size constants that the unit can reach, smallest first.
+pub fn find(spelling: &Spelling) -> Vec<Constant> {
+    let is_users = |item: &Node<'_>| {
+        let (lines, start) = (&spelling.lines, item.start_byte());
+        !lines.in_system_header(start) && lines.locate(start).file != std::path::Path::new(GENERATED_FILE)
+    };
+    let nodes: Vec<Node<'_>> = spelling.items(true).filter(is_users).flat_map(descendants).collect();
     let value_of = |node: &Node<'_>| {
-        let value =
-            (node.kind() == "number_literal").then(|| integer_literal(translation.code_of(*node)))??;
+        let value = (node.kind() == "number_literal").then(|| integer_literal(spelling.code_of(*node)))??;
         u64::try_from(value).ok().filter(|&value| value >= SMALLEST)
     };
     let mut descriptions: BTreeMap<u64, String> = BTreeMap::new();
-    for (expression, description) in sizes(translation, &nodes) {
+    for (expression, description) in sizes(spelling, &nodes) {
         for value in terms(expression).iter().filter_map(value_of) {
             descriptions.entry(value).or_insert_with(|| description.clone());
         }
@@ -53,7 +57,7 @@ pub fn find(translation: &Translation, entry: &str) -> Vec<Constant> {
         let is_line = || {
             node.parent()
                 .and_then(|list| list.prev_sibling())
-                .is_some_and(|it| translation.code_of(it) == "__assert_fail")
+                .is_some_and(|it| spelling.code_of(it) == "__assert_fail")
         };
         if let Some(value) = value_of(node).filter(|value| descriptions.contains_key(value) && !is_line()) {
             literals.entry(value).or_default().push(node.byte_range());
@@ -62,7 +66,7 @@ pub fn find(translation: &Translation, entry: &str) -> Vec<Constant> {
     let constant = |(value, description)| {
         let literals = literals.remove(&value)?;
         let mut places: Vec<Location> =
-            literals.iter().map(|range| translation.locate(range.start)).collect();
+            literals.iter().map(|range| spelling.lines.locate(range.start)).collect();
         places.dedup_by(|a, b| (&a.file, a.line) == (&b.file, b.line));
         Some(Constant { value, description, places, literals })
     };
@@ -100,36 +104,9 @@ pub fn shrunk(text: &str, choices: &[Choice]) -> String {
     apply_edits(text, edits(text, choices))
 }
 
-/// The reachable functions and variables of the user's, and all their types.
-fn users_items<'t>(translation: &'t Translation, entry: &str) -> Vec<Node<'t>> {
-    let reached = reachable_names(&[translation], entry);
-    let is_reached = |item: &Node<'_>| {
-        let mut cursor = item.walk();
-        let mut names =
-            item.children_by_field_name("declarator", &mut cursor).filter_map(declared_name).peekable();
-        let is_type = item.kind() == "type_definition" || names.peek().is_none();
-        is_type
-            || names
-                .map(|name| translation.code_of(name))
-                .any(|name| reached.contains(name) && !name.starts_with("__disprove_"))
-    };
-    let is_users = |item: &Node<'_>| !translation.lines.in_system_header(item.start_byte());
-    let is_used = |item: &Node<'_>| {
-        let mut names = descendants(*item)
-            .filter(|node| node.kind().ends_with("identifier") && node.kind() != "field_identifier");
-        names.any(|name| reached.contains(translation.code_of(name)))
-    };
-    children(translation.tree.root_node())
-        .into_iter()
-        .filter(is_users)
-        .filter(is_reached)
-        .filter(is_used)
-        .collect()
-}
-
 /// Each expression that decides a size, directly or through variables, with what it decides.
-fn sizes<'t>(translation: &Translation, nodes: &[Node<'t>]) -> Vec<(Node<'t>, String)> {
-    let code = |node| translation.code_of(node);
+fn sizes<'t>(spelling: &Spelling, nodes: &[Node<'t>]) -> Vec<(Node<'t>, String)> {
+    let code = |node| spelling.code_of(node);
     let mut found: Vec<(Node<'t>, String)> = Vec::new();
     let mut limits: BTreeMap<&str, Vec<Node<'t>>> = BTreeMap::new();
     for &node in nodes {
@@ -221,8 +198,9 @@ mod tests {
     use super::*;
 
     fn shrunk_code(code: &str) -> String {
-        let translation = Translation::parse(code.to_owned(), "a.c".as_ref());
-        shrunk(code, &shrink_all(&find(&translation, "f"), 8))
+        let (lines, _) = crate::source::line_map::LineMap::read(code, "a.c".as_ref());
+        let typed = crate::source::clang::read_now(code, &lines, &[]);
+        shrunk(code, &shrink_all(&find(&Spelling::of(code, &typed, "a.c".as_ref(), "f")), 8))
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 mod constants;
 mod slices;
+mod spelling;
 mod stretch;
 mod values;
 
@@ -11,12 +12,14 @@ pub use constants::{Choice, Constant};
 pub use values::ValueAnalysis;
 
 use super::{Branch, Job, Outcome};
+use crate::core::Purpose;
 use crate::project::settings::BranchName;
-use crate::proof::checker::{Checker, Meaning, Verdicts};
-use crate::proof::conditions::{self, Loops};
+use crate::proof::Obstacle;
+use crate::proof::checker::{Checker, Verdicts};
 use crate::replay::Replayed;
 use crate::tools::cbmc::{NoAnswer, Query};
 use crate::tools::process::Limits;
+use spelling::Spelling;
 
 /// Frama-C inlines every call, and CBMC is slow on a long program at any size.
 const LONGEST_TEXT: usize = 200_000;
@@ -44,7 +47,7 @@ impl Branch for Shrinker {
     }
 
     async fn run(&self, job: &Job) {
-        let constants = candidates(job);
+        let constants = candidates(job).await;
         if constants.is_empty() || constants.len() > MOST_CONSTANTS {
             return;
         }
@@ -59,11 +62,17 @@ impl Branch for Shrinker {
 }
 
 /// The constants that are worth shrinking, smallest first. A capped unit has none: it cannot be proved at any size.
-pub fn candidates(job: &Job) -> Vec<Constant> {
+pub async fn candidates(job: &Job) -> Vec<Constant> {
     if !job.unit().caps.is_empty() || job.program.text.len() > LONGEST_TEXT {
         return Vec::new();
     }
-    constants::find(job.program.harnessed(), &job.unit().harness_name())
+    spelling_of(job).await.as_ref().map(constants::find).unwrap_or_default()
+}
+
+/// The other provers say why, if the text cannot be read.
+async fn spelling_of(job: &Job) -> Option<Spelling> {
+    let (sources, program) = (job.subject().sources().await.ok()?, &job.program);
+    Some(Spelling::of(&program.text, &sources.all[0].typed, &program.target.path, &job.unit().harness_name()))
 }
 
 /// Shrinks the program, checks it with CBMC, compares the slices, and tells the race the outcome.
@@ -92,23 +101,25 @@ impl Trial<'_> {
         let now = Instant::now();
         let limits =
             Limits { deadline: now + job.deadline.saturating_duration_since(now) / 3, ..job.limits() };
-        let conditions = conditions::check(&job.syntax, job.unit(), Loops::Unrolled);
-        let text = constants::shrunk(&job.program.text, self.choices);
-        let checker = Checker::new(&job.subject(), &text, conditions.as_ref().ok().copied())?;
+        let (subject, text) = (job.subject(), constants::shrunk(&job.program.text, self.choices));
+        let checker = match subject.read(&text).await {
+            Ok(sources) => Checker::new(&subject, subject.lower(sources, Purpose::Proof)).await?,
+            Err(error) => return Ok(self.settle(Outcome::Unknown(error.to_string()))),
+        };
         let largest = self.choices.iter().map(|&(_, small)| small).max().unwrap_or(0);
         let first_bound = u32::try_from(largest).unwrap_or(u32::MAX).saturating_add(2);
         for bound in [first_bound, first_bound.saturating_mul(3)] {
             let verdicts = checker.check(&Query::at(bound), limits).await?;
-            if verdicts.any_failed(Meaning::Failure) {
+            if verdicts.has_fault() {
                 return self.stretch(&checker, &verdicts, bound, limits).await;
             }
-            if verdicts.any_failed(Meaning::PastBound) {
-                continue;
-            }
-            return Ok(match conditions.map(|cleared| verdicts.all_hold(cleared)) {
-                Ok(Ok(())) => self.compare().await,
-                Ok(Err(obstacle)) => Attempt::Unlike(obstacle.reason),
-                Err(obstacle) => self.settle(Outcome::Unknown(obstacle.reason)),
+            return Ok(match verdicts.obstacles().first() {
+                None => self.compare().await,
+                Some(obstacle @ (Obstacle::Flag(_) | Obstacle::Gap(..))) if !obstacle.only_narrows() => {
+                    self.settle(Outcome::Unknown(obstacle.to_string()))
+                }
+                Some(_) if verdicts.is_past_bound() => continue,
+                Some(obstacle) => Attempt::Unlike(obstacle.to_string()),
             });
         }
         Ok(Attempt::TooSlow("a loop is still too long to unroll".to_owned()))
@@ -121,12 +132,12 @@ impl Trial<'_> {
 
     async fn compare(&self) -> Attempt {
         let (job, passed) = (self.job, format!("nothing fails with {}", self.sizes));
-        let Some(frama_c) = &job.tools.frama_c else {
+        let Some((frama_c, spelling)) = job.tools.frama_c.as_ref().zip(spelling_of(job).await) else {
             return self.settle(Outcome::Bounded(format!(
                 "{passed}; install Frama-C to compare that with the real program"
             )));
         };
-        match slices::similarity(job, frama_c, self.choices, job.limits()).await {
+        match slices::similarity(job, &spelling, frama_c, self.choices, job.limits()).await {
             Ok(Some(similarity @ 1.0..)) => self.settle(Outcome::Scaled {
                 reason: format!("{passed}, and the dependence slices are equal"),
                 similarity,
@@ -148,12 +159,12 @@ impl Trial<'_> {
     async fn stretch(
         &self,
         checker: &Checker,
-        verdicts: &Verdicts,
+        verdicts: &Verdicts<'_>,
         bound: u32,
         limits: Limits,
     ) -> Result<Attempt, NoAnswer> {
         let job = self.job;
-        let only = verdicts.failed(Meaning::Failure).take(2).map(|property| property.id.clone()).collect();
+        let only = verdicts.faults().take(2).map(|(id, ..)| id.to_owned()).collect();
         // Slicing would drop the steps that tell which line took each draw.
         let query = Query { only, traces: true, unsliced: true, ..Query::at(bound) };
         let traced = checker.check(&query, limits).await?;

@@ -5,9 +5,8 @@ use std::path::Path;
 use tree_sitter::Node;
 
 use super::constants::{self, Choice};
+use super::spelling::Spelling;
 use crate::branches::Job;
-use crate::proof::conditions::unreached_items;
-use crate::source::parsed::Parsed as Translation;
 use crate::source::syntax::{Edit, apply_edits, children, descendants, without_parentheses};
 use crate::tools::frama_c::{FramaC, NoAnswer};
 use crate::tools::process::Limits;
@@ -20,6 +19,7 @@ const ENDINGS: [&str; 5] = ["reach_error", "__disprove_fail", "__assert_fail", "
 /// From 0 to 1, or nothing if the property depends on nothing that Frama-C sees.
 pub async fn similarity(
     job: &Job,
+    spelling: &Spelling,
     frama_c: &Path,
     choices: &[Choice],
     limits: Limits,
@@ -32,14 +32,12 @@ pub async fn similarity(
         scratch: program.scratch(),
         limits,
     };
-    let common = watched(program.harnessed(), &entry);
+    let common = watched(spelling);
     let graph = async |choices: &[Choice]| {
         let mut edits = constants::edits(&program.text, choices);
         edits.retain(|edit| !common.iter().any(|other| other.range.contains(&edit.range.start)));
-        let text = format!(
-            "int {WATCH}(int);\n{}",
-            apply_edits(&program.harnessed().code, [common.clone(), edits].concat())
-        );
+        let text =
+            format!("int {WATCH}(int);\n{}", apply_edits(&spelling.code, [common.clone(), edits].concat()));
         frama_c.dependences(&text).await
     };
     let (real, small) = (graph(&[]).await?, graph(choices).await?);
@@ -51,26 +49,26 @@ pub async fn similarity(
 }
 
 /// Drops what the unit cannot reach, as Frama-C rejects much of glibc's headers, and watches each assertion's test.
-fn watched(translation: &Translation, entry: &str) -> Vec<Edit> {
-    let unreached = unreached_items(translation, entry);
-    let is_kept = |start: usize| unreached.binary_search_by_key(&start, |range| range.start).is_err();
-    let functions = translation.functions.iter().filter(|function| is_kept(function.range.start));
+fn watched(spelling: &Spelling) -> Vec<Edit> {
     let ends = |node: &Node<'_>| {
         let branches = ["consequence", "alternative"].map(|field| node.child_by_field_name(field));
-        branches.into_iter().flatten().any(|branch| ends_run(translation, branch))
+        branches.into_iter().flatten().any(|branch| ends_run(spelling, branch))
     };
-    let tests = functions
-        .flat_map(|function| descendants(translation.body(function)))
+    let tests = spelling
+        .items(true)
+        .flat_map(descendants)
         .filter(|node| matches!(node.kind(), "if_statement" | "conditional_expression") && ends(node))
         .filter_map(|node| node.child_by_field_name("condition").map(without_parentheses));
     let watches = tests.flat_map(|test| {
         [Edit::insert(test.start_byte(), format!("{WATCH}(!!(")), Edit::insert(test.end_byte(), "))")]
     });
-    watches.chain(unreached.iter().map(|range| Edit { range: range.clone(), text: String::new() })).collect()
+    watches
+        .chain(spelling.items(false).map(|item| Edit { range: item.byte_range(), text: String::new() }))
+        .collect()
 }
 
 /// Whether the first thing that a branch does is to fail or end the run.
-fn ends_run(translation: &Translation, branch: Node<'_>) -> bool {
+fn ends_run(spelling: &Spelling, branch: Node<'_>) -> bool {
     let wraps = |node: &Node<'_>| {
         matches!(
             node.kind(),
@@ -87,5 +85,5 @@ fn ends_run(translation: &Translation, branch: Node<'_>) -> bool {
     {
         first = next;
     }
-    first.child_by_field_name("function").is_some_and(|callee| ENDINGS.contains(&translation.code_of(callee)))
+    first.child_by_field_name("function").is_some_and(|callee| ENDINGS.contains(&spelling.code_of(callee)))
 }

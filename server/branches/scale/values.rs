@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use crate::branches::{Branch, Job, Outcome};
 use crate::project::settings::BranchName;
-use crate::proof::checker::Subject;
+use crate::proof::Subject;
 use crate::proof::{Refused, values};
 use crate::tools::process::Limits;
 

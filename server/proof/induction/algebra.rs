@@ -5,8 +5,8 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::cut::Obligation;
-use super::scalar::{Op, Scalar};
 use super::terms::{Shape, Term, Terms};
+use crate::core::{Op, Scalar};
 
 const MOST_MONOMIALS: usize = 200;
 const MOST_SPLITS: usize = 4;

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::cut::CellFact;
-use super::scalar::Op;
 use super::terms::{Shape, Term, Terms};
+use crate::core::Op;
 
 const MOST_INSTANCES: usize = 64;
 const MOST_IN_ALL: usize = 1500;

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use super::expr::{Expr, Kind};
 use super::graph::{Exit, Failure, Graph, Step};
-use super::scalar::{Op, Scalar};
 use super::terms::{Term, Terms};
 use super::{Invariant, Plan};
+use crate::core::{Op, Scalar};
 
 const MOST_WORK: usize = 150_000;
 

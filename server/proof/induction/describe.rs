@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::expr::{Expr, Kind};
 use super::graph::Graph;
-use super::scalar::{Op, Scalar};
+use crate::core::{Op, Scalar};
 
 pub fn invariant(graph: &Graph, condition: &Expr) -> String {
     let ghost = |part: &Expr| if let Kind::Ghost(number) = part.kind() { Some(*number) } else { None };

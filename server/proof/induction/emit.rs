@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
 
-use super::scalar::{Op, Scalar};
 use super::terms::{Node, Shape, Term, Terms};
+use crate::core::{Op, Scalar};
 
 /// A condition to assert, and its description.
 pub type Assertion = (Term, String);
@@ -32,7 +32,7 @@ pub fn program(terms: &Terms, assumed: &[Term], asserted: &[Assertion], by_algeb
             // Where C gives no result, CBMC's simplifier and its solver give different ones. An invariant could
             // then be true on entry and false when it is assumed. So every operation here has a result.
             Shape::Cast if terms[operands[0]].scalar.is_float() && matches!(scalar, Scalar::Int { .. }) => {
-                let bound = |value: i128| exact((value as f64).to_bits());
+                let bound = |value: i128| Scalar::Float { bits: 64 }.spell((value as f64).to_bits().into());
                 let (low, high, value) = (bound(scalar.least() - 1), bound(scalar.most() + 1), operand(0));
                 format!("{low} < {value} && {value} < {high} ? ({}){value} : 0", scalar.name())
             }
@@ -87,10 +87,7 @@ fn any(scalar: Scalar) -> String {
 fn name(terms: &Terms, term: Term) -> String {
     let scalar = terms[term].scalar;
     match terms[term].shape {
-        Shape::Constant(bits) if scalar.is_float() => format!("(({}){})", scalar.name(), exact(bits as u64)),
-        Shape::Constant(value) if scalar == Scalar::INT && value >= 0 => value.to_string(),
-        Shape::Constant(value) if value < 0 => format!("(({})({}LL - 1))", scalar.name(), value + 1),
-        Shape::Constant(value) => format!("(({}){value}ULL)", scalar.name()),
+        Shape::Constant(value) => scalar.spell(value),
         Shape::Unknown(number) => {
             let plain: String =
                 terms.names[number].chars().filter(|c| c.is_ascii_alphanumeric() || *c == '_').collect();
@@ -99,11 +96,4 @@ fn name(terms: &Terms, term: Term) -> String {
         Shape::Ghost(number) => format!("ghost{number}"),
         _ => format!("t{term}"),
     }
-}
-
-/// A finite `double` in hexadecimal, which involves no rounding.
-fn exact(bits: u64) -> String {
-    let sign = if bits >> 63 == 1 { "-" } else { "" };
-    let (exponent, fraction) = ((bits >> 52 & 0x7ff) as i32, bits & ((1 << 52) - 1));
-    format!("{sign}0x{}.{fraction:013x}p{}", u8::from(exponent != 0), exponent.max(1) - 1023)
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::scalar::{Op, Scalar};
+use crate::core::{Op, Scalar};
 
 /// An index into [`super::Graph::variables`].
 pub type Var = usize;

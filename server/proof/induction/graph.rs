@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::Declined;
 use super::expr::{Expr, Var};
-use super::scalar::Scalar;
+use crate::core::{Position, Risk, Scalar};
 
 #[derive(Clone, Debug)]
 pub struct Variable {
@@ -15,11 +15,12 @@ pub struct Variable {
     pub lengths: Vec<Expr>,
 }
 
-/// Something that must not happen, and the byte of the text where it would.
+/// Something that must not happen, and where it would.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Failure {
-    pub what: &'static str,
-    pub at: usize,
+    /// An index into [`Graph::risks`].
+    pub risk: usize,
+    pub at: Position,
 }
 
 #[derive(Clone, Debug)]
@@ -68,20 +69,20 @@ impl Exit {
     }
 }
 
-/// What lowering writes. Exits name labels here, and blocks in the graph.
+/// What inlining writes. Exits name labels here, and blocks in the graph.
 #[derive(Clone, Debug)]
 pub enum Instruction {
     Label(usize),
     Step(Step),
     Exit(Exit),
     /// A heap block is made here. One variable stands for it, so this must not run twice.
-    Allocation(usize),
+    Allocation(Position),
 }
 
 /// Where a label stands in the text, and the names that are visible there.
 #[derive(Clone, Debug, Default)]
 pub struct Landmark {
-    pub at: usize,
+    pub at: Position,
     pub names: BTreeMap<String, Var>,
 }
 
@@ -110,12 +111,14 @@ pub struct Graph {
     pub blocks: Vec<Block>,
     /// In the order of their heads.
     pub loops: Vec<Loop>,
+    pub risks: Vec<Risk>,
 }
 
 impl Graph {
     pub(super) fn build(
         variables: Vec<Variable>,
         index: Scalar,
+        risks: Vec<Risk>,
         code: Vec<Instruction>,
         landmarks: &HashMap<usize, Landmark>,
     ) -> Result<Self, Declined> {
@@ -128,13 +131,13 @@ impl Graph {
             exit: retarget(&blocks[old].exit, |target| position[&target]),
         };
         let blocks = order.iter().map(renumber).collect();
-        let mut graph = Self { variables, index, blocks, loops: Vec::new() };
+        let mut graph = Self { variables, index, blocks, loops: Vec::new(), risks };
         let landmark = |block: usize| landmarks.get(labels.get(&order[block])?).cloned();
         graph.find_loops(|block| (0..=block).rev().find_map(landmark).unwrap_or_default())?;
         for (block, at) in allocations {
             if position.get(&block).is_some_and(|block| graph.loops.iter().any(|l| l.blocks.contains(block)))
             {
-                return Err(Declined::at(at, "an allocation in a loop"));
+                return Err(Declined::Construct("an allocation in a loop", at));
             }
         }
         Ok(graph)
@@ -154,7 +157,7 @@ impl Graph {
             let mut blocks = BTreeSet::from([head]);
             while let Some(block) = pending.pop() {
                 if block < head {
-                    return Err(Declined::at(landmark(head).at, "a jump into a loop"));
+                    return Err(Declined::Construct("a jump into a loop", landmark(head).at));
                 }
                 if blocks.insert(block) {
                     pending.extend(&sources[block]);
@@ -204,8 +207,8 @@ fn retarget(exit: &Exit, to: impl Fn(usize) -> usize) -> Exit {
     }
 }
 
-/// The blocks, the label that each starts with, and the block and byte of each allocation.
-type Split = (Vec<Block>, HashMap<usize, usize>, Vec<(usize, usize)>);
+/// The blocks, the label that each starts with, and the block and place of each allocation.
+type Split = (Vec<Block>, HashMap<usize, usize>, Vec<(usize, Position)>);
 
 fn split(code: Vec<Instruction>) -> Split {
     let (mut blocks, mut steps, mut allocations) = (Vec::new(), Vec::new(), Vec::new());

@@ -9,52 +9,33 @@ mod emit;
 mod exhaust;
 mod expr;
 mod graph;
-mod lower;
-mod scalar;
+mod inline;
 mod terms;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use crate::core::{Op, Scalar};
 pub use cut::Claim;
 pub use exhaust::{Exhausted, exhaust};
 pub use expr::{Expr, Kind, Var};
 pub use graph::{Exit, Failure, Graph, Loop, Step};
-pub use lower::integer;
-pub use scalar::{Op, Scalar};
 
-use self::lower::{Rules, Start};
-use super::checker::Subject;
-use super::conditions::{self, Cleared, Loops, Obstacle, short_place};
-use super::{Proof, Refused};
+use super::{Line, Lowered, Obstacle, Proof, Refused, Subject, short_place};
+use crate::core::{Gap, Position, Sources, Stmt};
 use crate::replay::Replayer;
-use crate::source::parsed::Parsed as Translation;
-use crate::tools::cbmc::{Dialect, Model, NoAnswer, Query, Solver, Status};
+use crate::source::translation::Location;
+use crate::tools::cbmc::{Machine, Model, NoAnswer, Query, Solver, Status};
 use crate::tools::process::Limits;
 
 const MOST_CLAIMS: usize = 3000;
 const WITNESS: &str = "must fail: some run meets the assumptions";
 
-/// A construct that is not on the list, and the byte where it stands.
+/// Why a core has no graph.
 #[derive(Debug)]
-struct Declined {
-    at: usize,
-    what: String,
-}
-
-impl Declined {
-    fn at(at: usize, what: impl Into<String>) -> Self {
-        Self { at, what: what.into() }
-    }
-
-    fn into_obstacle(self, source: &Translation) -> Obstacle {
-        let place = source.locate(self.at);
-        Obstacle::new(format!(
-            "induction does not cover {} ({})",
-            self.what,
-            short_place(&place.file, place.line)
-        ))
-    }
+enum Declined {
+    Construct(&'static str, Position),
+    Gap(Gap, Position),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -117,66 +98,32 @@ pub struct Prover {
     graph: Arc<Graph>,
     cbmc: PathBuf,
     scratch: PathBuf,
-    lifts_caps: bool,
-    cleared: Cleared,
+    lowered: Lowered,
 }
 
 impl Prover {
-    /// It recurses as deeply as the code is nested, and so does [`rewrite`].
-    pub fn new(subject: &Subject<'_>) -> Result<Self, Obstacle> {
-        let Subject { program, unit, .. } = subject;
-        let cbmc = subject.tools.cbmc.clone().ok_or_else(|| Obstacle::new(NoAnswer::Missing.to_string()))?;
-        let harness = unit.harness_name();
-        let start = match (&unit.any_length, unit.caps.first()) {
-            (_, None) => Start::Harness(&harness),
-            (Some(parameters), _) => Start::Entry(&unit.function, parameters),
-            (None, Some(cap)) => return Err(Obstacle::new(cap.clone())),
-        };
-        if let Some(stub) = unit.stubs.first() {
-            return Err(Obstacle::new(format!("`{stub}` is not defined in any file that was found")));
+    /// `None` if the unit has no loop. It recurses as deeply as the code is nested, and so does [`rewrite`].
+    pub fn new(subject: &Subject<'_>, sources: Arc<Sources>) -> Result<Option<Self>, Obstacle> {
+        let cbmc = subject.tools.cbmc.as_ref().ok_or(NoAnswer::Missing)?;
+        let lowered = subject.lower_uncapped(sources);
+        if !lowered.core.statements().any(|one| matches!(one, Stmt::Loop(..) | Stmt::Label(_, Some(_)))) {
+            return Ok(None);
         }
-        let dialect = conditions::dialect(&program.target.flags);
-        let rules = Rules {
-            is_task: subject.is_task(),
-            pointer_bits: if dialect.is_32_bit { 32 } else { usize::BITS },
-            char_is_signed: !dialect.char_is_unsigned && std::ffi::c_char::MIN != 0,
-            malloc_may_fail: subject.malloc_may_fail(),
-            starts_fresh: unit.function == "main",
-        };
-        let source = program.harnessed();
-        let graph = lower::lower(source, start, rules).map_err(|declined| declined.into_obstacle(source))?;
-        if let Some(name) = lower::MODELLED
-            .iter()
-            .find(|name| program.linked.iter().any(|linked| linked.translation.function(name).is_some()))
-        {
-            return Err(Obstacle::new(format!("another file of the project defines `{name}`")));
-        }
-        let cleared = conditions::check_apart_from_caps(subject.syntax, unit, Loops::Rewritten)?;
-        let lifts_caps = matches!(start, Start::Entry(..));
-        Ok(Self { graph: Arc::new(graph), cbmc, scratch: program.scratch().to_owned(), lifts_caps, cleared })
+        Self::of(lowered, cbmc, subject.program.scratch())
+            .map(|prover| Some(prover).filter(|it| !it.graph.loops.is_empty()))
     }
 
-    /// For a function of a bare text, with no native runs to catch a wrong proof.
-    #[cfg(test)]
-    pub fn of_text(text: &str, entry: &str, is_task: bool, scratch: &Path) -> Result<Self, Obstacle> {
-        let source = Translation::parse(text.to_owned(), Path::new("code.c"));
-        let rules = Rules {
-            is_task,
-            pointer_bits: 64,
-            char_is_signed: true,
-            malloc_may_fail: false,
-            starts_fresh: true,
-        };
-        let graph =
-            lower::lower(&source, Start::Harness(entry), rules).map_err(|why| why.into_obstacle(&source))?;
-        let cbmc = crate::tools::toolbox::Toolbox::find(&Default::default()).cbmc.expect("CBMC is installed");
-        Ok(Self {
-            graph: Arc::new(graph),
-            cbmc,
-            scratch: scratch.to_owned(),
-            lifts_caps: false,
-            cleared: Cleared::default(),
-        })
+    pub fn of(lowered: Lowered, cbmc: &Path, scratch: &Path) -> Result<Self, Obstacle> {
+        lowered.obstacle.clone().map_or(Ok(()), Err)?;
+        let graph = inline::inline(&lowered.core).map_err(|declined| match declined {
+            Declined::Construct(what, at) => Obstacle::NotInductive(what, Line::of(&lowered.sources, at)),
+            Declined::Gap(gap, at) => Obstacle::Gap(gap, Line::of(&lowered.sources, at)),
+        })?;
+        Ok(Self { graph: Arc::new(graph), cbmc: cbmc.to_owned(), scratch: scratch.to_owned(), lowered })
+    }
+
+    pub fn locate(&self, at: Position) -> Location {
+        self.lowered.sources.locate(at)
     }
 
     pub fn graph(&self) -> &Arc<Graph> {
@@ -192,9 +139,12 @@ impl Prover {
         if rewritten.asserted.is_empty() && !rewritten.needs_witness {
             return Ok(Checked::Holds(Certificate(rewritten)));
         }
-        let scratch: &Path = &self.scratch;
-        let model =
-            Model::new(&self.cbmc, &[&rewritten.text], "main", Dialect::default(), Vec::new(), scratch)?;
+        let model = Model::new(
+            &self.cbmc,
+            &rewritten.text,
+            Machine { is_32_bit: false, object_bits: 8 },
+            &self.scratch,
+        )?;
         let report = model.check(&Query { solver, ..Query::at(1) }, limits).await?;
         if let Some(warning) = report.warnings.first() {
             return Err(NoAnswer::GaveUp(warning.clone()));
@@ -223,14 +173,8 @@ impl Prover {
         replayer: &Replayer,
     ) -> Result<Proof, Refused> {
         assert!(Arc::ptr_eq(&exhausted.0, &self.graph), "the evidence is for this unit");
-        Proof::after_native_runs(
-            subject,
-            self.cleared,
-            replayer,
-            "a run of every input and state".into(),
-            Vec::new(),
-        )
-        .await
+        Proof::conclude(subject, &self.lowered, replayer, "a run of every input and state".into(), Vec::new())
+            .await
     }
 
     pub async fn conclude(
@@ -246,9 +190,9 @@ impl Prover {
             depth => format!("{}-induction over each loop", depth + 1),
         };
         route.extend(uses_algebra.then_some(", with polynomial identities"));
-        route.extend(self.lifts_caps.then_some(", for buffers of every length"));
+        route.extend((!subject.unit.caps.is_empty()).then_some(", for buffers of every length"));
         let describe = |invariant: &Invariant| {
-            let place = subject.program.harnessed().locate(graph.loops[invariant.of_loop].landmark.at);
+            let place = self.locate(graph.loops[invariant.of_loop].landmark.at);
             format!(
                 "{}: {}",
                 short_place(&place.file, place.line),
@@ -269,7 +213,7 @@ impl Prover {
             .map(describe)
             .filter(|text| seen.insert(text.clone()))
             .collect();
-        Proof::after_native_runs(subject, self.cleared, replayer, route, invariants).await
+        Proof::conclude(subject, &self.lowered, replayer, route, invariants).await
     }
 }
 
@@ -286,7 +230,7 @@ pub fn rewrite(graph: &Arc<Graph>, plan: Plan) -> Option<Rewritten> {
         let avoided = terms.not(reached);
         let holds = terms.binary(Op::Or, avoided, obligation.condition);
         let description = match obligation.claim {
-            Claim::NoFailure(failure) => format!("claim {number}: never {}", failure.what),
+            Claim::NoFailure(failure) => format!("claim {number}: never {}", graph.risks[failure.risk]),
             Claim::Established(invariant) => format!("claim {number}: invariant {invariant} holds on entry"),
             Claim::Preserved(invariant) => format!("claim {number}: invariant {invariant} is preserved"),
         };

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::scalar::{Op, Scalar};
+use crate::core::{Op, Scalar};
 
 pub type Term = usize;
 

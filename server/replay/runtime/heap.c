@@ -69,6 +69,8 @@ void *__disprove_block(unsigned long size) {
     return block;
 }
 
+void *__disprove_unset_block(unsigned long size) { return __disprove_block(size); }
+
 void *__disprove_guessed_block(unsigned long size) {
     struct exchange *exchange = disprove_exchange;
     void *block = __disprove_block(size);

@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-pub use command::{Check, Dialect, Query, Solver};
+pub use command::{Machine, Query, Solver};
 pub use output::{Class, Input, Property, Report, Status};
 
 use super::process::{self, Limits, Output, RunError};
@@ -42,54 +42,35 @@ impl From<RunError> for NoAnswer {
     }
 }
 
-/// Some C with its entry function and its checks, ready for queries.
+/// Some C with a `main`, ready for queries.
 #[derive(Debug)]
 pub struct Model {
     cbmc: PathBuf,
-    dialect: Dialect,
+    machine: Machine,
     folder: tempfile::TempDir,
     /// The arguments that name the program.
     input: Vec<OsString>,
-    /// The checks that `input` does not hold yet.
-    checks: Vec<Check>,
     warnings: Vec<String>,
-    passes: u32,
 }
 
 impl Model {
-    /// Each text is one preprocessed translation unit. This starts no process.
-    pub fn new(
-        cbmc: &Path,
-        texts: &[&str],
-        entry: &str,
-        dialect: Dialect,
-        checks: Vec<Check>,
-        scratch: &Path,
-    ) -> Result<Self, NoAnswer> {
+    /// `text` is preprocessed. This starts no process.
+    pub fn new(cbmc: &Path, text: &str, machine: Machine, scratch: &Path) -> Result<Self, NoAnswer> {
+        const SOURCE: &str = "program.i";
         let folder = tempfile::tempdir_in(scratch)?;
-        let mut input = command::front_end(entry, dialect);
-        for (index, text) in texts.iter().enumerate() {
-            let name = format!("part{index}.i");
-            std::fs::write(folder.path().join(&name), &*command::readable(text))?;
-            input.push(name.into());
-        }
-        Ok(Self { cbmc: cbmc.to_owned(), dialect, folder, input, checks, warnings: Vec::new(), passes: 0 })
-    }
-
-    /// Parses the C once and for all. It pays from the second query on.
-    pub async fn compiled(mut self, limits: Limits) -> Result<Self, NoAnswer> {
-        let checks = std::mem::take(&mut self.checks);
-        self.export(command::asserted(&checks), limits).await
-    }
-
-    /// Leaves out every run that fails one of these checks. Call it before [`Self::compiled`].
-    pub async fn assuming(mut self, checks: &[Check], limits: Limits) -> Result<Self, NoAnswer> {
-        self.checks.retain(|check| !checks.contains(check));
-        self.export(command::assumed(checks), limits).await
+        std::fs::write(folder.path().join(SOURCE), text)?;
+        tracing::trace!("CBMC gets:\n{text}");
+        Ok(Self {
+            cbmc: cbmc.to_owned(),
+            machine,
+            folder,
+            input: command::front_end(SOURCE, machine),
+            warnings: Vec::new(),
+        })
     }
 
     pub async fn check(&self, query: &Query, limits: Limits) -> Result<Report, NoAnswer> {
-        let output = self.run([command::asserted(&self.checks), query.arguments()].concat(), limits).await?;
+        let output = self.run(query.arguments(), limits).await?;
         let (stdout, stderr) =
             (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
         let mut report = output::report(&stdout, output.status.code())
@@ -98,10 +79,10 @@ impl Model {
         Ok(report)
     }
 
-    async fn export(mut self, flags: Vec<OsString>, limits: Limits) -> Result<Self, NoAnswer> {
-        self.passes += 1;
-        let binary = OsString::from(format!("pass{}.goto", self.passes));
-        let output = self.run([flags, command::export(&binary)].concat(), limits).await?;
+    /// Parses the C once and for all. It pays from the second query on.
+    pub async fn compiled(mut self, limits: Limits) -> Result<Self, NoAnswer> {
+        let binary = OsString::from("program.goto");
+        let output = self.run(command::export(&binary), limits).await?;
         let stderr = String::from_utf8_lossy(&output.stderr);
         if !output.status.success() {
             return Err(output::why_no_answer(
@@ -119,7 +100,7 @@ impl Model {
 
     async fn run(&self, flags: Vec<OsString>, limits: Limits) -> Result<Output, NoAnswer> {
         let mut command = process::command(&self.cbmc, self.folder.path());
-        command.args(&self.input).args(command::always(self.dialect)).args(flags);
+        command.args(&self.input).args(command::always(self.machine)).args(flags);
         let started = std::time::Instant::now();
         let arguments: Vec<_> = command.as_std().get_args().map(ToOwned::to_owned).collect();
         let output = process::run(command, limits).await?;

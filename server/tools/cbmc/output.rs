@@ -22,11 +22,6 @@ pub enum Class {
     Assertion,
     /// A loop or a recursion can go past the bound.
     Unwinding,
-    /// A function with no body can be called.
-    NoBody,
-    /// Signed overflow, a shift or a conversion.
-    Arithmetic,
-    /// Bounds, pointers, division, and what a library function requires.
     Other,
 }
 
@@ -121,8 +116,6 @@ fn property(line: &str, file: &str) -> Option<Property> {
     let class = match id.split('.').nth(1).unwrap_or_default() {
         "assertion" => Class::Assertion,
         "unwind" | "recursion" => Class::Unwinding,
-        "no-body" => Class::NoBody,
-        "overflow" | "undefined-shift" => Class::Arithmetic,
         _ => Class::Other,
     };
     Some(Property {
@@ -226,7 +219,7 @@ VERIFICATION FAILED
             report.properties.iter().map(|p| (p.class, p.status, p.file.to_str().unwrap(), p.line)).collect();
         let expected = [
             (Class::Unwinding, Status::Holds, "my dir/a.c", 7),
-            (Class::Arithmetic, Status::Unknown, "b.h", 2),
+            (Class::Other, Status::Unknown, "b.h", 2),
             (Class::Assertion, Status::Fails, "my dir/a.c", 9),
         ];
         assert_eq!(seen, expected);

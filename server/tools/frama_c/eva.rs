@@ -4,13 +4,19 @@
 const HARMLESS_WARNINGS: [&str; 3] =
     ["[eva:signed-overflow]", "[kernel:typing:no-proto]", "[kernel:parser:decimal-float]"];
 
-pub(super) fn arguments(arithmetic_wraps: bool) -> Vec<&'static str> {
-    // A comment of the user's must not become an assumption. Infinity and NaN are no failures.
-    let mut flags =
-        vec!["-no-annot", "-warn-special-float", "none", "-eva", "-eva-no-print", "-eva-precision", "3"];
-    flags.extend(arithmetic_wraps.then_some("-no-warn-signed-overflow"));
-    flags
-}
+/// Infinity and NaN are no failures, and the core has its own checks for overflow and shifts.
+pub(super) const ARGUMENTS: [&str; 10] = [
+    "-no-annot",
+    "-warn-special-float",
+    "none",
+    "-no-warn-signed-overflow",
+    "-no-warn-left-shift-negative",
+    "-warn-invalid-pointer",
+    "-eva",
+    "-eva-no-print",
+    "-eva-precision",
+    "3",
+];
 
 /// The first sign that the analysis was not clean, if there is one.
 pub(super) fn doubt(printed: &str) -> Option<String> {

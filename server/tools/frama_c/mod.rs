@@ -46,8 +46,8 @@ impl FramaC<'_> {
     }
 
     /// Eva's first doubt about two translation units. With none, no run of theirs has undefined behaviour.
-    pub async fn doubt(&self, texts: [&str; 2], arithmetic_wraps: bool) -> Result<Option<String>, NoAnswer> {
-        Ok(eva::doubt(&self.run(texts, &eva::arguments(arithmetic_wraps)).await?))
+    pub async fn doubt(&self, texts: [&str; 2]) -> Result<Option<String>, NoAnswer> {
+        Ok(eva::doubt(&self.run(texts, &eva::ARGUMENTS).await?))
     }
 
     /// From version 27 on C11 is the default, and the flag draws a warning.

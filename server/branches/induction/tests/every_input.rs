@@ -4,12 +4,11 @@ use std::cell::Cell;
 
 use super::super::flow;
 use super::PRELUDE;
-use crate::proof::induction::{Prover, exhaust};
-use crate::source::parsed::Parsed as Translation;
+use crate::proof::induction::exhaust;
 
 pub fn exhausts(code: &str, entry: &str, is_task: bool) -> Result<(), String> {
-    let prover = Prover::of_text(&format!("{PRELUDE}{code}"), entry, is_task, "".as_ref());
-    let prover = prover.map_err(|obstacle| obstacle.reason)?;
+    let prover = super::prover(&format!("{PRELUDE}{code}"), entry, is_task, "".as_ref());
+    let prover = prover.map_err(|obstacle| obstacle.to_string())?;
     let looks = Cell::new(0);
     let goes_on = || looks.replace(looks.get() + 1) < 2000;
     exhaust(prover.graph(), &flow::liveness(prover.graph()).0, goes_on)
@@ -78,13 +77,7 @@ fn too_many_runs_or_none_prove_nothing() {
 #[test]
 fn no_faulty_program_is_exhausted() {
     let code = include_str!("faulty.c");
-    for function in Translation::parse(code.to_owned(), "code.c".as_ref()).functions {
-        if function.name.starts_with("task_") || function.name.starts_with("plain_") {
-            assert!(
-                exhausts(code, &function.name, function.name.starts_with("task_")).is_err(),
-                "{}",
-                function.name
-            );
-        }
+    for (name, is_task) in super::entries(code) {
+        assert!(exhausts(code, name, is_task).is_err(), "{name}");
     }
 }

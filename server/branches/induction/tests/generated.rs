@@ -4,7 +4,6 @@ use fastrand::Rng;
 
 use super::every_input::exhausts;
 use super::{PRELUDE, limits, prove};
-use crate::proof::induction::Prover;
 use crate::tools::process;
 use crate::tools::toolbox::Toolbox;
 
@@ -136,7 +135,7 @@ async fn expressions_have_the_values_that_the_compiler_gives_them() {
         let mut expressions: Vec<String> = (0..30).map(|_| expression(&mut random, 3)).collect();
         // tree-sitter misreads some, such as `(x) - 1`, and those are declined.
         expressions.retain(|one| {
-            Prover::of_text(&format!("void f(void) {{ {known} ({one}) == 1; }}"), "f", true, "".as_ref())
+            super::prover(&format!("void f(void) {{ {known} ({one}) == 1; }}"), "f", true, "".as_ref())
                 .is_ok()
         });
         assert!(expressions.len() > 15);

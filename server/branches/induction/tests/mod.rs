@@ -9,10 +9,24 @@ use std::time::{Duration, Instant};
 use super::candidates::{self, Candidates};
 use super::{houdini, off_the_runtime, written};
 use crate::proof::induction::{Prover, describe};
-use crate::source::parsed::Parsed as Translation;
+use crate::proof::{Lowered, Obstacle};
 use crate::tools::process::Limits;
+use crate::tools::toolbox::Toolbox;
 
 const PRELUDE: &str = include_str!("prelude.c");
+
+fn prover(text: &str, entry: &str, is_task: bool, scratch: &std::path::Path) -> Result<Prover, Obstacle> {
+    let cbmc = Toolbox::find(&Default::default()).cbmc.expect("CBMC is installed");
+    Prover::of(Lowered::of_text(text, entry, !is_task, &[]), &cbmc, scratch)
+}
+
+/// The entries are named `task_*` for the rules of a task, and `plain_*` for those of ordinary C.
+fn entries(code: &str) -> impl Iterator<Item = (&str, bool)> {
+    let names = code.lines().filter_map(|line| Some(line.strip_prefix("void ")?.split_once('(')?.0));
+    names
+        .filter(|name| name.starts_with("task_") || name.starts_with("plain_"))
+        .map(|name| (name, name.starts_with("task_")))
+}
 
 fn limits() -> Limits {
     Limits::until(Instant::now() + Duration::from_secs(300))
@@ -27,8 +41,8 @@ async fn prove(
 ) -> Result<Vec<String>, String> {
     let scratch = tempfile::tempdir().unwrap();
     let (text, entry, folder) = (format!("{PRELUDE}{code}"), entry.to_owned(), scratch.path().to_owned());
-    let prover = off_the_runtime(move || Prover::of_text(&text, &entry, is_task, &folder)).await;
-    let prover = prover.map_err(|obstacle| obstacle.reason)?;
+    let prover = off_the_runtime(move || prover(&text, &entry, is_task, &folder)).await;
+    let prover = prover.map_err(|obstacle| obstacle.to_string())?;
     let graph = Arc::clone(prover.graph());
     let given: Vec<_> =
         given.iter().map(|(index, text)| written::parse(&graph, *index, text).unwrap()).collect();
@@ -49,14 +63,10 @@ async fn prove(
         .collect())
 }
 
-/// The entries are named `task_*` for the rules of a task, and `plain_*` for those of ordinary C.
-async fn verdicts(code: &str) -> Vec<(String, Result<Vec<String>, String>)> {
+async fn verdicts(code: &str) -> Vec<(&str, Result<Vec<String>, String>)> {
     let mut all = Vec::new();
-    for function in Translation::parse(code.to_owned(), "code.c".as_ref()).functions {
-        let is_task = function.name.starts_with("task_");
-        if is_task || function.name.starts_with("plain_") {
-            all.push((function.name.clone(), prove(code, &function.name, is_task, &[]).await));
-        }
+    for (name, is_task) in entries(code) {
+        all.push((name, prove(code, name, is_task, &[]).await));
     }
     assert!(all.len() > 10);
     all
@@ -120,7 +130,7 @@ fn an_annotation_belongs_to_the_line_after_it() {
 fn a_damaged_invariant_is_read_or_refused() {
     let code =
         "void f(void) { int a[90], m[3][3], n = any(); for (int i = 0; i < 90; i++) a[i] = m[1][1] = n; }";
-    let prover = Prover::of_text(&format!("{PRELUDE}{code}"), "f", true, "unused".as_ref()).unwrap();
+    let prover = prover(&format!("{PRELUDE}{code}"), "f", true, "unused".as_ref()).unwrap();
     let samples = [
         r"\forall integer k, j; 0 <= k < i ==> a[k] == m[j][1] + \at(n, LoopEntry)",
         "!(i % 2) ? -n >> 3 <= 0x10u : (a[i - 1] / -1 != 7 || n << 2 & 1)",

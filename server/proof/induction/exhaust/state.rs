@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::super::expr::{Expr, Kind, Var};
 use super::super::graph::Graph;
-use super::super::scalar::{Op, Scalar};
+use crate::core::{Op, Scalar};
 
 /// An input with at most this many values left is tried at each of them.
 pub const MOST_TRIED: i128 = 1 << 16;

@@ -25,7 +25,7 @@ impl<'u> Reader<'u> {
             }
             _ => return expr,
         };
-        let of_type = self.add_type(of_type.as_parameter());
+        let of_type = self.add_type(of_type.clone().as_parameter());
         Expr { kind: wrap(expr.into()), of_type, range }
     }
 
@@ -66,6 +66,10 @@ impl<'u> Reader<'u> {
 
     fn typed_as(&mut self, cursor: Cursor<'u>, kind: ExprKind) -> Expr {
         let mut expr = Expr { kind, of_type: self.type_id(cursor.of_type(), false), range: cursor.range() };
+        // The name of a built-in function has a placeholder for its type.
+        if let (ExprKind::Function(id), Type::Other(_)) = (&expr.kind, &self.typed[expr.of_type]) {
+            expr.of_type = self.typed[*id].of_type;
+        }
         let is_parameter = || cursor.referenced().is_some_and(|named| named.kind() == CXCursor_ParmDecl);
         if !expr.is_place() || (matches!(expr.kind, ExprKind::Variable(_)) && is_parameter()) {
             expr.of_type = self.type_id(cursor.of_type(), true);

@@ -1,0 +1,145 @@
+//! A unit as the provers get it: read with its harness, and lowered to the core.
+
+use std::sync::Arc;
+
+use tokio::sync::OnceCell;
+
+use super::{Obstacle, flags};
+use crate::core::{self, Core, Purpose, Rules, Source, Sources, Start};
+use crate::harness::program::Program;
+use crate::harness::unit::Unit;
+use crate::project::settings::Settings;
+use crate::project::target::Property;
+use crate::source::clang::{ReadError, Reader};
+use crate::source::libc;
+use crate::source::line_map::LineMap;
+use crate::tools::process::Limits;
+use crate::tools::toolbox::Toolbox;
+
+/// A program's harnessed text, typed. The first prover to ask reads it, for all the units.
+#[derive(Debug, Default)]
+pub struct Reading(OnceCell<Arc<Sources>>);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Subject<'a> {
+    pub program: &'a Program,
+    /// That of `program`.
+    pub reading: &'a Reading,
+    pub unit: &'a Unit,
+    pub settings: &'a Settings,
+    pub tools: &'a Toolbox,
+    pub limits: Limits,
+}
+
+/// One version of a unit in the core.
+#[derive(Debug)]
+pub struct Lowered {
+    pub core: Core,
+    pub sources: Arc<Sources>,
+    /// What rules out a proof, whatever a prover shows of this core.
+    pub obstacle: Option<Obstacle>,
+}
+
+impl Subject<'_> {
+    pub fn is_task(&self) -> bool {
+        self.program.target.property == Property::UnreachCall
+    }
+
+    /// The flags of the checked file, and then of each linked one.
+    pub(super) fn flags(&self) -> impl Iterator<Item = &[String]> {
+        [&self.program.target.flags]
+            .into_iter()
+            .chain(self.program.linked.iter().map(|linked| &linked.flags))
+            .map(Vec::as_slice)
+    }
+
+    /// The very texts that the native build compiles.
+    pub async fn sources(&self) -> Result<Arc<Sources>, ReadError> {
+        self.reading.0.get_or_try_init(|| self.read(&self.program.text)).await.cloned()
+    }
+
+    /// With `text` in place of the program's own.
+    pub async fn read(&self, text: &str) -> Result<Arc<Sources>, ReadError> {
+        let Self { program, tools, limits, .. } = *self;
+        let reader = Reader::start(tools.libclang.as_deref(), program.scratch(), limits)?;
+        let texts =
+            [text].into_iter().chain(program.linked.iter().map(|linked| linked.translation.text.as_str()));
+        let library: Vec<String> = program.target.is_32_bit().then(|| "-m32".into()).into_iter().collect();
+        let mut all = Vec::new();
+        for (text, flags) in texts.zip(self.flags()).chain([(libc::MODELS, &library[..])]) {
+            let (lines, _) = LineMap::read(text, &program.target.path);
+            let (overflow_wraps, drops_asserts) = (flags::has(flags, "-fwrapv"), flags::drop_asserts(flags));
+            all.push(Source {
+                typed: reader.read(text, &lines, flags).await?,
+                lines,
+                overflow_wraps,
+                drops_asserts,
+            });
+        }
+        Ok(Sources::link(all).into())
+    }
+
+    /// The unit as its harness calls it.
+    pub fn lower(&self, sources: Arc<Sources>, purpose: Purpose) -> Lowered {
+        let cap = self.unit.caps.first().cloned().map(Obstacle::Cap);
+        self.lower_from(sources, Start::Harness(&self.unit.harness_name()), purpose, cap)
+    }
+
+    /// The same, or with buffers of every length where their lengths are the harness's only caps.
+    pub(super) fn lower_uncapped(&self, sources: Arc<Sources>) -> Lowered {
+        match self.unit.any_length.as_ref().filter(|_| !self.unit.caps.is_empty()) {
+            Some(parameters) => {
+                self.lower_from(sources, Start::Entry(&self.unit.function, parameters), Purpose::Proof, None)
+            }
+            None => self.lower(sources, Purpose::Proof),
+        }
+    }
+
+    fn lower_from(
+        &self,
+        sources: Arc<Sources>,
+        start: Start<'_>,
+        purpose: Purpose,
+        cap: Option<Obstacle>,
+    ) -> Lowered {
+        let target = &self.program.target;
+        let rules = Rules {
+            checks_safety: !self.is_task(),
+            // What cannot be proved anyway is searched for failures that replay.
+            starts_fresh: self.unit.function == "main" || cap.is_some(),
+            purpose,
+            malloc_may_fail: self.settings.malloc_may_fail && !self.is_task(),
+            has_unseen_commons: self.flags().any(|flags| flags::has(flags, "-fcommon"))
+                && !target.neighbours.is_empty(),
+            reverses_arguments: self.tools.cc.as_ref().is_some_and(|compiler| !compiler.is_clang),
+        };
+        let flag = self.flags().find_map(flags::unfollowed).map(|flag| Obstacle::Flag(flag.into()));
+        let is_mixed =
+            sources.all.iter().any(|source| source.typed.pointer_bytes != sources.all[0].typed.pointer_bytes);
+        let partial = (purpose != Purpose::Proof).then(|| Obstacle::Cap("some runs are left out".into()));
+        let obstacle = flag.or(is_mixed.then_some(Obstacle::MixedModels)).or(cap).or(partial);
+        Lowered { core: core::lower(&sources, start, rules), sources, obstacle }
+    }
+}
+
+#[cfg(test)]
+impl Lowered {
+    /// For a function of a preprocessed text, with no harness and no native runs to catch a wrong proof.
+    pub fn of_text(text: &str, entry: &str, checks_safety: bool, flags: &[String]) -> Self {
+        let read = |text: &str| {
+            let (lines, _) = LineMap::read(text, "code.c".as_ref());
+            let typed = crate::source::clang::read_now(text, &lines, flags);
+            Source { typed, lines, overflow_wraps: flags::has(flags, "-fwrapv"), drops_asserts: false }
+        };
+        let sources = Arc::new(Sources::link(vec![read(text), read(libc::MODELS)]));
+        let rules = Rules {
+            checks_safety,
+            purpose: Purpose::Proof,
+            starts_fresh: true,
+            malloc_may_fail: false,
+            has_unseen_commons: false,
+            reverses_arguments: false,
+        };
+        Self { core: core::lower(&sources, Start::Harness(entry), rules), sources, obstacle: None }
+    }
+}
