@@ -27,6 +27,8 @@ pub enum Command {
         after_help = "Exit status: 0 no error was found, 1 at least one was, 2 nothing could be checked, or no code could be run."
     )]
     Check(Box<CheckArguments>),
+    /// Show how each function's input is built, and its harness. No code is run
+    Plan(PlanArguments),
     /// Run the language server, on standard input and output
     Lsp {
         /// Some editors pass this. It changes nothing.
@@ -37,6 +39,18 @@ pub enum Command {
     Doctor,
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Debug, Args)]
+pub struct PlanArguments {
+    /// A .c, .i or .h file, or an SV-COMP task (.yml)
+    pub file: PathBuf,
+    /// Show only this function (may repeat)
+    #[arg(long = "function", value_name = "NAME")]
+    pub functions: Vec<String>,
+    /// Flags for the compiler, such as -Iinclude -DBOARD=2
+    #[arg(last = true, value_name = "COMPILER FLAGS")]
+    pub flags: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]

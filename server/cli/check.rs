@@ -163,7 +163,7 @@ impl Run {
                     self.cannot_run.fetch_or(matches!(error, CheckError::CannotRun(_)), Ordering::Relaxed);
                     LoadError::new(path, error.to_string().replace(&*path.to_string_lossy(), &name))
                 })?;
-        let mut notes = checked.program.target.notes.clone();
+        let mut notes = [&checked.program.target.notes[..], &checked.program.notes].concat();
         if !std::fs::read(source).is_ok_and(|now| *now == *text) {
             notes.push(
                 "the file was changed or removed during the check. These results are for its old text".into(),

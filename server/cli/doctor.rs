@@ -9,6 +9,8 @@ use super::probe::{CBMC, FRAMA_C, PROBES};
 use crate::project::overrides::user_file;
 use crate::project::settings::Settings;
 use crate::project::{Overrides, load_settings};
+use crate::source::clang::Reader;
+use crate::source::line_map::LineMap;
 use crate::tools::advice::{install, install_cbmc, run_set_up};
 use crate::tools::cc::Compiler;
 use crate::tools::process::{self, Limits};
@@ -69,6 +71,9 @@ pub async fn run() -> ExitCode {
         let advice = format!("Only ILP32 tasks and 32-bit projects need it.\n{}", install("gcc-multilib"));
         tell("32-bit", OPTIONAL, found.map_err(|why| format!("{why}\n{advice}")));
     }
+    let found = reads_c(tools.libclang.as_deref(), scratch).await;
+    let can_read = found.is_ok();
+    tell("libclang", NEEDED, found.map_err(|why| format!("{why}\n{}", run_set_up())));
     tell("sandbox", NEEDED, sandbox_status(&settings));
 
     let cbmc =
@@ -91,7 +96,7 @@ pub async fn run() -> ExitCode {
         present.extend(found.is_ok().then_some(name));
         tell(name, OPTIONAL, found.map_err(|why| format!("{why}\nWithout it {loss}.\n{advice}")));
     }
-    if tools.cc.is_some() {
+    if tools.cc.is_some() && can_read {
         for probe in PROBES.iter().filter(|probe| probe.needs.iter().all(|tool| present.contains(tool))) {
             tell(probe.name, BROKEN, probe.run(&settings).await);
         }
@@ -126,6 +131,17 @@ async fn runs_sanitized(compiler: &Compiler, flags: &[&str], scratch: &Path) -> 
     let output = process::run(process::command(scratch.join("empty"), scratch), limits()).await;
     let status = output.map_err(|error| error.to_string())?.status;
     if status.success() { Ok(()) } else { Err(format!("builds, but the program ends with {status}")) }
+}
+
+async fn reads_c(library: Option<&Path>, scratch: &Path) -> Found {
+    let (library, code) =
+        (library.ok_or("version 17 or later was not found")?, "int one(void) { return 1; }");
+    let reader = Reader::start(Some(library), scratch, limits()).map_err(|error| error.to_string())?;
+    let typed = reader.read(code, &LineMap::read(code, Path::new("one.c")).0, &[]).await;
+    match typed.map_err(|error| error.to_string())?.functions.len() {
+        1 => Ok(format!("reads C, at {}", library.display())),
+        _ => Err(format!("{} finds no function in a file that has one", library.display())),
+    }
 }
 
 fn sandbox_status(settings: &Settings) -> Found {

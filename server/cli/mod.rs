@@ -6,6 +6,7 @@ mod doctor;
 mod files;
 mod model_flags;
 mod output;
+mod plan;
 mod probe;
 mod progress;
 
@@ -73,6 +74,7 @@ async fn execute(command: Command) -> ExitCode {
             chat::take_warnings().iter().for_each(|warning| output::complain("warning", warning));
             status
         }
+        Command::Plan(arguments) => plan::run(arguments).await,
         Command::Lsp { .. } => crate::lsp::serve().await,
     }
 }

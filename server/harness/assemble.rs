@@ -1,9 +1,10 @@
 //! Plans a program's units, and puts its text together.
 
+use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::contracts::Contract;
+use super::contracts::{self, ACCEPTS, Contract};
 use super::environment::Environment;
 use super::planner::{self, Library, Planned, entries};
 use super::prepare::Request;
@@ -12,11 +13,13 @@ use super::sites::{MOST_SITES, Sites};
 use super::unit::Unit;
 use super::{emit, layout};
 use crate::project::target::Property;
+use crate::source::comments::Clause;
+use crate::source::libc::{self, Does};
 use crate::source::preprocess::line_marker;
-use crate::source::syntax::{Edit, apply_edits};
+use crate::source::summary::Summaries;
+use crate::source::syntax::apply_edits;
 use crate::source::translation::{Function, Translation};
-use crate::source::types::Type;
-use crate::source::usage::{ALLOCATORS, Usage};
+use crate::source::types::{Signature, Type};
 
 /// The file that the harness's own lines come from.
 pub const GENERATED_FILE: &str = "<disprove>";
@@ -29,33 +32,32 @@ pub fn unit_of_error(error: &str) -> Option<usize> {
     (line / LINES_FOR_EACH_UNIT).checked_sub(1).map(|index| index as usize)
 }
 
-fn generated(line: u32) -> String {
+pub(super) fn generated(line: u32) -> String {
     line_marker(Path::new(GENERATED_FILE), line)
+}
+
+/// Some preprocessed C, between the declarations that our edits of it need and our own C.
+pub(super) fn with_primitives(code: &str, ending: &str) -> String {
+    [&generated(1)[1..], include_str!("primitives.h"), code, ending, &generated(1)].concat()
 }
 
 /// Fills in the program's units and its text.
 pub fn assemble(program: &mut Program, request: Request<'_>) {
-    let Program { target, source, types, .. } = &*program;
+    let Program { target, source, graph, .. } = &*program;
     let mut sites = Sites::default();
-    let mut environment =
-        Environment::of(target, &program.translations(), &program.undefined, types, &mut sites);
+    let mut environment = Environment::of(target, source, graph, &mut sites);
     let mut edits = std::mem::take(&mut environment.edits);
     let mut ending = generated(1) + &inline_symbols(source);
     ending.extend(environment.definitions.iter().map(|definition| definition.for_harness.as_str()));
-    add_contracts(program, &mut edits, &mut ending);
+    let (checks, definitions) = contracts::checks(source, &program.contracts, |_| true);
+    edits.extend(checks);
+    ending += &(definitions + &generated(1) + &linked_preconditions(program));
 
-    let is_public = |(home, function): &(&Translation, &Function)| {
-        !std::ptr::eq(*home, source) || entries::is_public(target, source, function)
-    };
     let new_library = || Library {
         source,
-        usage: Usage::new(program.translations()),
-        graph: &program.graph,
-        types,
-        public: entries::callable(target, source, &program.linked)
-            .filter(is_public)
-            .map(|(_, function)| function)
-            .collect(),
+        summaries: Summaries::new(graph),
+        graph,
+        public: entries::public(target, source, &program.linked),
         nondeterministic: &environment.nondeterministic,
         known: Default::default(),
     };
@@ -66,7 +68,7 @@ pub fn assemble(program: &mut Program, request: Request<'_>) {
             break;
         }
         let location = program.in_original(source.locate(function.name_range.start));
-        let mut unit = Unit::named(function.name.clone(), location, index);
+        let mut unit = Unit::named(function.name.to_owned(), location, index);
         let left_out = request.left_out.iter().find(|(name, _)| *name == function.name);
         match left_out.map_or_else(
             || {
@@ -80,12 +82,12 @@ pub fn assemble(program: &mut Program, request: Request<'_>) {
                 unit.harness =
                     planned.callbacks.iter().map(|callback| callback.for_harness.as_str()).collect();
                 unit.harness +=
-                    &emit::harness(&unit.harness_name(), &planned.plan, &program.contracts, types);
+                    &emit::harness(&unit.harness_name(), &planned.plan, &program.contracts, source);
                 ending += &generated(LINES_FOR_EACH_UNIT.saturating_mul(index as u32 + 1));
                 ending += &unit.harness;
-                describe(&mut unit, planned, program, &library, &environment);
+                describe(&mut unit, planned, program, &environment);
                 if !request.settings.malloc_may_fail
-                    && ALLOCATORS.iter().any(|name| unit.reaches.contains(name))
+                    && libc::any_does(graph.undefined(&unit.reaches), Does::Allocate)
                 {
                     unit.assumptions.push("allocation succeeds".into());
                 }
@@ -95,8 +97,8 @@ pub fn assemble(program: &mut Program, request: Request<'_>) {
         units.push(unit);
     }
     drop(library);
-    let code = apply_edits(&source.text, edits);
-    program.text = [&generated(1)[1..], include_str!("primitives.h"), &code, &ending, &generated(1)].concat();
+    program.text = with_primitives(&apply_edits(&source.text, edits), &ending);
+    program.notes = notes(program, &units);
     program.supplied = environment.definitions.iter().map(|definition| definition.supplied()).collect();
     (program.units, program.sites) = (units, sites);
     (program.untyped, program.stubs) = (environment.untyped, environment.stubs);
@@ -116,29 +118,56 @@ fn contained<State, Plan>(
 
 /// A C99 `inline` definition is no symbol until something declares it `extern`.
 fn inline_symbols(source: &Translation) -> String {
-    let inlines = source.functions.iter().filter(|function| {
-        function.is_inline && !function.is_static && !source.lines.in_system_header(function.range.start)
-    });
+    let inlines = source.functions().filter(|it| it.is_inline && !it.is_static && !it.is_in_system_header());
     inlines.map(|function| format!("extern __typeof__({0}) {0};\n", function.name)).collect()
 }
 
-fn add_contracts(program: &Program, edits: &mut Vec<Edit>, ending: &mut String) {
-    let mut contracts: Vec<(&String, &Contract)> = program.contracts.iter().collect();
-    contracts.sort_by_key(|(name, _)| *name);
-    for (name, contract) in contracts {
-        let Some(function) = program.source.function(name) else { continue };
-        edits.push(contract.edit(function));
-        if let Some(signature) = program.types.of_name.get(name).and_then(Type::signature) {
-            *ending += &(generated(1) + &contract.definitions(&program.source, function, signature));
-        }
+/// A harness assumes what a linked function requires, through a function of that file.
+fn linked_preconditions(program: &Program) -> String {
+    let narrowing = program.contracts.iter().filter(|(_, contract)| contract.narrows_inputs());
+    let declarations =
+        narrowing.filter(|(name, _)| program.source.function(name).is_none()).filter_map(|(name, _)| {
+            let signature =
+                Signature { result: Type::Other("int".into()), ..program.source.signature(name)?.clone() };
+            Some(signature.declare(&format!("{ACCEPTS}{name}"), |_| String::new()) + ";\n")
+        });
+    declarations.collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+/// The clauses of what a unit reaches that are neither assumed nor checked.
+fn left_out_of<'a>(program: &'a Program, unit: &'a Unit) -> impl Iterator<Item = &'a Clause> {
+    let defined = program.graph.functions(&unit.reaches).filter_map(|function| program.contract_of(function));
+    let undefined = program.graph.undefined(&unit.reaches).filter_map(|name| program.contracts.get(name));
+    defined.chain(undefined).flat_map(Contract::left_out)
+}
+
+fn notes(program: &Program, units: &[Unit]) -> Vec<String> {
+    // A header's other clauses are about functions that this file does not use.
+    let own = program.contracts.values().flat_map(Contract::left_out).chain(&program.stray_clauses);
+    let own = own.filter(|clause| clause.file == program.target.path);
+    let clauses = own.chain(units.iter().flat_map(|unit| left_out_of(program, unit)));
+    let mut notes: BTreeSet<_> =
+        clauses.map(|it| (it.file.clone(), it.line, contracts::left_out(it))).collect();
+    // Later errors mostly follow from the first.
+    if let Some((at, message)) = program.source.errors().min() {
+        let place = program.source.locate(at);
+        notes.insert((
+            place.file,
+            place.line,
+            format!("libclang cannot read this line, though the compiler can ({message})"),
+        ));
     }
+    let note = |(file, line, text): (PathBuf, _, _)| {
+        format!("{}:{line}: {text}", file.file_name().unwrap_or_default().display())
+    };
+    notes.into_iter().map(note).collect()
 }
 
 /// The error is why the function is skipped, as the end of a sentence that starts with its name.
 fn plan<'a>(
     program: &Program,
     library: &Library<'a>,
-    function: &'a Function,
+    function: Function<'a>,
     index: usize,
     sites: &mut Sites,
 ) -> Result<Planned, String> {
@@ -156,18 +185,14 @@ fn plan<'a>(
     planner::plan(library, function, index, sites).inspect_err(|_| sites.keep(sites_before))
 }
 
-fn describe(
-    unit: &mut Unit,
-    planned: Planned,
-    program: &Program,
-    library: &Library<'_>,
-    environment: &Environment,
-) {
-    let contracts = &program.contracts;
-    let contract = contracts.get(&unit.function);
+fn describe(unit: &mut Unit, planned: Planned, program: &Program, environment: &Environment) {
+    let (source, graph) = (&program.source, &program.graph);
+    let contract = program.contracts.get(&unit.function);
     let Planned { plan, limitations, .. } = planned;
-    unit.reaches = library.graph.reach(plan.calls().map(|call| call.function.as_str()));
-    unit.stubs = environment.stubs.iter().filter(|stub| unit.reaches.contains(stub)).cloned().collect();
+    unit.reaches = graph.reach(plan.calls().filter_map(|call| graph.find(&call.function)));
+    let stubs =
+        graph.undefined(&unit.reaches).filter(|name| environment.stubs.iter().any(|stub| stub == name));
+    unit.stubs = stubs.map(str::to_owned).collect();
     unit.assumptions =
         contract.into_iter().flat_map(Contract::assumptions).chain(limitations.assumptions).collect();
     unit.assumptions.extend(
@@ -175,11 +200,11 @@ fn describe(
             .iter()
             .map(|stub| format!("{stub} is {}, so a stub stands in for it", program.why_stubbed())),
     );
-    let reached = unit.reaches.iter().filter_map(|name| contracts.get(name));
-    unit.assumptions.extend(reached.flat_map(Contract::left_out));
+    let left_out: Vec<_> = left_out_of(program, unit).map(contracts::left_out).collect();
+    unit.assumptions.extend(left_out);
     unit.caps = limitations.caps;
     // An opening assert that calls a function makes the harness call it once more than a caller would.
-    if contract.is_some_and(|contract| contract.calls_functions(library.source)) {
+    if contract.is_some_and(|contract| contract.calls_functions(source)) {
         unit.caps.push("its precondition calls a function".into());
     } else if contract.is_none_or(|contract| !contract.checks_result()) {
         unit.any_length = planner::any_length(&plan);
@@ -188,16 +213,18 @@ fn describe(
         unit.caps.push(format!("{name} makes up only some of what a function could return or write"));
         unit.any_length = None;
     }
+    for function in graph.functions(&unit.reaches) {
+        if let Some((_, message)) = &function.error {
+            unit.caps.push(format!("libclang cannot read {} ({message})", function.name));
+            unit.any_length = None;
+        }
+    }
     unit.invents_state = limitations.invents_state;
     unit.trusts_arguments = limitations.trusts_arguments;
     unit.tape_layout = layout::describe(&plan);
     unit.promises = contract.map_or_else(Vec::new, Contract::promises);
-    unit.result_type = library
-        .types
-        .of_name
-        .get(&unit.function)
-        .and_then(Type::signature)
-        .map_or(Type::Void, |signature| signature.result.writable());
+    unit.result_type =
+        source.signature(&unit.function).map_or(Type::Void, |signature| signature.result.writable());
     unit.plan = Some(plan);
 }
 

@@ -8,13 +8,12 @@ use super::plan::{
     Block, Call, Count, GUESSED_BYTES, MOST_CALLS, Object, Plan, Shape, Slot, Text, drawing_order,
 };
 use super::sites::Scalar;
-use crate::source::preprocess::Types;
-use crate::source::types::Type;
+use crate::source::translation::Translation;
 
 struct Emitter<'a> {
     plan: &'a Plan,
     contracts: &'a HashMap<String, Contract>,
-    types: &'a Types,
+    source: &'a Translation,
     code: String,
     /// Numbers the harness's own variables.
     temporaries: usize,
@@ -24,9 +23,14 @@ macro_rules! line {
     ($emitter:expr, $($text:tt)*) => {{ _ = writeln!($emitter.code, $($text)*); }};
 }
 
-pub fn harness(name: &str, plan: &Plan, contracts: &HashMap<String, Contract>, types: &Types) -> String {
+pub fn harness(
+    name: &str,
+    plan: &Plan,
+    contracts: &HashMap<String, Contract>,
+    source: &Translation,
+) -> String {
     let mut emitter =
-        Emitter { plan, contracts, types, code: format!("void {name}(void) {{\n"), temporaries: 0 };
+        Emitter { plan, contracts, source, code: format!("void {name}(void) {{\n"), temporaries: 0 };
     emitter.body();
     emitter.code + "}\n"
 }
@@ -87,8 +91,7 @@ impl Emitter<'_> {
             line!(self, "__disprove_in_entry(1);");
         }
         let checks_result = is_entry && contract.is_some_and(Contract::checks_result);
-        let result_type =
-            self.types.of_name.get(function).and_then(Type::signature).map(|signature| &signature.result);
+        let result_type = self.source.signature(function).map(|signature| &signature.result);
         // The compiler drops a call of a `const` or `pure` function whose result is not kept.
         let result_type = result_type.filter(|result| !result.is_void());
         let keep = result_type.map_or(String::new(), |result| result.declare("__disprove_returned") + " = ");

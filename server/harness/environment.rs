@@ -4,15 +4,17 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use super::linking::{exports, in_c_library, needed_names};
+use super::linking::{exports, needed};
 use super::sites::{MOST_SITES, Role, Sites};
 use super::supplied::{Definition, drawing_function};
 use super::tape::Kind;
 use crate::project::target::{Property, Target};
 use crate::source::c_text::string_literal;
-use crate::source::preprocess::Types;
-use crate::source::syntax::{self, Edit, descendants};
-use crate::source::translation::Translation;
+use crate::source::graph::Graph;
+use crate::source::libc;
+use crate::source::syntax::Edit;
+use crate::source::translation::{Named, Translation};
+use crate::source::typed::{Expr, ExprKind, Node};
 use crate::source::types::{NumberClass, Signature, Type};
 use crate::source::unassigned::read_before_assigned;
 
@@ -34,56 +36,43 @@ pub struct Environment {
 }
 
 /// The names that nothing defines: not the file, the linked sources or the C library.
-pub fn undefined_names<'a>(translations: &[&'a Translation]) -> BTreeSet<&'a str> {
-    let needed = translations.iter().flat_map(|source| needed_names(source));
+fn undefined_names(graph: &Graph) -> BTreeSet<&str> {
+    let needed =
+        graph.sources().flat_map(|source| needed(source).into_iter().map(|named| source.name(named)));
     needed
-        .filter(|name| !translations.iter().any(|source| exports(source, name)) && !in_c_library(name))
+        .filter(|name| !graph.sources().any(|source| exports(source, name)) && !libc::is_in_library(name))
         .collect()
 }
 
-/// Whether the compiler has to be asked for the type of an undefined function.
-pub fn needs_type(source: &Translation, name: &str) -> bool {
-    source.prototypes.contains_key(name) && kind_by_name(name, false).is_none()
-}
-
 /// What SV-COMP's functions draw. The name decides, since programs declare them loosely.
-fn kind_by_name(function: &str, is_32_bit: bool) -> Option<(Kind, &'static str)> {
+fn kind_by_name(function: &str, is_32_bit: bool) -> Option<Kind> {
     let by_model = |narrow, wide| if is_32_bit { narrow } else { wide };
     Some(match function.strip_prefix("__VERIFIER_nondet_")? {
-        "bool" | "_Bool" => (Kind::Bool, "_Bool"),
-        "char" => (Kind::I8, "char"),
-        "uchar" => (Kind::U8, "unsigned char"),
-        "short" => (Kind::I16, "short"),
-        "ushort" => (Kind::U16, "unsigned short"),
-        "int" => (Kind::I32, "int"),
-        "uint" | "unsigned" => (Kind::U32, "unsigned"),
-        "long" => (by_model(Kind::I32, Kind::I64), "long"),
-        "ulong" => (by_model(Kind::U32, Kind::U64), "unsigned long"),
-        "longlong" => (Kind::I64, "long long"),
-        "ulonglong" => (Kind::U64, "unsigned long long"),
-        "float" => (Kind::F32, "float"),
-        "double" => (Kind::F64, "double"),
+        "bool" | "_Bool" => Kind::Bool,
+        "char" => Kind::I8,
+        "uchar" => Kind::U8,
+        "short" => Kind::I16,
+        "ushort" => Kind::U16,
+        "int" => Kind::I32,
+        "uint" | "unsigned" => Kind::U32,
+        "long" => by_model(Kind::I32, Kind::I64),
+        "ulong" => by_model(Kind::U32, Kind::U64),
+        "longlong" => Kind::I64,
+        "ulonglong" => Kind::U64,
+        "float" => Kind::F32,
+        "double" => Kind::F64,
         _ => return None,
     })
 }
 
 impl Environment {
-    pub fn of(
-        target: &Target,
-        translations: &[&Translation],
-        undefined: &[String],
-        types: &Types,
-        sites: &mut Sites,
-    ) -> Self {
-        let (mut environment, source) = (Self::default(), translations[0]);
-        let is_task = target.property == Property::UnreachCall;
-        for name in undefined.iter().map(String::as_str) {
-            let signature = types.of_name.get(name).and_then(Type::signature);
+    pub fn of(target: &Target, source: &Translation, graph: &Graph, sites: &mut Sites) -> Self {
+        let (mut environment, is_task) = (Self::default(), target.property == Property::UnreachCall);
+        for name in undefined_names(graph) {
+            let signature = source.signature(name);
             let is_nondeterministic = name.starts_with("__VERIFIER_nondet_") || name.starts_with("nondet_");
             match (kind_by_name(name, target.is_32_bit()), signature) {
-                (Some((kind, type_name)), _) => {
-                    environment.add_named_draw(source, name, kind, type_name, sites)
-                }
+                (Some(kind), _) => environment.add_named_draw(graph, name, kind, sites),
                 _ if ASSUMES.contains(&name)
                     || FAILS.contains(&name)
                     || (ASSERTS.contains(&name) && !is_task) =>
@@ -108,25 +97,22 @@ impl Environment {
                         signature,
                         "",
                         sites,
-                        &types.records,
+                        &source.typed.records,
                     ));
                 }
-                _ => environment.add_stub(translations, name, signature, types, sites),
+                _ => environment.add_stub(source, graph, name, sites),
             }
         }
-        for function in
-            source.functions.iter().filter(|function| !source.lines.in_system_header(function.range.start))
-        {
+        for function in source.functions().filter(|function| !function.is_in_system_header()) {
             if is_task && function.name == "reach_error" {
                 environment
                     .edits
-                    .push(Edit::insert(function.body.start + 1, "__disprove_fail(\"reach_error\");"));
+                    .push(Edit::insert(function.body.range.start + 1, "__disprove_fail(\"reach_error\");"));
             }
-            for local in read_before_assigned(source, function) {
-                if sites.count() <= MOST_SITES {
-                    let (name, of_type) = (&local.name, Type::Other(local.type_name.clone()));
-                    let draw =
-                        sites.add(Role::Unassigned, name, &of_type, kind_by_type(&local.type_name), 0).draw();
+            for local in read_before_assigned(function) {
+                if let Some(number) = local.of_type.number().filter(|_| sites.count() <= MOST_SITES) {
+                    let name = local.name;
+                    let draw = sites.number(Role::Unassigned, name, local.of_type, number).draw();
                     let each = format!(
                         "for (unsigned long __disprove_i = 0; __disprove_i < sizeof {name} / sizeof {name}[0]; __disprove_i++)"
                     );
@@ -135,37 +121,18 @@ impl Environment {
                     } else {
                         format!(" {name} = {draw};")
                     };
-                    // A draw cannot reach every value of these.
-                    if !local.type_name.contains("long double") && !local.type_name.contains("128") {
-                        environment.edits.push(Edit::insert(local.after, text));
-                    }
+                    environment.edits.push(Edit::insert(local.after, text));
                 }
             }
         }
         environment
     }
 
-    fn add_named_draw(
-        &mut self,
-        source: &Translation,
-        name: &str,
-        kind: Kind,
-        type_name: &str,
-        sites: &mut Sites,
-    ) {
-        let declared =
-            source.prototypes.get(name).and_then(|range| source.node_at(range).child_by_field_name("type"));
-        let is_declared_somewhere = || {
-            regex::Regex::new(&format!(r"{}\s+{name}\b", regex::escape(type_name)))
-                .is_ok_and(|pattern| pattern.is_match(&source.code))
-        };
-        let result = match declared {
-            Some(node) => source.code_of(node),
-            None if is_declared_somewhere() => type_name,
-            None => "int",
-        };
+    fn add_named_draw(&mut self, graph: &Graph, name: &str, kind: Kind, sites: &mut Sites) {
+        let declared = graph.sources().find_map(|source| source.type_of(source.named(name)?).signature());
+        let result = declared.map_or("int".into(), |signature| signature.result.bare().declare(""));
         let draw =
-            sites.add(Role::Supplied, &format!("{name}()"), &Type::Other(result.to_owned()), kind, 0).draw();
+            sites.add(Role::Supplied, &format!("{name}()"), &Type::Other(result.clone()), kind, 0).draw();
         self.nondeterministic.insert(name.to_owned());
         self.definitions.push(Definition::new(
             name,
@@ -184,42 +151,39 @@ impl Environment {
         is_task: bool,
     ) {
         let fails = FAILS.contains(&name) && (!is_task || name == "reach_error");
-        for function in source.functions.iter().filter(|function| function.calls.contains(name)) {
-            for call in descendants(source.body(function)).filter(|node| node.kind() == "call_expression") {
-                let (Some(callee), Some(list)) =
-                    (call.child_by_field_name("function"), call.child_by_field_name("arguments"))
-                else {
-                    continue;
-                };
-                if source.code_of(callee) != name {
-                    continue;
+        let callee = source.named(name);
+        let users = source
+            .functions()
+            .filter(|it| callee.is_some_and(|callee| source.uses[&it.named()].contains(&callee)));
+        for call in users.flat_map(|function| function.definition.nodes()).filter_map(Node::expr) {
+            let ExprKind::Call(_, arguments) = &call.kind else { continue };
+            if call.callee().map(Named::Function) != callee {
+                continue;
+            }
+            let mut around = |inner: &Expr, before: &str, after: &str| {
+                // Line breaks stay, so that the lines after the call keep their numbers.
+                let breaks =
+                    |range: std::ops::Range<usize>| "\n".repeat(source.code[range].matches('\n').count());
+                let (head, tail) = (call.range.start..inner.range.start, inner.range.end..call.range.end);
+                self.edits.push(Edit { text: format!("{before}{}", breaks(head.clone())), range: head });
+                self.edits.push(Edit { text: format!("{after}{}", breaks(tail.clone())), range: tail });
+            };
+            match arguments.first() {
+                Some(condition) if ASSUMES.contains(&name) => {
+                    around(condition, "__disprove_assume((", ") != 0)")
                 }
-                let mut around = |inner: tree_sitter::Node<'_>, before: &str, after: &str| {
-                    // Line breaks stay, so that the lines after the call keep their numbers.
-                    let breaks =
-                        |range: std::ops::Range<usize>| "\n".repeat(source.code[range].matches('\n').count());
-                    let (head, tail) =
-                        (call.start_byte()..inner.start_byte(), inner.end_byte()..call.end_byte());
-                    self.edits.push(Edit { text: format!("{before}{}", breaks(head.clone())), range: head });
-                    self.edits.push(Edit { text: format!("{after}{}", breaks(tail.clone())), range: tail });
-                };
-                match syntax::children(list).first() {
-                    Some(&condition) if ASSUMES.contains(&name) => {
-                        around(condition, "__disprove_assume((", ") != 0)")
-                    }
-                    Some(&condition) if ASSERTS.contains(&name) => {
-                        let what =
-                            string_literal(format!("{name}({})", source.code_of(condition)).as_bytes());
-                        around(condition, "((", &format!(") ? (void)0 : __disprove_fail({what}))"));
-                    }
-                    _ => {
-                        let text = if fails {
-                            format!("__disprove_fail(\"{name}\")")
-                        } else {
-                            "__disprove_assume(0)".into()
-                        };
-                        self.edits.push(Edit { range: call.byte_range(), text });
-                    }
+                Some(condition) if ASSERTS.contains(&name) => {
+                    let what =
+                        string_literal(format!("{name}({})", source.code_of(&condition.range)).as_bytes());
+                    around(condition, "((", &format!(") ? (void)0 : __disprove_fail({what}))"));
+                }
+                _ => {
+                    let text = if fails {
+                        format!("__disprove_fail(\"{name}\")")
+                    } else {
+                        "__disprove_assume(0)".into()
+                    };
+                    self.edits.push(Edit { range: call.range.clone(), text });
                 }
             }
         }
@@ -247,22 +211,12 @@ impl Environment {
         _ = writeln!(self.untyped, "void {name}(void) {{ __disprove_assume(0); }}");
     }
 
-    fn add_stub(
-        &mut self,
-        translations: &[&Translation],
-        name: &str,
-        signature: Option<&Signature>,
-        types: &Types,
-        sites: &mut Sites,
-    ) {
+    fn add_stub(&mut self, source: &Translation, graph: &Graph, name: &str, sites: &mut Sites) {
         let called = format!("    __disprove_stub_called({});\n", self.stubs.len());
         self.stubs.push(name.to_owned());
-        let source = translations[0];
-        let never_returns = source
-            .prototypes
-            .get(name)
-            .is_some_and(|range| source.code[range.clone()].to_lowercase().contains("noreturn"));
-        if let Some(signature) = signature {
+        let never_returns =
+            matches!(source.named(name), Some(Named::Function(id)) if source.typed[id].never_returns);
+        if let Some(signature) = source.signature(name) {
             let opening = if never_returns { called + "    __disprove_assume(0);\n" } else { called };
             self.definitions.push(drawing_function(
                 name,
@@ -270,9 +224,9 @@ impl Environment {
                 signature,
                 &opening,
                 sites,
-                &types.records,
+                &source.typed.records,
             ));
-        } else if translations.iter().any(|source| source.globals.contains_key(name)) {
+        } else if graph.sources().any(|source| matches!(source.named(name), Some(Named::Variable(_)))) {
             _ = writeln!(self.untyped, "__attribute__((aligned(64))) char {name}[65536];");
         } else {
             let draw = sites
@@ -280,18 +234,5 @@ impl Environment {
                 .draw();
             _ = writeln!(self.untyped, "long {name}(void) {{\n{called}    return {draw};\n}}");
         }
-    }
-}
-
-/// A draw that reaches every value of a built-in type.
-fn kind_by_type(type_name: &str) -> Kind {
-    let has = |word| type_name.split_whitespace().any(|part| part == word);
-    match () {
-        _ if has("float") => Kind::F32,
-        _ if has("double") => Kind::F64,
-        _ if has("char") => Kind::I8,
-        _ if has("short") => Kind::I16,
-        _ if !has("long") && (has("int") || has("unsigned") || has("signed")) => Kind::I32,
-        _ => Kind::I64,
     }
 }

@@ -1,147 +1,213 @@
 //! Hashes all of the code that a unit's verdict depends on, and none of its line numbers.
+//!
+//! The typed program says which definitions those are. Their preprocessed text is what is hashed, since it also
+//! holds what libclang does not show.
 
-use std::collections::{BTreeSet, HashMap};
-use std::sync::LazyLock;
+use std::collections::BTreeSet;
+use std::fmt::Debug;
+use std::ops::Range;
+use std::sync::OnceLock;
 
+use blake3::{Hash, Hasher};
 use dashmap::DashMap;
-use regex::Regex;
 
 use super::program::Program;
 use super::unit::Unit;
-use crate::source::comments::words;
-use crate::source::reach::Reach;
-use crate::source::translation::{Function, Translation};
+use crate::source::assertions::is_failure;
+use crate::source::graph::{Reach, Symbol};
+use crate::source::libc;
+use crate::source::translation::{Function, Named, Translation};
+use crate::source::typed::{ExprKind, Node, Origin, StmtKind};
 
-/// Drops what moves when other code is edited: line markers, the line in an assertion, and the harness's numbering.
-fn add_code(hasher: &mut blake3::Hasher, text: &str) {
-    static PLACES: LazyLock<Regex> = LazyLock::new(|| {
-        let string = r#""(?:\\.|[^"\\\n])*""#;
-        Regex::new(&format!(r"(__assert_fail *\({string}, *{string}, *)\d+|{string}"))
-            .expect("a valid pattern")
-    });
-    let is_marker = |line: &&str| {
-        line.strip_prefix("# ").is_some_and(|rest| rest.starts_with(|first: char| first.is_ascii_digit()))
-    };
-    for line in text.lines().map(str::trim).filter(|line| !line.is_empty() && !is_marker(line)) {
-        let without_place =
-            |found: &regex::Captures<'_>| found.get(1).unwrap_or(found.get_match()).as_str().to_owned();
-        let line = if line.contains("__assert_fail") {
-            PLACES.replace_all(line, without_place)
-        } else {
-            line.into()
-        };
-        hasher.update(line.as_bytes()).update(b"\n");
-    }
+/// With these, a function runs although no code names it.
+const RUNS_BY_ITSELF: [&str; 3] = ["constructor", "destructor", "section"];
+
+fn add(hasher: &mut Hasher, value: impl Debug) {
+    hasher.update(format!("{value:?}\n").as_bytes());
 }
 
-/// Everything but the bodies of functions. A pragma acts beyond the body that holds it.
-fn add_outline(hasher: &mut blake3::Hasher, source: &Translation) {
-    let mut done = 0;
-    for function in &source.functions {
-        add_code(hasher, &source.text[done..function.body.start]);
-        let body = &source.text[function.body.clone()];
-        if body.contains("pragma") || body.contains("__attribute") || body.contains("asm") {
-            add_code(hasher, body);
+/// Without blank lines and directives, and so without line markers. A pragma stays.
+fn add_code(hasher: &mut Hasher, source: &Translation, range: Range<usize>) {
+    let lines = source.text[range.clone()].lines().zip(source.code[range].lines());
+    for (text, code) in lines.filter(|(text, _)| !text.trim().is_empty()) {
+        if !code.trim().is_empty() || text.contains("pragma") {
+            hasher.update(text.trim().as_bytes()).update(b"\n");
         }
-        done = function.body.end;
     }
-    add_code(hasher, &source.text[done..]);
 }
 
-/// The comments that we obey, each with the code line that it is about.
-fn add_annotations(hasher: &mut blake3::Hasher, text: &[u8]) {
+/// Without the line that each assertion would report.
+fn add_function(hasher: &mut Hasher, function: Function<'_>) {
+    let calls = function.nodes().filter_map(Node::expr).filter(|expr| is_failure(function.home, expr));
+    let arguments = calls.flat_map(|call| Node::Expr(call).parts()).filter_map(Node::expr);
+    let numbers = arguments
+        .map(|it| it.unconverted())
+        .filter(|it| matches!(it.kind, ExprKind::Integer(_, Origin::Number)));
+    let mut done = function.range.start;
+    for (start, end) in numbers.map(|line| (line.range.start, line.range.end)).collect::<BTreeSet<_>>() {
+        add_code(hasher, function.home, done..start.max(done));
+        done = done.max(end);
+    }
+    add_code(hasher, function.home, done..function.range.end.max(done));
+}
+
+/// Everything but the bodies of functions: types, layouts, initial values, attributes and pragmas.
+fn add_outline(hasher: &mut Hasher, source: &Translation) {
+    let mut done = 0;
+    for function in source.functions() {
+        let body = &function.body.range;
+        let is_unread = |node| matches!(node, Node::Stmt(it) if matches!(it.kind, StmtKind::Unread(..)));
+        // A pragma or assembly acts beyond the body that holds it.
+        let acts_beyond = function.error.is_some()
+            || source.typed.doubts.iter().any(|doubt| body.contains(&doubt.at))
+            || function.nodes().any(is_unread);
+        if !acts_beyond && done <= body.start {
+            add_code(hasher, source, done..body.start);
+            done = body.end;
+        }
+    }
+    add_code(hasher, source, done..source.text.len());
+    source.typed.doubts.iter().for_each(|doubt| add(hasher, &doubt.kind));
+}
+
+/// The comments that silence a line, each with the code line that it is about.
+fn add_silencing(hasher: &mut Hasher, text: &[u8]) {
     let mut is_wanted = false;
     for line in String::from_utf8_lossy(text).lines().map(str::trim) {
-        is_wanted |= ["//@", "/*@", "disprove: ignore"].iter().any(|sign| line.contains(sign));
+        is_wanted |= line.contains("disprove: ignore");
         if is_wanted {
-            hasher.update(line.as_bytes()).update(b"\n");
-            is_wanted = line.is_empty() || line.starts_with(['/', '*', '@']);
+            add(hasher, line);
+            is_wanted = line.is_empty() || line.starts_with(['/', '*']);
         }
     }
 }
 
-/// Contracts and the sizes of parameters can call functions too, which no unit lists as reached.
-fn names_beside_bodies(program: &Program) -> impl Iterator<Item = &str> {
-    let sizes = program.translations().into_iter().flat_map(|source| {
-        let heads =
-            source.functions.iter().map(|function| &source.code[function.range.start..function.body.start]);
-        heads.filter_map(|head| Some(head.split_once('[')?.1))
-    });
-    let clauses = program.contracts.values().flat_map(|contract| &contract.clauses);
-    sizes.chain(clauses.filter_map(|clause| clause.code.as_deref())).flat_map(words)
+/// What may run, or be read, although no unit reaches it.
+fn hidden_roots(program: &Program) -> Vec<Symbol> {
+    let mut roots = Vec::new();
+    for (source, contracts) in program.contracts_by_source() {
+        let clauses = contracts.values().flat_map(|contract| &contract.clauses);
+        let in_clauses =
+            clauses.filter_map(|clause| clause.code.as_deref()).flat_map(|code| source.named_in(code));
+        let is_hidden = |named: &Named| {
+            source.attributes(*named).iter().any(|name| RUNS_BY_ITSELF.contains(&name.as_str()) || name == "asm")
+                // The C library calls the program's own `malloc`, for one.
+                || (source.is_external(*named) && libc::is_in_library(source.name(*named)))
+        };
+        let hidden = source.all_named().filter(|named| source.defines(*named)).filter(is_hidden);
+        roots.extend(hidden.chain(in_clauses).map(|named| program.graph.symbol(source, named)));
+    }
+    roots
 }
 
-/// What all the units of a program depend on.
+/// The keys of a program's units.
 pub struct Fingerprints<'a> {
     program: &'a Program,
-    shared: blake3::Hasher,
-    /// Two files may each have a function of the same name.
-    definitions: HashMap<&'a str, Vec<(&'a Translation, &'a Function)>>,
-    hashes: DashMap<&'a str, blake3::Hash>,
+    context: String,
+    shared: OnceLock<Hasher>,
+    /// Many units reach the same function, so it is hashed once.
+    hashes: DashMap<Symbol, Hash>,
 }
 
 impl<'a> Fingerprints<'a> {
     /// `context` is the rest: the settings and the tools.
     pub fn new(program: &'a Program, context: &str) -> Self {
-        let mut shared = blake3::Hasher::new();
-        let flags: Vec<_> = program.linked.iter().map(|linked| &linked.flags).collect();
-        shared.update(
-            format!("{context} {:?} {:?} {flags:?}", program.target.property, program.target.flags)
-                .as_bytes(),
-        );
-        program.translations().into_iter().for_each(|source| add_outline(&mut shared, source));
-        let files: BTreeSet<_> =
-            program.translations().into_iter().flat_map(|source| source.lines.user_files()).collect();
-        files.into_iter().for_each(|file| add_annotations(&mut shared, &program.file_text(file)));
-        let mut definitions: HashMap<&str, Vec<_>> = HashMap::new();
-        for source in program.translations() {
-            for function in &source.functions {
-                definitions.entry(&function.name).or_default().push((source, function));
-            }
-        }
-        let mut all = Self { program, shared, definitions, hashes: DashMap::new() };
-        let beside_bodies = program.graph.reach(names_beside_bodies(program));
-        all.shared = all.with_functions(all.shared.clone(), &beside_bodies);
-        all
+        Self { program, context: context.to_owned(), shared: OnceLock::new(), hashes: DashMap::new() }
     }
 
-    fn with_functions(&self, mut hasher: blake3::Hasher, reach: &Reach) -> blake3::Hasher {
-        for hash in self.program.graph.with_sharers(reach).iter().filter_map(|name| self.of_function(name)) {
-            hasher.update(hash.as_bytes());
+    pub fn of(&self, unit: &Unit) -> String {
+        let mut hasher = self.shared.get_or_init(|| self.shared()).clone();
+        add(&mut hasher, (&unit.caps, &unit.assumptions, &unit.stubs));
+        hasher.update(&postcard::to_stdvec(&unit.plan).expect("every plan can be written"));
+        self.with_symbols(hasher, &unit.reaches).finalize().to_hex().to_string()
+    }
+
+    /// What all the units depend on.
+    fn shared(&self) -> Hasher {
+        let (program, target, mut hasher) = (self.program, &self.program.target, Hasher::new());
+        add(&mut hasher, (&self.context, target.property, &target.flags, &target.notes));
+        program.linked.iter().for_each(|linked| add(&mut hasher, (&linked.path, &linked.flags)));
+        // Any other file may then give a variable its initial value.
+        let mut flags = program.linked.iter().flat_map(|linked| &linked.flags).chain(&target.flags);
+        if flags.any(|flag| flag == "-fcommon") {
+            let others = target.neighbours.iter().map(|neighbour| &neighbour.path);
+            add(&mut hasher, others.filter(|path| **path != target.path).collect::<BTreeSet<_>>());
+        }
+        program.graph.sources().for_each(|source| add_outline(&mut hasher, source));
+        let files: BTreeSet<_> =
+            program.graph.sources().flat_map(|source| source.lines.user_files()).collect();
+        files.into_iter().for_each(|file| add_silencing(&mut hasher, &program.file_text(file)));
+        self.with_symbols(hasher, &program.graph.reach(hidden_roots(program)))
+    }
+
+    fn with_symbols(&self, mut hasher: Hasher, reach: &Reach) -> Hasher {
+        for symbol in self.program.graph.with_sharers(reach).symbols() {
+            hasher.update(self.hashes.entry(symbol).or_insert_with(|| self.of_symbol(symbol)).as_bytes());
         }
         hasher
     }
 
-    /// Many units reach the same function, so it is hashed once.
-    fn of_function(&self, name: &str) -> Option<blake3::Hash> {
-        let hash = || {
-            let mut hasher = blake3::Hasher::new();
-            for (source, function) in self.definitions.get(name).into_iter().flatten() {
-                add_code(&mut hasher, &source.text[function.range.clone()]);
+    fn of_symbol(&self, symbol: Symbol) -> Hash {
+        let (graph, mut hasher) = (&self.program.graph, Hasher::new());
+        for (source, named) in graph.declarations(symbol) {
+            // A declaration in any body can add to these.
+            let attributes: BTreeSet<_> = source.attributes(named).iter().collect();
+            add(&mut hasher, (source.type_of(named).declare(graph.name(symbol)), attributes));
+            if let Some(function) = source.as_function(named) {
+                add_function(&mut hasher, function);
+                for clause in self.program.contract_of(function).iter().flat_map(|contract| &contract.clauses)
+                {
+                    add(&mut hasher, (clause.is_requires, &clause.code));
+                }
             }
-            for clause in self.program.contracts.get(name).into_iter().flat_map(|contract| &contract.clauses)
-            {
-                hasher.update(format!("{} {:?}", clause.is_requires, clause.code).as_bytes());
-            }
-            hasher.finalize()
-        };
-        let (&name, _) = self.definitions.get_key_value(name)?;
-        Some(*self.hashes.entry(name).or_insert_with(hash))
+        }
+        hasher.finalize()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::harness::prepare::prepared;
+
+    const CODE: &str = "#include <assert.h>
+        struct pair { char a; int b; };
+        static int level = 1;
+        static int helper(int x) { assert(x); return x + sizeof(struct pair); }
+        int entry(int x) { return helper(x) / level; }
+        int sharer(void) { return level; }
+        __attribute__((constructor)) void early(void) { /*early*/ }
+        int apart(int level) { /*apart*/ return level; }\n";
+
+    async fn key(code: &str, flags: &[&str], neighbours: &[&str]) -> String {
+        let program = prepared(code, flags, neighbours).await;
+        Fingerprints::new(&program, "").of(program
+            .units
+            .iter()
+            .find(|unit| unit.function == "entry")
+            .unwrap())
     }
 
-    pub fn of(&self, unit: &Unit) -> String {
-        static NUMBERING: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(__disprove_(?:unit_|callback_|[a-z]+\d*\())\d+").expect("a valid pattern")
-        });
-        let mut hasher = self.shared.clone();
-        hasher.update(format!("{:?} {:?} {:?}", unit.caps, unit.assumptions, unit.stubs).as_bytes());
-        hasher.update(
-            NUMBERING
-                .replace_all(&unit.harness, |found: &regex::Captures<'_>| {
-                    if found[1].ends_with("block(") { found[0].to_owned() } else { found[1].to_owned() }
-                })
-                .as_bytes(),
-        );
-        self.with_functions(hasher, &unit.reaches).finalize().to_hex().to_string()
+    #[tokio::test]
+    async fn the_key_changes_with_what_a_verdict_depends_on_and_with_nothing_else() {
+        let first = key(CODE, &[], &[]).await;
+        for (old, new, matters) in [
+            ("struct pair {", "// moved\n\nstruct pair {", false),
+            ("/*apart*/", "int unset; level += unset;", false),
+            ("x + sizeof", "x - sizeof", true),
+            ("char a;", "long a;", true),
+            ("level = 1", "level = 0", true),
+            ("{ return level; }", "{ return level--; }", true),
+            ("/*early*/", "__builtin_trap();", true),
+            ("/*apart*/", "_Pragma(\"weak entry\")", true),
+            ("/*apart*/", "__asm__(\"nop\");", true),
+            ("/*apart*/", "extern int entry(int) __attribute__((cold));", true),
+            ("static int helper", "//@ requires x > 1;\nstatic int helper", true),
+            ("/ level; }", "/ level; } // disprove: ignore", true),
+        ] {
+            assert_eq!(key(&CODE.replacen(old, new, 1), &[], &[]).await != first, matters, "{new}");
+        }
+        assert_eq!(key(CODE, &[], &["other.c"]).await, first);
+        assert_ne!(key(CODE, &["-fcommon"], &["other.c"]).await, key(CODE, &["-fcommon"], &[]).await);
     }
 }

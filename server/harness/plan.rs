@@ -1,5 +1,7 @@
 //! How a unit's input is built. `emit` writes a plan as the harness, and `decode` reads a tape against it.
 
+use serde::Serialize;
+
 use super::sites::Scalar;
 use super::supplied::Definition;
 use crate::source::types::Type;
@@ -8,7 +10,8 @@ pub const LONGEST: u32 = 300;
 pub const MOST_CALLS: u32 = 24;
 pub const GUESSED_BYTES: u64 = 4096;
 
-#[derive(Clone, Debug)]
+/// It is serialised for the cache's key, without the numbering that depends on the other units.
+#[derive(Clone, Debug, Serialize)]
 pub struct Plan {
     /// Buffers that every call shares.
     pub shared: Vec<Slot>,
@@ -22,7 +25,7 @@ pub struct Plan {
 }
 
 /// A value that only its own type's functions may make and change.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Object {
     pub name: String,
     pub of_type: Type,
@@ -32,7 +35,7 @@ pub struct Object {
     pub constructors: Option<(Scalar, Vec<Call>)>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Call {
     pub function: String,
     pub arguments: Vec<Slot>,
@@ -45,14 +48,14 @@ pub struct Call {
 }
 
 /// A parameter, a field or a shared variable.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Slot {
     pub name: String,
     pub of_type: Type,
     pub shape: Shape,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub enum Shape {
     Zero,
     Scalar(Scalar),
@@ -61,14 +64,14 @@ pub enum Shape {
     Block(Block),
     Text(Text),
     /// Its name in the harness, and its definition.
-    Callback(String, Definition),
+    Callback(#[serde(skip)] String, Definition),
     /// An expression over the plan's own variables, such as `&queue`.
     Named(String),
     /// NULL when the draw gives 1.
     Nullable(Scalar, Box<Shape>),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Block {
     pub element_type: Type,
     pub element: Box<Shape>,
@@ -79,7 +82,7 @@ pub struct Block {
     pub freed: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Count {
     Fixed(u64),
     /// The value of this other slot.
@@ -93,7 +96,7 @@ pub enum Count {
     },
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Text {
     pub length: Scalar,
     pub byte: Scalar,

@@ -1,19 +1,21 @@
 //! Makes a file ready to check.
 
-use std::collections::HashMap;
+use std::borrow::Cow;
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+
+use regex::bytes::Regex;
 
 use super::assemble::assemble;
 use super::contracts::contracts;
-use super::environment::{needs_type, undefined_names};
 use super::linking;
-use super::planner::{self, entries};
-use super::program::{Linked, Program, translations};
+use super::program::Program;
 use crate::project::settings::Settings;
 use crate::project::target::{Property, Target};
-use crate::project::{is_header, without_byte_order_mark};
-use crate::source::comments::{self, Clause};
+use crate::project::{is_header, is_preprocessed, without_byte_order_mark};
+use crate::source::clang::Reader;
+use crate::source::graph::Graph;
 use crate::source::preprocess::{Front, SourceError};
-use crate::source::translation::Translation;
 use crate::tools::cc::Compiler;
 use crate::tools::process::Limits;
 use crate::tools::scratch::Scratch;
@@ -26,48 +28,91 @@ pub struct Request<'a> {
     pub left_out: &'a [(String, String)],
     pub settings: &'a Settings,
     pub compiler: &'a Compiler,
+    pub libclang: Option<&'a Path>,
     pub limits: Limits,
 }
 
 pub async fn prepare(mut target: Target, request: Request<'_>) -> Result<Program, SourceError> {
     let scratch = Scratch::new()?;
-    let front = Front { compiler: request.compiler, scratch: scratch.path(), limits: request.limits };
-    if target.property == Property::UnreachCall {
+    // The library loads while the compiler preprocesses.
+    let reader = Reader::start(request.libclang, scratch.path(), request.limits)?;
+    let front = Front {
+        compiler: request.compiler,
+        reader: &reader,
+        scratch: scratch.path(),
+        limits: request.limits,
+    };
+    let is_task = target.property == Property::UnreachCall;
+    if is_task {
         target.text = without_line_markers(&target.text).into();
     }
     target.flags.extend(implementation_switches(&target));
-    let (source, clauses) = read(front, &target).await?;
+    let (source, clauses) =
+        front.read(&target.path, &with_own_lines(&target), &target.flags, !is_task).await?;
     let linked = linking::link(front, &target, &source).await?;
-    let undefined: Vec<String> =
-        undefined_names(&translations(&source, &linked)).into_iter().map(str::to_owned).collect();
-    let questions = type_questions(&target, &source, &linked, &undefined);
-    let types = front
-        .types(&source, &questions.iter().map(String::as_str).collect::<Vec<_>>(), &target.flags)
-        .await?;
-    let mut program = Program::unharnessed(target, source, linked, scratch);
-    program.contracts = match program.target.property {
-        Property::Safety => contracts(&program.source, clauses, !request.settings.check_opening_asserts),
-        Property::UnreachCall => HashMap::new(),
-    };
-    (program.types, program.undefined) = (types, undefined);
+    drop(reader);
+    let (mut contracts, strays) =
+        contracts(&source, clauses, !is_task && !request.settings.check_opening_asserts);
+    for (name, contract) in linked.iter().flat_map(|linked| linked.exported_contracts()) {
+        if source.function(name).is_none() {
+            contracts.entry(name.clone()).or_default().adopt(contract);
+        }
+    }
+    let source = Arc::new(source);
+    let sources = [&source].into_iter().chain(linked.iter().map(|linked| &linked.translation));
+    let graph = Graph::of(sources.cloned().collect()).into();
+    let mut program = Program::unharnessed(target, source, linked, graph, scratch);
+    (program.contracts, program.stray_clauses) = (contracts, strays);
     assemble(&mut program, request);
     Ok(program)
 }
 
-/// The same code with other units, for which the compiler need not be asked again.
+/// The same code with other units, for which it need not be read again.
 pub fn prepare_again(earlier: &Program, request: Request<'_>) -> Result<Program, SourceError> {
     let (target, source, linked) = (earlier.target.clone(), earlier.source.clone(), earlier.linked.clone());
-    let mut program = Program::unharnessed(target, source, linked, Scratch::new()?);
-    (program.types, program.undefined) = (earlier.types.clone(), earlier.undefined.clone());
-    program.contracts = earlier.contracts.clone();
+    let mut program = Program::unharnessed(target, source, linked, earlier.graph.clone(), Scratch::new()?);
+    (program.contracts, program.stray_clauses) = (earlier.contracts.clone(), earlier.stray_clauses.clone());
     assemble(&mut program, request);
     Ok(program)
 }
 
-/// A task's markers name the files that it was made from, which its user does not have.
+/// For a test: `code` as a file of its own, with empty neighbours of these names.
+#[cfg(test)]
+pub async fn prepared(code: &str, flags: &[&str], neighbours: &[&str]) -> Program {
+    use crate::project::target::Neighbour;
+    let settings = Settings::default();
+    let tools = crate::tools::toolbox::Toolbox::find(&settings.tools);
+    let neighbour = |name: &&str| Neighbour { path: Path::new("/project").join(name), flags: Vec::new() };
+    let target = Target {
+        path: "/project/code.c".into(),
+        text: code.as_bytes().into(),
+        property: Property::Safety,
+        flags: flags.iter().map(|flag| flag.to_string()).collect(),
+        neighbours: neighbours.iter().map(neighbour).collect(),
+        notes: Vec::new(),
+    };
+    let limits = Limits::until(std::time::Instant::now() + std::time::Duration::from_secs(120));
+    let (compiler, libclang) = (tools.cc.as_ref().unwrap(), tools.libclang.as_deref());
+    prepare(target, Request { only: &[], left_out: &[], settings: &settings, compiler, libclang, limits })
+        .await
+        .unwrap()
+}
+
+/// Line markers name the files that this one was made from, which its user may not have.
 fn without_line_markers(text: &[u8]) -> Vec<u8> {
-    let marker = regex::bytes::Regex::new(r"(?m-u)^#\s*(line\s+)?\d.*$").expect("a valid pattern");
-    marker.replace_all(without_byte_order_mark(text), b"").into_owned()
+    static MARKER: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?m-u)^#[ \t]*(line[ \t]+)?\d.*$").expect("a valid pattern"));
+    MARKER.replace_all(without_byte_order_mark(text), b"").into_owned()
+}
+
+/// A finding belongs on the line of the file that is checked, whatever `#line` says, unless the code asks for its line.
+fn with_own_lines(target: &Target) -> Cow<'_, [u8]> {
+    let text = String::from_utf8_lossy(&target.text);
+    let is_renumbered = text.contains("#line") && !is_preprocessed(&target.path);
+    match is_renumbered && !text.contains("__LINE__") && !text.contains("__FILE__") {
+        true => without_line_markers(&target.text).into(),
+        false => Cow::Borrowed(&target.text),
+    }
 }
 
 /// A single-header library keeps its code behind a macro that its one user defines.
@@ -75,64 +120,11 @@ fn implementation_switches(target: &Target) -> Vec<String> {
     if !is_header(&target.path) {
         return Vec::new();
     }
-    let test = regex::bytes::Regex::new(
-        r"(?m-u)^\s*#\s*if(?:def\s+|\s+defined\s*\(?\s*)(\w+_IMPL(?:EMENTATION)?)\b",
-    );
+    let test = Regex::new(r"(?m-u)^\s*#\s*if(?:def\s+|\s+defined\s*\(?\s*)(\w+_IMPL(?:EMENTATION)?)\b");
     test.expect("a valid pattern")
         .captures_iter(without_byte_order_mark(&target.text))
         .map(|test| format!("-D{}", String::from_utf8_lossy(&test[1])))
         .filter(|flag| !target.flags.contains(flag))
         .take(1)
         .collect()
-}
-
-/// Preprocesses the file, and with it the contracts in its comments and in those of its headers.
-async fn read(front: Front<'_>, target: &Target) -> Result<(Translation, Vec<Clause>), SourceError> {
-    let expand = async |mut clauses: Vec<Clause>| {
-        let mut text = front
-            .preprocess(&target.path, &target.text, &target.flags, &comments::clauses_to_expand(&clauses))
-            .await?;
-        comments::take_expanded(&mut text, &mut clauses)?;
-        Ok::<_, SourceError>((Translation::parse_within_limit(text, &target.path)?, clauses))
-    };
-    if target.property == Property::UnreachCall {
-        return expand(Vec::new()).await;
-    }
-    let own = comments::clauses(&target.path, &target.text);
-    let (source, clauses) = expand(own.clone()).await?;
-    let headers = source.lines.user_files().filter(|file| *file != target.path);
-    let in_headers: Vec<Clause> = headers
-        .flat_map(|header| comments::clauses(header, &std::fs::read(header).unwrap_or_default()))
-        .collect();
-    if in_headers.is_empty() { Ok((source, clauses)) } else { expand([own, in_headers].concat()).await }
-}
-
-fn type_questions(
-    target: &Target,
-    source: &Translation,
-    linked: &[Linked],
-    undefined: &[String],
-) -> Vec<String> {
-    let mut questions: Vec<String> =
-        undefined.iter().filter(|name| needs_type(source, name)).cloned().collect();
-    for (home, function) in entries::callable(target, source, linked) {
-        if target.property == Property::UnreachCall
-            && (function.name != "main" || function.parameters.is_empty())
-        {
-            continue;
-        }
-        questions.push(function.name.clone());
-        let sizes = planner::arguments::declared_sizes(home, function).into_iter().flatten();
-        let is_constant = |size: &&str| {
-            let mut names =
-                comments::words(size).filter(|word| word.starts_with(|first: char| !first.is_ascii_digit()));
-            names.all(|name| {
-                std::ptr::eq(home, source)
-                    && !function.parameters.iter().any(|parameter| parameter == name)
-                    && !source.globals.contains_key(name)
-            })
-        };
-        questions.extend(sizes.filter(is_constant).map(|size| format!("char[{size}]")));
-    }
-    questions
 }

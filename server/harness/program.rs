@@ -1,18 +1,20 @@
 //! One file made ready to check: preprocessed, with its units and their harnesses.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use super::contracts::{Contract, ENSURES};
-use super::linking::MOST_LINKED;
+use super::assemble::with_primitives;
+use super::contracts::{self, Contract, Contracts, ENSURES};
+use super::linking::{MOST_LINKED, exports};
 use super::scenario::Supplied;
 use super::sites::Sites;
 use super::unit::Unit;
-use crate::project::target::Target;
-use crate::source::preprocess::Types;
-use crate::source::reach::NameGraph;
+use crate::project::target::{Neighbour, Target};
+use crate::source::comments::Clause;
+use crate::source::constants::{Constants, Ranked};
+use crate::source::graph::Graph;
+use crate::source::syntax::apply_edits;
 use crate::source::translation::{Function, Location, Translation};
 use crate::source::{columns, comments};
 use crate::tools::scratch::Scratch;
@@ -22,14 +24,33 @@ use crate::tools::scratch::Scratch;
 pub struct Linked {
     pub path: PathBuf,
     pub flags: Vec<String>,
-    pub translation: Translation,
+    pub translation: Arc<Translation>,
+    /// The translation's text with its contracts checked. Every checker reads this.
+    pub text: String,
+    pub(super) contracts: Contracts,
+}
+
+impl Linked {
+    pub(super) fn new(neighbour: &Neighbour, translation: Translation, clauses: Vec<Clause>) -> Self {
+        let (contracts, _) = contracts::contracts(&translation, clauses, false);
+        let text = match contracts::checks(&translation, &contracts, |function| !function.is_static) {
+            (edits, _) if edits.is_empty() => translation.text.clone(),
+            (edits, ending) => with_primitives(&apply_edits(&translation.text, edits), &ending),
+        };
+        let (path, flags) = (neighbour.path.clone(), neighbour.flags.clone());
+        Self { path, flags, translation: translation.into(), text, contracts }
+    }
+
+    pub(super) fn exported_contracts(&self) -> impl Iterator<Item = (&String, &Contract)> {
+        self.contracts.iter().filter(|(name, _)| exports(&self.translation, name))
+    }
 }
 
 #[derive(Debug)]
 pub struct Program {
     pub target: Target,
     /// The user's file, preprocessed and otherwise as written.
-    pub source: Translation,
+    pub source: Arc<Translation>,
     pub linked: Vec<Linked>,
     /// `primitives.h`, then `source` with its contracts checked, then the harnesses, the
     /// nondeterministic functions and the stubs. It is preprocessed C, and every checker reads it.
@@ -42,12 +63,13 @@ pub struct Program {
     pub stubs: Vec<String>,
     /// What a test has to define for the file to link.
     pub supplied: Vec<Supplied>,
-    pub(super) contracts: HashMap<String, Contract>,
-    pub(super) graph: NameGraph,
-    /// What the compiler said of the functions.
-    pub(super) types: Types,
-    /// The names that nothing defines.
-    pub(super) undefined: Vec<String>,
+    pub graph: Arc<Graph>,
+    /// What the user should know was not read: clauses that are left out, and code that libclang rejects.
+    pub notes: Vec<String>,
+    /// Of the functions that the file can call.
+    pub(super) contracts: Contracts,
+    pub(super) stray_clauses: Vec<Clause>,
+    constants: Constants,
     /// Where each line of the target's text ends.
     line_ends: OnceLock<Vec<usize>>,
     scratch: Scratch,
@@ -56,12 +78,13 @@ pub struct Program {
 impl Program {
     pub(super) fn unharnessed(
         target: Target,
-        source: Translation,
+        source: Arc<Translation>,
         linked: Vec<Linked>,
+        graph: Arc<Graph>,
         scratch: Scratch,
     ) -> Self {
         Self {
-            graph: NameGraph::of(&translations(&source, &linked)),
+            graph,
             target,
             source,
             linked,
@@ -71,9 +94,10 @@ impl Program {
             sites: Sites::default(),
             stubs: Vec::new(),
             supplied: Vec::new(),
-            contracts: HashMap::new(),
-            types: Types::default(),
-            undefined: Vec::new(),
+            notes: Vec::new(),
+            contracts: Contracts::new(),
+            stray_clauses: Vec::new(),
+            constants: Constants::default(),
             line_ends: OnceLock::new(),
             scratch,
         }
@@ -86,7 +110,7 @@ impl Program {
 
     /// The file's own translation, then those of the linked sources.
     pub fn translations(&self) -> Vec<&Translation> {
-        translations(&self.source, &self.linked)
+        self.graph.sources().collect()
     }
 
     /// Why a name has a stub, as the end of "it is".
@@ -97,8 +121,26 @@ impl Program {
         }
     }
 
-    pub fn definition(&self, name: &str) -> Option<(&Translation, &Function)> {
-        self.translations().into_iter().find_map(|source| Some((source, source.function(name)?)))
+    /// The function of this name whose text holds a place.
+    pub fn function_at(&self, name: &str, place: &Location) -> Option<Function<'_>> {
+        let named = self.graph.sources().filter_map(|source| source.function(name));
+        named.min_by_key(|function| function.home.locate(function.name_range.start).file != place.file)
+    }
+
+    pub(super) fn contracts_by_source(&self) -> impl Iterator<Item = (&Translation, &Contracts)> {
+        let linked = self.linked.iter().map(|linked| (&*linked.translation, &linked.contracts));
+        [(&*self.source, &self.contracts)].into_iter().chain(linked)
+    }
+
+    pub fn contract_of(&self, function: Function<'_>) -> Option<&Contract> {
+        let in_home = || self.contracts_by_source().find(|(source, _)| std::ptr::eq(*source, function.home));
+        let is_callable = !function.is_static && self.source.function(function.name).is_none();
+        if is_callable { self.contracts.get(function.name) } else { in_home()?.1.get(function.name) }
+    }
+
+    /// The constants in the code that a unit reaches.
+    pub fn constants(&self, unit: &Unit) -> Ranked {
+        self.constants.ranked(&self.graph, &unit.reaches)
     }
 
     /// The checked file as it was read, or another as it is now.
@@ -144,9 +186,8 @@ impl Program {
         }
     }
 
-    pub fn is_silenced(&self, function: &Function) -> bool {
-        let home = self.definition(&function.name).map_or(&self.source, |(home, _)| home);
-        comments::is_last_line_silenced(&self.text_through(&home.locate(function.range.start)))
+    pub fn is_silenced(&self, function: Function<'_>) -> bool {
+        comments::is_last_line_silenced(&self.text_through(&function.home.locate(function.range.start)))
     }
 
     /// Whether the line is in an opening assert of this function, which makes it the caller's fault.
@@ -158,10 +199,6 @@ impl Program {
                 .contains(&line)
         })
     }
-}
-
-pub(super) fn translations<'a>(source: &'a Translation, linked: &'a [Linked]) -> Vec<&'a Translation> {
-    std::iter::once(source).chain(linked.iter().map(|linked| &linked.translation)).collect()
 }
 
 /// The user's function that a function of the native build stands for, if any.

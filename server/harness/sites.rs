@@ -30,8 +30,9 @@ pub struct Site {
 pub struct Sites(Vec<Site>);
 
 /// One drawn number.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize)]
 pub struct Scalar {
+    #[serde(skip)]
     pub site: u32,
     pub kind: Kind,
     /// For a choice or a length, the draw is from 0 to `most`, and `least` is added.

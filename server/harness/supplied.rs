@@ -11,9 +11,10 @@ use crate::source::types::{NumberClass, Records, Signature, Type};
 const MOST_FIELDS: usize = 4096;
 
 /// One function, written twice: for the harness, and for a generated test.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize)]
 pub struct Definition {
     pub name: String,
+    #[serde(skip)]
     pub for_harness: String,
     pub for_test: String,
 }

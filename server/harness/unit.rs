@@ -1,7 +1,7 @@
 //! A unit: one entry function with its harness.
 
 use super::plan::Plan;
-use crate::source::reach::Reach;
+use crate::source::graph::Reach;
 use crate::source::translation::Location;
 use crate::source::types::Type;
 
@@ -24,7 +24,7 @@ pub struct Unit {
     pub tape_layout: Vec<String>,
     /// The entry's parameters, when the lengths of its buffers are its only caps.
     pub any_length: Option<Vec<Parameter>>,
-    /// Every name that it may use, the calls before the entry included.
+    /// All that it may use, the calls before the entry included.
     pub reaches: Reach,
     /// Its input has a made-up struct whose fields probably have to agree, so a failure is only a hint.
     pub invents_state: bool,

@@ -18,7 +18,7 @@ pub fn hash_of_sources(program: &Program) -> blake3::Hash {
 /// The hashes of the functions that are written in the file and never reach the compiler, as under `#if 0`.
 pub fn uncompiled_functions(program: &Program, text: &Text) -> HashSet<u64> {
     let source = &program.source;
-    let places = source.functions.iter().map(|function| source.locate(function.name_range.start));
+    let places = source.functions().map(|function| source.locate(function.name_range.start));
     let lines: HashSet<usize> =
         places.filter(|place| place.file == program.target.path).map(|place| place.line as usize).collect();
     let uncompiled = text.definitions.iter().filter(|written| {

@@ -199,6 +199,7 @@ impl Run {
     }
 
     fn plan(&self, program: Arc<Program>, snapshot: &Snapshot) {
+        program.notes.iter().for_each(|note| self.session.tell_once(MessageType::WARNING, note));
         let translations = program.linked.iter().map(|linked| &linked.translation).chain([&program.source]);
         let files = translations.flat_map(|translation| &translation.lines.files);
         let uses: Vec<_> = files.filter(|file| file.is_absolute()).map(|file| real_path(file)).collect();

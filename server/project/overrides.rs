@@ -63,6 +63,7 @@ impl Overrides {
         set(&mut settings.tools.cbmc, self.tools.cbmc.clone().map(Some));
         set(&mut settings.tools.frama_c, self.tools.frama_c.clone().map(Some));
         set(&mut settings.tools.cadical, self.tools.cadical.clone().map(Some));
+        set(&mut settings.tools.libclang, self.tools.libclang.clone().map(Some));
     }
 }
 

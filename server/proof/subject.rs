@@ -62,8 +62,7 @@ impl Subject<'_> {
     pub async fn read(&self, text: &str) -> Result<Arc<Sources>, ReadError> {
         let Self { program, tools, limits, .. } = *self;
         let reader = Reader::start(tools.libclang.as_deref(), program.scratch(), limits)?;
-        let texts =
-            [text].into_iter().chain(program.linked.iter().map(|linked| linked.translation.text.as_str()));
+        let texts = [text].into_iter().chain(program.linked.iter().map(|linked| linked.text.as_str()));
         let library: Vec<String> = program.target.is_32_bit().then(|| "-m32".into()).into_iter().collect();
         let mut all = Vec::new();
         for (text, flags) in texts.zip(self.flags()).chain([(libc::MODELS, &library[..])]) {

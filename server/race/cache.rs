@@ -62,6 +62,7 @@ impl<'a> Cache<'a> {
             tools.cbmc.clone(),
             tools.frama_c.clone(),
             tools.cadical.clone(),
+            tools.libclang.clone(),
         ];
         // A program that is replaced has another size or time, and asking for versions would cost a save its speed.
         let versions = programs.map(|path| {
@@ -88,11 +89,9 @@ impl<'a> Cache<'a> {
     }
 
     fn lines(&self, unit: &Unit) -> Vec<u32> {
-        let definitions = unit.reaches.iter().filter_map(|name| self.program.definition(name));
-        definitions
-            .flat_map(|(source, function)| {
-                [function.range.start, function.range.end].map(|byte| source.locate(byte).line)
-            })
+        let functions = self.program.graph.functions(&unit.reaches);
+        functions
+            .flat_map(|it| [it.range.start, it.range.end].map(|byte| it.home.locate(byte).line))
             .collect()
     }
 

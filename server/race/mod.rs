@@ -23,6 +23,7 @@ use crate::harness::{Request, prepare, prepare_again, unit_of_error};
 use crate::project::settings::Settings;
 use crate::project::target::{Property, Target};
 use crate::replay::{ReplayError, Replayer};
+use crate::source::clang::ReadError;
 use crate::source::preprocess::SourceError;
 use crate::tools::cc::CompileError;
 use crate::tools::process::RunError;
@@ -79,12 +80,34 @@ impl From<SourceError> for CheckError {
     fn from(error: SourceError) -> Self {
         match error {
             SourceError::Compile(CompileError::Rejected(message)) => Self::DoesNotCompile(message),
-            SourceError::Compile(CompileError::Run(error @ RunError::Timeout { .. })) => Self::Other(
-                format!("{error}, at the limit of {} s for reading a file", LONGEST_PREPARATION.as_secs()),
-            ),
+            SourceError::Read(error @ (ReadError::Missing | ReadError::Unusable(_))) => {
+                Self::CannotRun(error.to_string())
+            }
+            SourceError::Compile(CompileError::Run(error @ RunError::Timeout { .. }))
+            | SourceError::Read(ReadError::Run(error @ RunError::Timeout { .. })) => Self::Other(format!(
+                "{error}, at the limit of {} s for reading a file",
+                LONGEST_PREPARATION.as_secs()
+            )),
             other => Self::Other(other.to_string()),
         }
     }
+}
+
+fn request<'a>(
+    only: &'a [String],
+    settings: &'a Settings,
+    tools: &'a Toolbox,
+) -> Result<Request<'a>, CheckError> {
+    let compiler = tools.cc.as_ref().ok_or_else(|| {
+        CheckError::Other("no C compiler was found. `disprove doctor` says how to install one".into())
+    })?;
+    let limits = settings.limits(Instant::now() + LONGEST_PREPARATION);
+    Ok(Request { only, left_out: &[], settings, compiler, libclang: tools.libclang.as_deref(), limits })
+}
+
+/// What a check would race on. Nothing is built.
+pub async fn plan(target: Target, only: &[String], settings: &Settings) -> Result<Program, CheckError> {
+    Ok(prepare(target, request(only, settings, &Toolbox::find(&settings.tools))?).await?)
 }
 
 /// Dropping the future cancels the check and kills its children.
@@ -96,11 +119,8 @@ pub async fn check(
 ) -> Result<Checked, CheckError> {
     let started = Instant::now();
     let tools = Arc::new(Toolbox::find(&settings.tools));
-    let compiler = tools.cc.as_ref().ok_or_else(|| {
-        CheckError::Other("no C compiler was found. `disprove doctor` says how to install one".into())
-    })?;
-    let limits = settings.limits(started + LONGEST_PREPARATION);
-    let request = Request { only: &selection.only, left_out: &[], settings: &settings, compiler, limits };
+    let request = request(&selection.only, &settings, &tools)?;
+    let compiler = request.compiler;
     let mut prepared = prepare(target, request).await?;
     // A unit whose harness does not compile is left out, and the rest start again.
     let mut left_out = Vec::new();

@@ -33,7 +33,14 @@ async fn a_panic_in_one_unit_ends_only_that_unit() {
     let settings = Arc::new(Settings { timeout, branches: vec![BranchName::Bmc], ..Settings::default() });
     let tools = Arc::new(Toolbox::find(&settings.tools));
     let (compiler, limits) = (tools.cc.as_ref().unwrap(), Limits::until(Instant::now() + timeout));
-    let request = Request { only: &[], left_out: &[], settings: &settings, compiler, limits };
+    let request = Request {
+        only: &[],
+        left_out: &[],
+        settings: &settings,
+        compiler,
+        libclang: tools.libclang.as_deref(),
+        limits,
+    };
     let program = Arc::new(prepare(load_target(&path, None, &[]).unwrap(), request).await.unwrap());
     let track = Track {
         reading: Arc::default(),

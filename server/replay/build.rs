@@ -157,7 +157,7 @@ pub async fn build(
     std::fs::create_dir_all(&folder)?;
     let flags = compile_flags(program, compiler, flavour);
     let mut sources = vec![(program.text.clone() + &unit_table(program), &program.target.flags)];
-    sources.extend(program.linked.iter().map(|linked| (linked.translation.text.clone(), &linked.flags)));
+    sources.extend(program.linked.iter().map(|linked| (linked.text.clone(), &linked.flags)));
     if !program.untyped.is_empty() {
         sources.push((format!("{}{}", RUNTIME[0].1, program.untyped), &program.target.flags));
     }

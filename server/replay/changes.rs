@@ -1,21 +1,9 @@
 //! Which variables the failing expression changed before it failed, so that they are shown as it read them.
 
-use tree_sitter::Node;
-
-use super::observe::nodes_on;
+use super::observe::expressions_on;
 use crate::harness::program::Program;
-use crate::source::syntax::{descendants, evaluated, without_parentheses};
 use crate::source::translation::{Location, Translation};
-
-const CAN_FAIL: [&str; 7] = [
-    "subscript_expression",
-    "pointer_expression",
-    "binary_expression",
-    "unary_expression",
-    "update_expression",
-    "assignment_expression",
-    "call_expression",
-];
+use crate::source::typed::{Binary, Expr, ExprKind, Node};
 
 /// Each place that may have changed, with what was added to it where that is certain.
 #[derive(Default)]
@@ -24,55 +12,81 @@ pub struct Changes<'a>(Vec<(&'a str, Option<i64>)>);
 impl<'a> Changes<'a> {
     /// The location's column is that of the preprocessed line.
     pub fn before_failure(program: &'a Program, location: &Location) -> Self {
-        let innermost = nodes_on(program, location).into_iter().rfind(|(_, node, line_start)| {
-            node.byte_range().contains(&(line_start + location.column as usize).saturating_sub(1))
+        let on_line = expressions_on(program, location).into_iter();
+        let mut around = on_line.filter(|it| {
+            it.expr.range.contains(&(it.line_start + location.column as usize).saturating_sub(1))
         });
-        let Some((source, node, _)) = innermost else { return Self::default() };
-        let failing = outwards(node).find(|node| CAN_FAIL.contains(&node.kind())).unwrap_or(node);
-        let is_part =
-            |node: &Node<'_>| node.kind().ends_with("_expression") || node.kind() == "argument_list";
-        let whole = outwards(failing).skip(1).take_while(is_part).last().unwrap_or(failing);
-        let change = |node: Node<'a>| {
-            let place = match node.kind() {
-                // What holds the failure has not stored its result.
-                _ if outwards(failing).any(|outer| outer == node) => None,
-                "update_expression" => node.child_by_field_name("argument"),
-                "assignment_expression" => node.child_by_field_name("left"),
-                _ => None,
-            }?;
-            // An operation fails after its operands are evaluated. Elsewhere, C leaves the order open.
-            let has_run = outwards(node).skip(1).find(|outer| *outer == failing || may_skip(*outer));
-            let step = match operator(node) {
-                "++" => Some(1),
-                "--" => Some(-1),
-                _ => None,
-            };
-            let is_certain = has_run == Some(failing) && !may_skip(failing);
-            Some((source.code_of(without_parentheses(place)), step.filter(|_| is_certain)))
+        let Some(innermost) = around.next_back() else { return Self::default() };
+        let (source, range) = (innermost.function.home, &innermost.expr.range);
+        // From the outside in, and within the innermost statement.
+        let mut holders: Vec<&Expr> = Vec::new();
+        for node in innermost.function.definition.nodes() {
+            match node {
+                Node::Expr(expr) if expr.range.start <= range.start && range.end <= expr.range.end => {
+                    holders.push(expr)
+                }
+                Node::Stmt(statement) if statement.range.contains(&range.start) => holders.clear(),
+                _ => {}
+            }
+        }
+        holders.truncate(holders.iter().rposition(|expr| can_fail(expr)).map_or(usize::MAX, |last| last + 1));
+        let (Some(&whole), Some(&failing)) = (holders.first(), holders.last()) else {
+            return Self::default();
         };
-        Self(evaluated(whole).filter_map(change).collect())
+        let (mut found, mut pending) = (Vec::new(), vec![(Node::Expr(whole), false)]);
+        while let Some((node, has_run)) = pending.pop() {
+            let expr = node.expr();
+            // What holds the failure has not stored its result.
+            match expr
+                .filter(|expr| !holders.iter().any(|holder| std::ptr::eq(*holder, *expr)))
+                .map(|expr| &expr.kind)
+            {
+                Some(ExprKind::Step { place, is_up, .. }) => {
+                    found
+                        .push((source.code_of(&place.range), has_run.then_some(if *is_up { 1 } else { -1 })));
+                }
+                Some(ExprKind::Assign(_, place, _)) => found.push((source.code_of(&place.range), None)),
+                _ => {}
+            }
+            // An operation fails after its operands are evaluated. Elsewhere, C leaves the order open.
+            let parts_have_run =
+                expr.is_some_and(|expr| (has_run || std::ptr::eq(expr, failing)) && !may_skip(expr));
+            pending.extend(node.parts().into_iter().map(|part| (part, parts_have_run)));
+        }
+        Self(found)
     }
 
     /// What was added to a place since the line read it. `None` when that cannot be told.
-    pub fn added_to(&self, source: &Translation, place: Node<'_>) -> Option<i64> {
-        let steps = |node| self.0.iter().filter(move |(changed, _)| *changed == source.code_of(node));
+    pub fn added_to(&self, source: &Translation, place: &Expr) -> Option<i64> {
+        let steps = |expr: &Expr| {
+            let code = source.code_of(&expr.range);
+            self.0.iter().filter(move |(changed, _)| *changed == code)
+        };
         // After `i++`, `a[i]` is another element.
-        if descendants(place).skip(1).any(|part| steps(part).next().is_some()) {
+        if place.walk().skip(1).any(|part| steps(part).next().is_some()) {
             return None;
         }
         steps(place).map(|(_, step)| *step).sum()
     }
 }
 
-fn outwards(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    std::iter::successors(Some(node), Node::parent)
+fn can_fail(expr: &Expr) -> bool {
+    match &expr.kind {
+        // The one that `->` stands for has the text of its pointer.
+        ExprKind::Deref(pointer) => pointer.range != expr.range,
+        ExprKind::Binary(operator, ..) => *operator != Binary::Comma,
+        ExprKind::Index(..)
+        | ExprKind::Unary(..)
+        | ExprKind::Step { .. }
+        | ExprKind::Assign(..)
+        | ExprKind::Call(..) => true,
+        _ => false,
+    }
 }
 
-fn operator(node: Node<'_>) -> &str {
-    node.child_by_field_name("operator").map_or("", |sign| sign.kind())
-}
-
-fn may_skip(node: Node<'_>) -> bool {
-    matches!(node.kind(), "conditional_expression" | "compound_statement")
-        || matches!(operator(node), "&&" | "||")
+fn may_skip(expr: &Expr) -> bool {
+    matches!(
+        expr.kind,
+        ExprKind::Choice(_) | ExprKind::Block(_) | ExprKind::Binary(Binary::And | Binary::Or, ..)
+    )
 }

@@ -16,7 +16,9 @@ use crate::harness::{GENERATED_FILE, decode, is_verifier_helper};
 use crate::project::target::Property;
 use crate::source::comments::is_silenced;
 use crate::source::debug_info::DebugInfo;
-use crate::source::translation::Location;
+use crate::source::libc::{Does, any_does};
+use crate::source::translation::{Location, Named};
+use crate::source::typed::ExprKind;
 
 /// A number beyond this is one that callers may never pass.
 const LARGEST_ORDINARY: f64 = 1000.0;
@@ -56,7 +58,7 @@ pub fn diagnose(
         return dismissed("it failed before it could call reach_error()");
     }
     if matches!(reply.error_number, libc::EPERM | libc::EACCES | libc::ENOSYS | libc::ENOENT)
-        && unit.reaches.iter().any(|name| leaves_sandbox(name))
+        && any_does(program.graph.undefined(&unit.reaches), Does::LeaveSandbox)
     {
         return dismissed("it failed after the sandbox kept it from a file, a socket or a process");
     }
@@ -110,8 +112,11 @@ pub fn diagnose(
     if reply.line != 0 {
         (top.location.line, top.location.column) = (reply.line, reply.column);
     }
-    let silenced_function =
-        || program.definition(&top.function).is_some_and(|(_, function)| program.is_silenced(function));
+    let silenced_function = || {
+        program
+            .function_at(&top.function, &top.location)
+            .is_some_and(|function| program.is_silenced(function))
+    };
     if program.target.property == Property::Safety
         && (is_silenced(&program.file_text(&top.location.file), top.location.line) || silenced_function())
     {
@@ -139,10 +144,9 @@ pub fn diagnose(
         observe::receiver(program, &info.location_at(u64::from(draw.caller).wrapping_sub(1))?, function)
     };
     let decoded = decode(program, unit, &draws, &receiver);
-    let stub = reply.stub.and_then(|index| program.stubs.get(index)).or(unit
-        .stubs
-        .iter()
-        .find(|name| program.translations().iter().any(|source| source.globals.contains_key(*name))));
+    let stub = reply.stub.and_then(|index| program.stubs.get(index)).or(unit.stubs.iter().find(|name| {
+        program.translations().iter().any(|source| matches!(source.named(name), Some(Named::Variable(_))))
+    }));
     let doubt = match stub {
         _ if program.target.property == Property::UnreachCall && stub.is_none() => None,
         Some(stub) => Some(format!(", if {stub}, which is {}, allows it", program.why_stubbed())),
@@ -165,47 +169,6 @@ pub fn diagnose(
     }))))
 }
 
-fn leaves_sandbox(function: &str) -> bool {
-    let names = [
-        "fopen",
-        "freopen",
-        "open",
-        "openat",
-        "creat",
-        "opendir",
-        "stat",
-        "lstat",
-        "access",
-        "mkdir",
-        "mkstemp",
-        "tmpfile",
-        "remove",
-        "unlink",
-        "rename",
-        "chdir",
-        "chmod",
-        "realpath",
-        "socket",
-        "socketpair",
-        "getaddrinfo",
-        "fork",
-        "vfork",
-        "system",
-        "popen",
-        "kill",
-        "raise",
-        "ioctl",
-        "syscall",
-        "dlopen",
-        "epoll_create",
-        "epoll_create1",
-        "select",
-        "sem_open",
-        "shm_open",
-    ];
-    names.contains(&function)
-}
-
 /// Whether an overflow or a shift rests on a number that the caller simply chose.
 fn needs_extreme_number(program: &Program, ending: Ending, draws: &[Draw]) -> bool {
     let is_chosen =
@@ -226,20 +189,19 @@ fn needs_extreme_number(program: &Program, ending: Ending, draws: &[Draw]) -> bo
 /// "reads days[12], but days has 12 elements". Moves the column to the array's name.
 fn describe_index(program: &Program, location: &mut Location, index: i64, type_name: &str) -> Option<String> {
     let count = type_name.split_once('[')?.1.split_once(']')?.0;
-    let subscripts = observe::nodes_on(program, location)
-        .into_iter()
-        .filter(|(_, node, _)| node.kind() == "subscript_expression");
+    let subscripts =
+        observe::expressions_on(program, location).into_iter().filter_map(|it| match &it.expr.kind {
+            ExprKind::Index(array, _) => Some((it, array)),
+            _ => None,
+        });
     // gcc points at the bracket, and clang at the start.
-    let distance = |node: tree_sitter::Node<'_>, line_start: usize| {
-        let places =
-            [node.start_byte(), node.child_by_field_name("argument").map_or(0, |array| array.end_byte())];
-        places.map(|byte| (byte + 1).abs_diff(line_start + location.column as usize)).into_iter().min()
-    };
-    let (source, node, line_start) =
-        subscripts.min_by_key(|&(_, node, line_start)| distance(node, line_start))?;
-    let array = source.code_of(node.child_by_field_name("argument")?);
-    location.column = (node.start_byte() - line_start) as u32 + 1;
-    let verb = if observe::is_assigned(node) { "writes" } else { "reads" };
+    let (subscript, array) = subscripts.min_by_key(|(it, array)| {
+        let places = [it.expr.range.start, array.range.end];
+        places.map(|byte| (byte + 1).abs_diff(it.line_start + location.column as usize)).into_iter().min()
+    })?;
+    let array = subscript.function.home.code_of(&array.range);
+    location.column = (subscript.expr.range.start - subscript.line_start) as u32 + 1;
+    let verb = if subscript.is_assigned { "writes" } else { "reads" };
     Some(match count {
         "*" | "" => format!("{verb} {array}[{index}], which is outside {array}"),
         _ => format!(

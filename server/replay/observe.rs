@@ -1,6 +1,9 @@
 //! Reads what a line of the user's code works on: its syntax, and its variables in a stopped run.
 
-use tree_sitter::Node;
+use crate::source::debug_info::{DebugInfo, Storage};
+use crate::source::translation::{Function, Location};
+use crate::source::typed::{Binary, Expr, ExprKind, Initialiser, Node, StmtKind, Typed};
+use crate::source::types::{NumberClass, Type};
 
 use super::changes::Changes;
 use super::exchange::MachineFrame;
@@ -9,29 +12,37 @@ use crate::harness::program::Program;
 use crate::harness::scenario::Input;
 use crate::harness::sites::spell;
 use crate::harness::tape::{Kind, Value};
-use crate::source::debug_info::{DebugInfo, Storage};
-use crate::source::syntax::{self, descendants};
-use crate::source::translation::{Location, Translation};
-use crate::source::types::{NumberClass, Type};
 
 const MOST_OBSERVED: usize = 8;
 
-/// The nodes that start on a line of the user's, each with where that line starts.
-pub fn nodes_on<'a>(program: &'a Program, location: &Location) -> Vec<(&'a Translation, Node<'a>, usize)> {
+/// An expression that starts on a line of the user's.
+#[derive(Clone, Copy)]
+pub struct OnLine<'a> {
+    pub function: Function<'a>,
+    pub expr: &'a Expr,
+    /// Where its preprocessed line starts.
+    pub line_start: usize,
+    /// A plain assignment stores to it.
+    pub is_assigned: bool,
+}
+
+/// Each comes before its parts.
+pub fn expressions_on<'a>(program: &'a Program, location: &Location) -> Vec<OnLine<'a>> {
     let mut found = Vec::new();
-    for source in program.translations() {
-        for range in source
-            .lines
-            .ranges_of(&location.file, location.line)
-            .filter(|range| !source.code[range.clone()].trim().is_empty())
-        {
-            let line = &source.code[range.clone()];
-            let code =
-                range.start + (line.len() - line.trim_start().len())..range.start + line.trim_end().len();
-            let on_line = descendants(source.node_at(&code))
-                .skip_while(|node| node.start_byte() < range.start)
-                .take_while(|node| node.start_byte() < range.end);
-            found.extend(on_line.map(|node| (source, node, range.start)));
+    for source in program.graph.sources() {
+        let lines: Vec<_> = source.lines.ranges_of(&location.file, location.line).collect();
+        let is_there = |it: &Function<'_>| {
+            lines.iter().any(|line| line.start < it.range.end && it.range.start < line.end)
+        };
+        for function in source.functions().filter(is_there) {
+            let mut assigned = None;
+            for expr in function.definition.nodes().filter_map(Node::expr) {
+                let is_assigned = assigned.is_some_and(|place| std::ptr::eq(place, expr));
+                let line = lines.iter().find(|line| line.contains(&expr.range.start));
+                found.extend(line.map(|line| OnLine { function, expr, line_start: line.start, is_assigned }));
+                assigned =
+                    if let ExprKind::Assign(None, place, _) = &expr.kind { Some(&**place) } else { None };
+            }
         }
         if !found.is_empty() {
             break;
@@ -40,34 +51,27 @@ pub fn nodes_on<'a>(program: &'a Program, location: &Location) -> Vec<(&'a Trans
     found
 }
 
-/// Whether the expression is stored to by a plain assignment.
-pub fn is_assigned(node: Node<'_>) -> bool {
-    node.parent().is_some_and(|parent| {
-        parent.kind() == "assignment_expression"
-            && parent.child_by_field_name("left") == Some(node)
-            && parent.child_by_field_name("operator").is_some_and(|sign| sign.kind() == "=")
-    })
-}
-
-/// The variable that takes the result of the one call of `function` on a line.
-pub fn receiver(program: &Program, location: &Location, function: &str) -> Option<String> {
-    let is_call = |(source, node, _): &(&Translation, Node<'_>, usize)| {
-        node.kind() == "call_expression"
-            && node.child_by_field_name("function").is_some_and(|callee| source.code_of(callee) == function)
-    };
-    let calls = nodes_on(program, location).into_iter().filter(is_call);
-    let (source, call, _) = calls.min_by_key(|(_, call, line_start)| {
-        (call.start_byte() - line_start + 1).abs_diff(location.column as usize)
-    })?;
-    let owner = std::iter::successors(call.parent(), Node::parent)
-        .find(|node| !matches!(node.kind(), "cast_expression" | "parenthesized_expression"))?;
-    match owner.kind() {
-        "init_declarator" => syntax::declared_name(owner),
-        "assignment_expression" => owner.child_by_field_name("left").filter(|left| is_assigned(*left)),
-        _ => None,
-    }
-    .map(|name| source.code_of(name).to_owned())
-    .or_else(|| Some(format!("{function}() on line {}", location.line)))
+/// The variable that takes the result of the one call of `callee` on a line.
+pub fn receiver(program: &Program, location: &Location, callee: &str) -> Option<String> {
+    let is_call =
+        |it: &OnLine<'_>| it.expr.callee().is_some_and(|id| it.function.home.typed[id].name == callee);
+    let calls = expressions_on(program, location).into_iter().filter(is_call);
+    let OnLine { function, expr: call, .. } = calls
+        .min_by_key(|it| (it.expr.range.start - it.line_start + 1).abs_diff(location.column as usize))?;
+    let is_it = |value: &Expr| std::ptr::eq(value.unconverted(), call);
+    let name = function.nodes().find_map(|node| match node {
+        Node::Expr(Expr { kind: ExprKind::Assign(None, place, value), .. }) if is_it(value) => {
+            Some(function.home.code_of(&place.range))
+        }
+        Node::Stmt(statement) => match &statement.kind {
+            StmtKind::Declare { variable, value: Some(Initialiser::Value(value)), .. } if is_it(value) => {
+                Some(function.home.typed[*variable].name.as_str())
+            }
+            _ => None,
+        },
+        Node::Expr(_) => None,
+    });
+    Some(name.map_or_else(|| format!("{callee}() on line {}", location.line), str::to_owned))
 }
 
 pub struct Stopped<'a> {
@@ -86,30 +90,31 @@ impl Stopped<'_> {
         changes: &Changes<'_>,
     ) -> Vec<Input> {
         let mut values: Vec<Input> = Vec::new();
-        for (source, node, _) in nodes_on(program, location) {
-            let name = source.code_of(node);
+        for OnLine { function, expr, is_assigned, .. } in expressions_on(program, location) {
+            let (source, of_type) = (function.home, &function.home.typed[expr.of_type]);
+            let name = source.code_of(&expr.range);
             if values.len() == MOST_OBSERVED || values.iter().any(|value| value.name == name) {
                 continue;
             }
-            let is_read = match node.kind() {
-                "identifier" => {
-                    node.parent().is_some_and(|parent| parent.child_by_field_name("declarator") != Some(node))
+            let is_read = match expr.kind {
+                ExprKind::Variable(_) => true,
+                ExprKind::Member(..) => {
+                    with_elements || !expr.walk().any(|part| matches!(part.kind, ExprKind::Index(..)))
                 }
-                "field_expression" => with_elements || !source.code_of(node).contains('['),
-                "subscript_expression" | "pointer_expression" => with_elements,
+                ExprKind::Index(..) | ExprKind::Deref(_) => with_elements,
                 _ => false,
             };
-            if !is_read || is_assigned(node) {
+            if !is_read || is_assigned {
                 continue;
             }
-            let Some((of_type, address)) = self.place(source, node) else { continue };
-            let Some(added) = changes.added_to(source, node) else { continue };
+            let Some(address) = self.address(&source.typed, expr) else { continue };
+            let Some(added) = changes.added_to(source, expr) else { continue };
             let value = match of_type.pointee() {
                 Some(_) if added != 0 => None,
                 Some(_) => {
                     (self.memory.read(address, self.info.pointer_bytes) == Some(0)).then(|| "NULL".to_owned())
                 }
-                None => self.number(&of_type, address, added).map(|value| spell(value, &of_type)),
+                None => self.number(of_type, address, added).map(|value| spell(value, of_type)),
             };
             values.extend(value.map(|value| Input {
                 name: name.to_owned(),
@@ -120,63 +125,48 @@ impl Stopped<'_> {
         values
     }
 
-    /// The type and address of what an expression names.
-    fn place(&self, source: &Translation, node: Node<'_>) -> Option<(Type, u64)> {
-        let node = syntax::without_parentheses(node);
-        let argument = || self.place(source, node.child_by_field_name("argument")?);
-        let first_element = |(of_type, address): (Type, u64)| match of_type.bare() {
-            Type::Array(element, _) => Some(((**element).clone(), address)),
-            Type::Pointer(pointee) => {
-                Some(((**pointee).clone(), self.memory.read(address, self.info.pointer_bytes)?))
-            }
+    /// Where a place is in the stopped run.
+    fn address(&self, typed: &Typed, place: &Expr) -> Option<u64> {
+        let pointed_to = |pointer: &Expr| match &pointer.kind {
+            ExprKind::Decay(array) => self.address(typed, array),
+            ExprKind::Load(holder) => self.memory.read(self.address(typed, holder)?, self.info.pointer_bytes),
             _ => None,
         };
-        match (node.kind(), node.child_by_field_name("operator").map(|sign| sign.kind())) {
-            ("identifier", _) => {
-                let variable = self.info.variable_at(source.code_of(node), self.frame.address)?;
-                let address = match variable.storage {
-                    Storage::Address(address) => address,
-                    Storage::Frame(offset) => self.frame.base.wrapping_add_signed(offset),
-                    Storage::Unknown => return None,
-                };
-                Some((variable.of_type.clone(), address))
+        match &place.kind {
+            ExprKind::Variable(id) => {
+                match self.info.variable_at(&typed[*id].name, self.frame.address)?.storage {
+                    Storage::Address(address) => Some(address),
+                    Storage::Frame(offset) => Some(self.frame.base.wrapping_add_signed(offset)),
+                    Storage::Unknown => None,
+                }
             }
-            ("pointer_expression", Some("*")) => first_element(argument()?),
-            ("subscript_expression", _) => {
-                let (element, start) = first_element(argument()?)?;
-                let offset = self
-                    .integer(source, node.child_by_field_name("index")?)?
-                    .checked_mul(element.size(&self.info.records, self.info.pointer_bytes)?.into())?;
-                Some((element, start.wrapping_add(offset as u64)))
+            ExprKind::Deref(pointer) => pointed_to(pointer),
+            ExprKind::Index(pointer, index) => {
+                let size = typed[place.of_type].size(&typed.records, typed.pointer_bytes)?;
+                Some(
+                    pointed_to(pointer)?
+                        .wrapping_add(self.integer(typed, index)?.checked_mul(size.into())? as u64),
+                )
             }
-            ("field_expression", sign) => {
-                let (record, start) =
-                    if sign == Some("->") { first_element(argument()?)? } else { argument()? };
-                let name = source.code_of(node.child_by_field_name("field")?);
-                let field = self
-                    .info
-                    .records
-                    .get(&record.record_key()?)?
-                    .fields
-                    .iter()
-                    .find(|field| field.name == name && field.bits.is_none())?;
-                Some((field.of_type.clone(), start.wrapping_add(field.offset)))
+            ExprKind::Member(whole, position) => {
+                let field = typed.field(whole, *position).filter(|field| field.bits.is_none())?;
+                Some(self.address(typed, whole)?.wrapping_add(field.offset))
             }
             _ => None,
         }
     }
 
-    fn integer(&self, source: &Translation, node: Node<'_>) -> Option<i128> {
-        let node = syntax::without_parentheses(node);
-        let side = |name| self.integer(source, node.child_by_field_name(name)?);
-        match (node.kind(), node.child_by_field_name("operator").map(|sign| sign.kind())) {
-            ("number_literal", _) => syntax::integer_literal(source.code_of(node)),
-            ("binary_expression", Some("+")) => side("left")?.checked_add(side("right")?),
-            ("binary_expression", Some("-")) => side("left")?.checked_sub(side("right")?),
-            _ => self
-                .place(source, node)
-                .and_then(|(of_type, address)| self.number(&of_type, address, 0))
-                .map(Value::integer),
+    fn integer(&self, typed: &Typed, expr: &Expr) -> Option<i128> {
+        let side = |operand| self.integer(typed, operand);
+        match &expr.kind {
+            ExprKind::Integer(value, _) => Some(*value),
+            ExprKind::Convert { operand, is_written: false } => side(operand),
+            ExprKind::Binary(Binary::Add, left, right) => side(left)?.checked_add(side(right)?),
+            ExprKind::Binary(Binary::Sub, left, right) => side(left)?.checked_sub(side(right)?),
+            ExprKind::Load(place) => {
+                self.number(&typed[place.of_type], self.address(typed, place)?, 0).map(Value::integer)
+            }
+            _ => None,
         }
     }
 

@@ -2,6 +2,7 @@
 
 pub mod baseline;
 pub mod json;
+pub mod plan;
 pub mod sarif;
 mod source_line;
 pub mod test_file;

@@ -1,4 +1,4 @@
-//! Reads what the compiler wrote as DWARF: types, variables, functions and lines.
+//! Reads what the compiler wrote as DWARF: where variables, functions and lines are.
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
@@ -7,10 +7,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use gimli::{AttributeValue, DwAt, EndianSlice, LittleEndian, Operation, UnitOffset, UnitRef};
-use object::{Object, ObjectSection, RelocationKind};
+use object::{Object, ObjectSection};
 
 use super::translation::Location;
-use super::types::{Field, MOST_PARTS, Number, NumberClass, Qualifier, Record, Records, Signature, Type};
 
 type Bytes<'a> = EndianSlice<'a, LittleEndian>;
 type Entry<'a> = gimli::DebuggingInformationEntry<Bytes<'a>>;
@@ -34,7 +33,6 @@ pub enum Storage {
 #[derive(Clone, Debug)]
 pub struct Variable {
     pub name: String,
-    pub of_type: Type,
     pub storage: Storage,
     /// The code that can see it.
     pub scope: Range<u64>,
@@ -42,7 +40,6 @@ pub struct Variable {
 
 #[derive(Debug, Default)]
 pub struct DebugInfo {
-    pub records: Records,
     /// Inner scopes come after outer ones.
     pub variables: Vec<Variable>,
     pub pointer_bytes: u64,
@@ -55,7 +52,9 @@ pub struct DebugInfo {
 impl DebugInfo {
     pub fn read(elf: &[u8]) -> Result<Self, DebugInfoError> {
         let file = object::File::parse(elf)?;
-        let sections = gimli::DwarfSections::load(|id| relocated(&file, id.name()))?;
+        let sections = gimli::DwarfSections::load(|id| {
+            file.section_by_name(id.name()).map_or(Ok(&[][..]), |section| section.data())
+        })?;
         let dwarf = sections.borrow(|bytes| EndianSlice::new(bytes, LittleEndian));
         let mut info = Self { pointer_bytes: if file.is_64() { 8 } else { 4 }, ..Self::default() };
         let mut headers = dwarf.units();
@@ -65,16 +64,9 @@ impl DebugInfo {
             if unit.name.is_some_and(|name| name.ends_with(b".cpp") || name.ends_with(b".S")) {
                 continue;
             }
-            let mut reader = UnitReader {
-                unit: unit.unit_ref(&dwarf),
-                info: &mut info,
-                frame_offset: None,
-                parts_left: 0,
-                unread_records: Vec::new(),
-            };
+            let mut reader = UnitReader { unit: unit.unit_ref(&dwarf), info: &mut info, frame_offset: None };
             reader.read_lines()?;
             reader.read_scope(unit.header.root_offset(), 0..u64::MAX)?;
-            reader.read_fields()?;
         }
         info.rows.sort_by_key(|&(address, _, line, _)| (address, line != 0));
         Ok(info)
@@ -107,33 +99,11 @@ impl DebugInfo {
     }
 }
 
-/// A section's bytes. In an object file, its offsets into other sections are still relocations.
-fn relocated(file: &object::File<'_>, name: &str) -> Result<Vec<u8>, object::Error> {
-    let Some(section) = file.section_by_name(name) else { return Ok(Vec::new()) };
-    let (mut bytes, mut map) = (section.data()?.to_vec(), object::read::RelocationMap::default());
-    // The others place thread-local variables.
-    for (offset, relocation) in section.relocations().filter(|(_, it)| it.kind() == RelocationKind::Absolute)
-    {
-        let size = usize::from(relocation.size() / 8);
-        map.add(file, offset, relocation)?;
-        if let Some(place) = bytes.get_mut(offset as usize..offset as usize + size) {
-            let mut word = [0; 8];
-            word[..size].copy_from_slice(place);
-            place.copy_from_slice(&map.relocate(offset, u64::from_le_bytes(word)).to_le_bytes()[..size]);
-        }
-    }
-    Ok(bytes)
-}
-
 struct UnitReader<'a, 'b> {
     unit: UnitRef<'b, Bytes<'a>>,
     info: &'b mut DebugInfo,
     /// Where the current function's frame base is, from the canonical frame address.
     frame_offset: Option<i64>,
-    /// Of the type that is being read.
-    parts_left: usize,
-    /// Their fields are read last, so that a long chain of structs takes no stack.
-    unread_records: Vec<(usize, UnitOffset)>,
 }
 
 impl<'a> UnitReader<'a, '_> {
@@ -215,12 +185,7 @@ impl<'a> UnitReader<'a, '_> {
             _ => Storage::Unknown,
         };
         let declared = self.referred(entry, gimli::DW_AT_specification).unwrap_or_else(|| entry.clone());
-        let variable = Variable {
-            name: self.name(&declared),
-            of_type: self.whole_type_of(&declared)?,
-            storage,
-            scope: scope.clone(),
-        };
+        let variable = Variable { name: self.name(&declared), storage, scope: scope.clone() };
         self.info.variables.push(variable);
         Ok(())
     }
@@ -242,137 +207,4 @@ impl<'a> UnitReader<'a, '_> {
             _ => None,
         }
     }
-
-    fn whole_type_of(&mut self, owner: &Entry<'a>) -> gimli::Result<Type> {
-        self.parts_left = MOST_PARTS;
-        self.type_of(owner)
-    }
-
-    fn type_of(&mut self, owner: &Entry<'a>) -> gimli::Result<Type> {
-        let Some(entry) = self.referred(owner, gimli::DW_AT_type) else { return Ok(Type::Void) };
-        let name = self.name(&entry);
-        self.parts_left = self.parts_left.saturating_sub(1);
-        Ok(match entry.tag() {
-            _ if self.parts_left == 0 => Type::Other(name),
-            gimli::DW_TAG_base_type => base_type(&entry, name),
-            gimli::DW_TAG_pointer_type => self.type_of(&entry)?.pointer_to(),
-            gimli::DW_TAG_typedef => Type::Typedef(name, self.type_of(&entry)?.into()),
-            gimli::DW_TAG_const_type => Type::Qualified(Qualifier::Const, self.type_of(&entry)?.into()),
-            gimli::DW_TAG_volatile_type => Type::Qualified(Qualifier::Volatile, self.type_of(&entry)?.into()),
-            gimli::DW_TAG_atomic_type => Type::Qualified(Qualifier::Atomic, self.type_of(&entry)?.into()),
-            gimli::DW_TAG_restrict_type => self.type_of(&entry)?,
-            gimli::DW_TAG_enumeration_type => self.enumeration(&entry, &name)?,
-            gimli::DW_TAG_structure_type => self.record(&entry, format!("struct {name}")),
-            gimli::DW_TAG_union_type => self.record(&entry, format!("union {name}")),
-            gimli::DW_TAG_subroutine_type => Type::Function(self.signature(&entry)?.into()),
-            gimli::DW_TAG_array_type if entry.attr_value(gimli::DW_AT_GNU_vector).is_none() => {
-                let count = |range: &Entry| {
-                    number(range, gimli::DW_AT_count)
-                        .or(number(range, gimli::DW_AT_upper_bound).map(|last| last.wrapping_add(1)))
-                };
-                let ranges = self.children(entry.offset())?;
-                self.parts_left = self.parts_left.saturating_sub(ranges.len());
-                if self.parts_left == 0 {
-                    return Ok(Type::Other(name));
-                }
-                ranges
-                    .iter()
-                    .rev()
-                    .fold(self.type_of(&entry)?, |element, range| Type::Array(element.into(), count(range)))
-            }
-            _ => Type::Other(name),
-        })
-    }
-
-    fn enumeration(&mut self, entry: &Entry<'a>, name: &str) -> gimli::Result<Type> {
-        let value = |member: &Entry| match member.attr_value(gimli::DW_AT_const_value) {
-            Some(AttributeValue::Sdata(value)) => i128::from(value),
-            _ => number(member, gimli::DW_AT_const_value).unwrap_or(0).into(),
-        };
-        let enumerators: Vec<_> =
-            self.children(entry.offset())?.iter().map(|member| (self.name(member), value(member))).collect();
-        Ok(Type::Number(Number {
-            name: if name.is_empty() { "int".into() } else { format!("enum {name}") },
-            class: if enumerators.iter().any(|(_, value)| *value < 0) {
-                NumberClass::Signed
-            } else {
-                NumberClass::Unsigned
-            },
-            bytes: number(entry, gimli::DW_AT_byte_size).unwrap_or(4),
-            enumerators,
-        }))
-    }
-
-    fn record(&mut self, entry: &Entry<'a>, spelling: String) -> Type {
-        let key = entry.offset().to_unit_section_offset(&self.unit.header).0;
-        self.info.records.entry(key).or_insert_with(|| {
-            self.unread_records.push((key, entry.offset()));
-            Record {
-                is_union: entry.tag() == gimli::DW_TAG_union_type,
-                bytes: number(entry, gimli::DW_AT_byte_size),
-                fields: Vec::new(),
-            }
-        });
-        Type::Record(key, spelling)
-    }
-
-    fn read_fields(&mut self) -> gimli::Result<()> {
-        while let Some((key, offset)) = self.unread_records.pop() {
-            for member in self.children(offset)?.iter().filter(|member| member.tag() == gimli::DW_TAG_member)
-            {
-                let field = Field {
-                    name: self.name(member),
-                    of_type: self.whole_type_of(member)?,
-                    offset: number(member, gimli::DW_AT_data_member_location).unwrap_or(0),
-                    bits: number(member, gimli::DW_AT_bit_size).map(|width| {
-                        let start = number(member, gimli::DW_AT_data_bit_offset).unwrap_or(0);
-                        start..start.saturating_add(width)
-                    }),
-                };
-                self.info.records.entry(key).or_default().fields.push(field);
-            }
-        }
-        Ok(())
-    }
-
-    fn signature(&mut self, entry: &Entry<'a>) -> gimli::Result<Signature> {
-        let mut signature =
-            Signature { result: self.type_of(entry)?, parameters: Vec::new(), is_variadic: false };
-        for child in self.children(entry.offset())? {
-            match child.tag() {
-                gimli::DW_TAG_formal_parameter => signature.parameters.push(self.type_of(&child)?),
-                gimli::DW_TAG_unspecified_parameters => signature.is_variadic = true,
-                _ => {}
-            }
-        }
-        Ok(signature)
-    }
-}
-
-fn number(entry: &Entry<'_>, attribute: DwAt) -> Option<u64> {
-    entry.attr_value(attribute)?.udata_value()
-}
-
-fn base_type(entry: &Entry<'_>, name: String) -> Type {
-    let class = match entry.attr_value(gimli::DW_AT_encoding) {
-        Some(AttributeValue::Encoding(gimli::DW_ATE_boolean)) => NumberClass::Bool,
-        Some(AttributeValue::Encoding(gimli::DW_ATE_float)) => NumberClass::Float,
-        Some(AttributeValue::Encoding(gimli::DW_ATE_signed | gimli::DW_ATE_signed_char)) => {
-            NumberClass::Signed
-        }
-        Some(AttributeValue::Encoding(gimli::DW_ATE_unsigned | gimli::DW_ATE_unsigned_char)) => {
-            NumberClass::Unsigned
-        }
-        _ => return Type::Other(name),
-    };
-    // Under C23 it is called `bool`, which the provers do not know.
-    let name = if matches!(class, NumberClass::Bool) { "_Bool".into() } else { name };
-    // gcc writes `long unsigned int` where people write `unsigned long`.
-    let mut words: Vec<&str> = name.split(' ').collect();
-    words.sort_by_key(|word| *word != "unsigned");
-    if words.iter().any(|word| matches!(*word, "long" | "short")) {
-        words.retain(|word| *word != "int");
-    }
-    let bytes = number(entry, gimli::DW_AT_byte_size).unwrap_or(0);
-    Type::Number(Number { name: words.join(" "), class, bytes, enumerators: Vec::new() })
 }

@@ -13,6 +13,7 @@ struct Line {
     file: usize,
     number: u32,
     in_system_header: bool,
+    is_included: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -25,13 +26,20 @@ pub struct LineMap {
 }
 
 impl LineMap {
-    /// Also returns the text with each directive blanked, since tree-sitter cannot read one inside a statement.
+    /// Also returns the text with each directive blanked.
     pub fn read(text: &str, origin: &Path) -> (Self, String) {
         let mut map = Self { files: vec![origin.to_owned()], lines: Vec::new(), by_origin: OnceLock::new() };
         let mut code = String::with_capacity(text.len());
         let (mut file, mut number, mut in_system_header) = (0, 1, false);
+        let mut depth = 0_usize;
         for line in text.split_inclusive('\n') {
-            map.lines.push(Line { start: code.len(), file, number, in_system_header });
+            map.lines.push(Line {
+                start: code.len(),
+                file,
+                number,
+                in_system_header,
+                is_included: depth > 0,
+            });
             number = number.saturating_add(1);
             let Some(directive) = line.trim_start().strip_prefix('#') else {
                 code.push_str(line);
@@ -41,6 +49,7 @@ impl LineMap {
             if let Some((next, path, flags)) = marker(directive) {
                 number = next;
                 in_system_header = flags.contains('3');
+                depth = (depth + usize::from(flags.contains('1'))).saturating_sub(flags.contains('2').into());
                 file = map.files.iter().position(|known| *known == path).unwrap_or_else(|| {
                     map.files.push(path);
                     map.files.len() - 1
@@ -48,7 +57,7 @@ impl LineMap {
             }
         }
         // Where the last line ends.
-        map.lines.push(Line { start: code.len(), file, number, in_system_header });
+        map.lines.push(Line { start: code.len(), file, number, in_system_header, is_included: depth > 0 });
         (map, code)
     }
 
@@ -64,6 +73,11 @@ impl LineMap {
 
     pub fn in_system_header(&self, byte: usize) -> bool {
         self.line_of(byte).is_some_and(|line| line.in_system_header)
+    }
+
+    /// Whether an `#include` brought the byte in. A `#line` directive changes only the name of its file.
+    pub fn is_included(&self, byte: usize) -> bool {
+        self.line_of(byte).is_some_and(|line| line.is_included)
     }
 
     /// The bytes that come from system headers, in order.

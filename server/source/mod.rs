@@ -1,20 +1,19 @@
-//! What the C says: its syntax, contracts and types.
+//! What the C says: the typed program, what its functions do, and its contracts.
 
-pub mod asserts;
+pub mod assertions;
 pub mod c_text;
 pub mod clang;
 pub mod columns;
 pub mod comments;
+pub mod constants;
 pub mod debug_info;
+pub mod graph;
 pub mod libc;
 pub mod line_map;
-pub mod literals;
 pub mod preprocess;
-pub mod reach;
-mod repair;
+pub mod summary;
 pub mod syntax;
 pub mod translation;
 pub mod typed;
 pub mod types;
 pub mod unassigned;
-pub mod usage;

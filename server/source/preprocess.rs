@@ -1,29 +1,25 @@
-//! Asks the compiler about a file: for its preprocessed text, and for the types of its names.
+//! Reads a file: the compiler preprocesses it, and libclang types it.
 
-use std::collections::{HashMap, VecDeque};
 use std::fmt::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::sync::Mutex;
 
 use super::c_text::string_literal;
-use super::debug_info::{DebugInfo, DebugInfoError};
-use super::syntax::apply_edits;
-use super::translation::{Function, TooDeep, Translation};
-use super::types::{Records, Type};
+use super::clang::{ReadError, Reader};
+use super::comments::{self, Clause};
+use super::line_map::LineMap;
+use super::translation::{TooDeep, Translation};
 use crate::project::{MOST_SOURCE_BYTES, is_preprocessed, without_byte_order_mark};
 use crate::tools::cc::{CompileError, Compiler};
 use crate::tools::cc_messages::broke_down;
 use crate::tools::process::{Limits, RunError};
-
-const MOST_RECENT_TYPES: usize = 8;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SourceError {
     #[error(transparent)]
     Compile(#[from] CompileError),
     #[error(transparent)]
-    DebugInfo(#[from] DebugInfoError),
+    Read(#[from] ReadError),
     #[error(transparent)]
     TooDeep(#[from] TooDeep),
     #[error(
@@ -35,18 +31,13 @@ pub enum SourceError {
     Scratch(#[from] std::io::Error),
 }
 
-/// The compiler, with a folder to work in.
+/// The compiler and libclang, with a folder to work in.
 #[derive(Clone, Copy, Debug)]
 pub struct Front<'a> {
     pub compiler: &'a Compiler,
+    pub reader: &'a Reader,
     pub scratch: &'a Path,
     pub limits: Limits,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Types {
-    pub of_name: HashMap<String, Type>,
-    pub records: Records,
 }
 
 /// Makes what follows come from this line of this file.
@@ -64,7 +55,7 @@ pub fn code_flags(flags: &[String]) -> impl Iterator<Item = &str> {
 
 impl Front<'_> {
     /// Preprocesses `text` as if it were the file at `path`, with `ending` after it.
-    pub async fn preprocess(
+    async fn preprocess(
         &self,
         path: &Path,
         text: &[u8],
@@ -103,47 +94,39 @@ impl Front<'_> {
         }
     }
 
-    /// The types of these functions, variables and type names, through every typedef.
-    pub async fn types(
+    /// A source with the clauses in its comments and in those of its headers, if `with_contracts`.
+    pub async fn read(
         &self,
-        source: &Translation,
-        names: &[&str],
+        path: &Path,
+        text: &[u8],
         flags: &[String],
-    ) -> Result<Types, SourceError> {
-        const PREFIX: &str = "__disprove_type_of_";
-        if names.is_empty() {
-            return Ok(Types::default());
-        }
-        let without_body = |function: &Function| source.replaced(&function.body, "{", "}");
-        let mut text = apply_edits(&source.text, source.functions.iter().map(without_body).collect());
-        for (index, name) in names.iter().enumerate() {
-            _ = write!(text, "\n__typeof__({name}) *{PREFIX}{index} = 0;");
-        }
-        // Most saves change only bodies, and then the answer is the last one.
-        static RECENT: Mutex<VecDeque<(blake3::Hash, Types)>> = Mutex::new(VecDeque::new());
-        let recent = || RECENT.lock().expect("nothing panics under this lock");
-        let declarations: String = text
-            .split_inclusive('\n')
-            .filter(|line| !line.starts_with("# ") && !line.trim().is_empty())
+        with_contracts: bool,
+    ) -> Result<(Translation, Vec<Clause>), SourceError> {
+        let expand = async |mut clauses: Vec<Clause>| {
+            let mut expanded =
+                self.preprocess(path, text, flags, &comments::clauses_to_expand(&clauses)).await?;
+            comments::take_expanded(&mut expanded, &mut clauses)?;
+            Ok::<_, SourceError>((LineMap::read(&expanded, path), expanded, clauses))
+        };
+        let own = if with_contracts { comments::clauses(path, text) } else { Vec::new() };
+        let (mut mapped, mut expanded, mut clauses) = expand(own.clone()).await?;
+        let headers = mapped.0.user_files().filter(|file| with_contracts && *file != path);
+        let in_headers: Vec<Clause> = headers
+            .flat_map(|header| comments::clauses(header, &std::fs::read(header).unwrap_or_default()))
             .collect();
-        let key = blake3::hash(format!("{:?} {flags:?} {declarations}", self.compiler).as_bytes());
-        if let Some((_, types)) = recent().iter().find(|(known, _)| *known == key) {
-            return Ok(types.clone());
+        if !in_headers.is_empty() {
+            (mapped, expanded, clauses) = expand([own, in_headers].concat()).await?;
         }
-        let folder = tempfile::tempdir_in(self.scratch)?;
-        std::fs::write(folder.path().join("types.i"), text)?;
-        let arguments = code_flags(flags).chain(["-g", "-gz=none", "-c", "types.i"]);
-        self.compiler.run(arguments, folder.path(), self.limits).await?;
-        let info = DebugInfo::read(&std::fs::read(folder.path().join("types.o"))?)?;
-        let asked = info.variables.iter().filter_map(|variable| {
-            let index: usize = variable.name.strip_prefix(PREFIX)?.parse().ok()?;
-            Some((names.get(index)?.to_string(), variable.of_type.pointee()?.clone()))
-        });
-        let types = Types { of_name: asked.collect(), records: info.records };
-        let mut recent = recent();
-        recent.truncate(MOST_RECENT_TYPES - 1);
-        recent.push_front((key, types.clone()));
-        Ok(types)
+        let typed = self.reader.read(&expanded, &mapped.0, flags).await?;
+        let source = Translation::new(expanded, mapped, typed)?;
+        // Only the compiler can say whether the fault is in the code or in libclang.
+        if source.errors().next().is_some() {
+            let folder = tempfile::tempdir_in(self.scratch)?;
+            std::fs::write(folder.path().join("code.i"), &source.text)?;
+            let arguments = code_flags(flags).chain(["-fsyntax-only", "code.i"]);
+            self.compiler.run(arguments, folder.path(), self.limits).await?;
+        }
+        Ok((source, clauses))
     }
 }
 

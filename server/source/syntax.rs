@@ -24,17 +24,6 @@ pub fn descendants(root: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     walk(root, |_, _| true).map(|(node, _)| node)
 }
 
-/// The descendants, without the operands of `sizeof`.
-pub fn evaluated(root: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    walk(root, |node, _| node.kind() != "sizeof_expression").map(|(node, _)| node)
-}
-
-/// The descendants, without what attributes hold: `aligned(8)` looks like a call.
-pub fn outside_attributes(root: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    walk(root, |node, _| !matches!(node.kind(), "attribute_specifier" | "attribute_declaration"))
-        .map(|(node, _)| node)
-}
-
 /// The first node below [`DEEPEST`]. A part with too few nodes to hold one is not entered.
 pub fn too_deep(tree: &Tree) -> Option<Node<'_>> {
     let mut nodes = walk(tree.root_node(), |node, depth| depth + node.descendant_count() > DEEPEST);

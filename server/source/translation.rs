@@ -1,15 +1,17 @@
-//! A preprocessed translation unit: its text, its tree, its definitions, and where each line came from.
+//! A preprocessed translation unit: its text, where each line came from, and its typed program.
 
-use std::collections::{BTreeSet, HashMap};
-use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::ops::{Deref, Range};
+use std::path::PathBuf;
 
-use dashmap::DashMap;
-use tree_sitter::{Node, Tree};
-
+use super::comments::words;
+use super::libc;
 use super::line_map::LineMap;
-use super::literals::Places;
-use super::syntax::{self, Edit, declarator_chain, declared_name, descendants};
+use super::typed::{
+    DEEPEST, Definition, DoubtKind, Expr, ExprKind, FunctionId, Initialiser, ItemKind, Node, StmtKind,
+    Storage, Typed, VariableId,
+};
+use super::types::{Signature, Type};
 
 /// A place in one of the user's files. Lines and columns start at 1, and columns count bytes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
@@ -19,160 +21,203 @@ pub struct Location {
     pub column: u32,
 }
 
-#[derive(Clone, Debug)]
-pub struct Function {
-    pub name: String,
-    /// Byte ranges in the translation's text.
-    pub range: Range<usize>,
-    pub name_range: Range<usize>,
-    pub body: Range<usize>,
-    pub parameters: Vec<String>,
-    pub is_static: bool,
-    pub is_inline: bool,
-    /// Every identifier in the body: callees, globals and locals alike.
-    pub mentions: BTreeSet<String>,
-    /// The identifiers that it calls by name.
-    pub calls: BTreeSet<String>,
-}
-
-/// A variable at file scope.
-#[derive(Clone, Debug)]
-pub struct Global {
-    /// The whole declaration.
-    pub range: Range<usize>,
-    /// Declared `extern` and given no value here.
-    pub is_extern: bool,
-    pub is_static: bool,
-    /// Every identifier in its initial value.
-    pub mentions: BTreeSet<String>,
-}
-
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Translation {
-    /// With line markers, as the compiler and CBMC read it.
+    /// With line markers, as the compiler reads it.
     pub text: String,
-    /// The same bytes with directives blanked, as the tree describes them.
+    /// The same bytes with directives blanked.
     pub code: String,
-    pub tree: Tree,
     pub lines: LineMap,
-    pub functions: Vec<Function>,
-    pub globals: HashMap<String, Global>,
-    /// Functions that are declared, with the range of the declaration.
-    pub prototypes: HashMap<String, Range<usize>>,
-    pub typedefs: BTreeSet<String>,
-    /// By the start of the definition. Many units reach the same one, so it is searched once.
-    pub(super) literals: DashMap<usize, Places>,
-    by_name: HashMap<String, usize>,
-    /// The ids of the nodes from which something was hidden.
-    misread: BTreeSet<usize>,
+    pub typed: Typed,
+    /// What each function's body and each static's initial value names.
+    pub uses: BTreeMap<Named, BTreeSet<Named>>,
+    /// What has linkage.
+    by_name: HashMap<String, Named>,
+    at_file_scope: HashSet<String>,
+    /// The functions that have a body, in the order of the text.
+    defined: Vec<FunctionId>,
+}
+
+/// A function of one translation, or a variable that outlives a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Named {
+    Function(FunctionId),
+    Variable(VariableId),
+}
+
+/// A function that has a body.
+#[derive(Clone, Copy)]
+pub struct Function<'a> {
+    pub home: &'a Translation,
+    pub id: FunctionId,
+    pub name: &'a str,
+    pub is_static: bool,
+    pub definition: &'a Definition,
 }
 
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "{}:{}: the code is nested over the limit of {} levels. Split the expression, the block or the `else if` chain",
-    .0.file.display(), .0.line, syntax::DEEPEST
+    "{}:{}: the code is nested over the limit of {DEEPEST} levels. Split the expression, the block or the `else if` chain",
+    .0.file.display(), .0.line
 )]
 pub struct TooDeep(pub Location);
 
 impl Translation {
-    /// For a user's code. Every later walk counts on the limit that this sets.
-    pub fn parse_within_limit(text: String, origin: &Path) -> Result<Self, TooDeep> {
-        let translation = Self::unindexed(text, origin);
-        match syntax::too_deep(&translation.tree).map(|node| translation.locate(node.start_byte())) {
-            Some(place) => Err(TooDeep(place)),
-            None => Ok(translation.indexed()),
+    /// `lines` and `code` are what [`LineMap::read`] made of the text. Every later walk counts on the limit that this sets.
+    pub fn new(text: String, (lines, code): (LineMap, String), typed: Typed) -> Result<Self, TooDeep> {
+        if let Some(byte) = typed.too_deep {
+            return Err(TooDeep(lines.locate(byte)));
+        }
+        let start = |id: &FunctionId| typed[*id].definition.as_ref().map(|definition| definition.range.start);
+        let mut defined: Vec<_> = typed.function_ids().filter(|id| start(id).is_some()).collect();
+        defined.sort_by_key(start);
+        let at_file_scope = typed
+            .items
+            .iter()
+            .filter(|item| item.kind != ItemKind::Tag)
+            .map(|item| item.name.clone())
+            .collect();
+        let (uses, by_name) = (BTreeMap::new(), HashMap::new());
+        let mut source = Self { text, code, lines, typed, uses, by_name, at_file_scope, defined };
+        let has_linkage = |named: &Named| !matches!(*named, Named::Variable(id) if source.typed[id].storage == Storage::StaticLocal);
+        source.by_name = source
+            .all_named()
+            .filter(has_linkage)
+            .map(|named| (source.name(named).to_owned(), named))
+            .collect();
+        source.uses = source.all_named().map(|named| (named, source.find_uses(named))).collect();
+        Ok(source)
+    }
+
+    /// For a test's own preprocessed text.
+    #[cfg(test)]
+    pub fn of(text: &str) -> std::sync::Arc<Self> {
+        let mapped = LineMap::read(text, "a.c".as_ref());
+        let typed = super::clang::read_now(text, &mapped.0, &[]);
+        Self::new(text.to_owned(), mapped, typed).unwrap().into()
+    }
+
+    pub fn all_named(&self) -> impl Iterator<Item = Named> {
+        let statics = self.typed.variable_ids().filter(|&id| self.typed[id].storage != Storage::Automatic);
+        self.typed.function_ids().map(Named::Function).chain(statics.map(Named::Variable))
+    }
+
+    /// What the name means at file scope, or to the linker.
+    pub fn named(&self, name: &str) -> Option<Named> {
+        self.by_name.get(name).copied()
+    }
+
+    /// For C that libclang has not read: each word that may be a use.
+    pub fn named_in<'a>(&'a self, code: &'a str) -> impl Iterator<Item = Named> {
+        words(code).filter_map(|word| self.named(word))
+    }
+
+    pub fn name(&self, named: Named) -> &str {
+        match named {
+            Named::Function(id) => &self.typed[id].name,
+            Named::Variable(id) => &self.typed[id].name,
         }
     }
 
-    /// `origin` names the lines that come before any line marker.
-    pub fn parse(text: String, origin: &Path) -> Self {
-        Self::unindexed(text, origin).indexed()
-    }
-
-    fn unindexed(text: String, origin: &Path) -> Self {
-        let (lines, code) = LineMap::read(&text, origin);
-        let (readable, hidden) = super::repair::readable(&code);
-        let tree = syntax::parse(readable);
-        let around = |range: &Range<usize>| {
-            tree.root_node().named_descendant_for_byte_range(range.start, range.end).map(|node| node.id())
-        };
-        let misread = hidden.iter().filter_map(around).collect();
-        Self {
-            text,
-            code,
-            tree,
-            lines,
-            functions: Vec::new(),
-            globals: HashMap::new(),
-            prototypes: HashMap::new(),
-            typedefs: BTreeSet::new(),
-            literals: DashMap::new(),
-            by_name: HashMap::new(),
-            misread,
+    pub fn type_of(&self, named: Named) -> &Type {
+        match named {
+            Named::Function(id) => &self.typed[self.typed[id].of_type],
+            Named::Variable(id) => &self.typed[self.typed[id].of_type],
         }
     }
 
-    fn indexed(mut self) -> Self {
-        let tree = self.tree.clone();
-        let mut pending = vec![tree.root_node()];
-        while let Some(node) = pending.pop() {
-            match node.kind() {
-                "function_definition" => self.add_function(node),
-                "declaration" => self.add_declaration(node),
-                "type_definition" => self.add_typedef(node),
-                "translation_unit" | "ERROR" => pending.extend(syntax::children(node).into_iter().rev()),
-                _ => {}
+    pub fn attributes(&self, named: Named) -> &[String] {
+        match named {
+            Named::Function(id) => &self.typed[id].attributes,
+            Named::Variable(id) => &self.typed[id].attributes,
+        }
+    }
+
+    /// `None` when a call or the compiler declares it.
+    pub fn declaration(&self, named: Named) -> Option<&Range<usize>> {
+        match named {
+            Named::Function(id) => self.typed[id].declaration.as_ref(),
+            Named::Variable(id) => Some(&self.typed[id].range),
+        }
+    }
+
+    pub fn defines(&self, named: Named) -> bool {
+        self.is_alias(named)
+            || match named {
+                Named::Function(id) => self.typed[id].definition.is_some(),
+                Named::Variable(id) => self.typed[id].is_defined,
             }
+    }
+
+    fn is_alias(&self, named: Named) -> bool {
+        self.attributes(named).iter().any(|name| ["alias", "weakref", "ifunc"].contains(&name.as_str()))
+    }
+
+    /// Whether it is the same thing in every file that has its name.
+    pub fn is_external(&self, named: Named) -> bool {
+        match named {
+            Named::Function(id) => !self.typed[id].is_static,
+            Named::Variable(id) => self.typed[id].storage == Storage::External,
         }
-        self
-    }
-
-    pub fn function(&self, name: &str) -> Option<&Function> {
-        self.by_name.get(name).map(|&index| &self.functions[index])
-    }
-
-    /// A function's name and body, or a variable's name and declaration.
-    pub fn definition_of(&self, name: &str) -> Option<(&str, &Range<usize>)> {
-        let function = self.function(name).map(|function| (function.name.as_str(), &function.body));
-        function
-            .or_else(|| self.globals.get_key_value(name).map(|(name, global)| (name.as_str(), &global.range)))
-    }
-
-    /// Whether the tree does not say what the code says here.
-    pub fn is_misread(&self, node: Node<'_>) -> bool {
-        node.is_error() || node.is_missing() || self.misread.contains(&node.id())
     }
 
     /// Whether the name means anything at file scope.
     pub fn declares(&self, name: &str) -> bool {
-        self.by_name.contains_key(name)
-            || self.prototypes.contains_key(name)
-            || self.globals.contains_key(name)
-            || self.typedefs.contains(name)
+        self.at_file_scope.contains(name)
     }
 
-    /// The `compound_statement` of a function.
-    pub fn body(&self, function: &Function) -> Node<'_> {
-        self.node_at(&function.body)
+    /// The type that code after the file sees for a function.
+    pub fn signature(&self, name: &str) -> Option<&Signature> {
+        self.type_of(self.named(name).filter(|_| self.declares(name))?).signature()
     }
 
-    /// Replaces some code with what goes on its first line and on its last. Its directives stay, and no line moves.
-    pub fn replaced(&self, range: &Range<usize>, first: &str, last: &str) -> Edit {
-        let lines = self.text[range.clone()].split('\n').skip(1);
-        let directives: String = lines
-            .flat_map(|line| ["\n", if line.trim_start().starts_with('#') { line } else { "" }])
-            .collect();
-        Edit { range: range.clone(), text: [first, &directives, last].concat() }
+    /// In the order of the text.
+    pub fn functions(&self) -> impl Iterator<Item = Function<'_>> {
+        self.defined.iter().filter_map(|&id| self.as_function(Named::Function(id)))
     }
 
-    /// The smallest named node that spans `range`.
-    pub fn node_at(&self, range: &Range<usize>) -> Node<'_> {
-        let root = self.tree.root_node();
-        root.named_descendant_for_byte_range(range.start, range.end).unwrap_or(root)
+    pub fn function(&self, name: &str) -> Option<Function<'_>> {
+        self.as_function(self.named(name)?)
     }
 
-    pub fn code_of(&self, node: Node<'_>) -> &str {
-        &self.code[node.byte_range()]
+    pub fn as_function(&self, named: Named) -> Option<Function<'_>> {
+        let Named::Function(id) = named else { return None };
+        let function = &self.typed[id];
+        let (name, is_static) = (&function.name, function.is_static);
+        Some(Function { home: self, id, name, is_static, definition: function.definition.as_ref()? })
+    }
+
+    /// The statements and expressions of its body, or of its initial value.
+    pub fn nodes(&self, named: Named) -> impl Iterator<Item = Node<'_>> {
+        let (definition, value) = match named {
+            Named::Function(id) => (self.typed[id].definition.as_ref(), None),
+            Named::Variable(id) => (None, self.typed[id].value.as_ref()),
+        };
+        definition
+            .into_iter()
+            .flat_map(Definition::nodes)
+            .chain(value.into_iter().flat_map(Initialiser::nodes))
+    }
+
+    /// What a call calls, if it is in the table of the C library and this file does not define it.
+    pub fn library_call(&self, call: &Expr) -> Option<libc::Entry> {
+        let function = &self.typed[call.callee()?];
+        libc::find(&function.name).filter(|_| function.definition.is_none())
+    }
+
+    /// Where libclang could not read the user's own code, and why.
+    pub fn errors(&self) -> impl Iterator<Item = (usize, &str)> {
+        let outside = self.typed.doubts.iter().filter_map(|doubt| match &doubt.kind {
+            DoubtKind::Error(message) => Some((doubt.at, message.as_str())),
+            _ => None,
+        });
+        let inside = self.functions().filter_map(|function| function.definition.error.as_ref());
+        let all = outside.chain(inside.map(|(at, message)| (*at, message.as_str())));
+        all.filter(|(at, _)| !self.lines.in_system_header(*at))
+    }
+
+    pub fn code_of(&self, range: &Range<usize>) -> &str {
+        self.code.get(range.clone()).unwrap_or_default()
     }
 
     /// The user's file and line of a byte. The column is that of the preprocessed line.
@@ -180,124 +225,69 @@ impl Translation {
         self.lines.locate(byte)
     }
 
-    /// The declaration of each parameter, in order.
-    pub fn parameter_nodes(&self, function: &Function) -> Vec<Node<'_>> {
-        let declarator = self.node_at(&function.range).child_by_field_name("declarator");
-        declarator.map(parameter_nodes).unwrap_or_default()
-    }
-
-    fn has_specifier(&self, node: Node<'_>, spellings: &[&str]) -> bool {
-        let is_it = |child: &Node| {
-            child.kind() == "storage_class_specifier" && spellings.contains(&self.code_of(*child))
-        };
-        syntax::children(node).iter().any(is_it)
-    }
-
-    fn identifiers(&self, root: Node<'_>) -> BTreeSet<String> {
-        // Without types, tree-sitter can take a name for a type, as in `(count) - 1`.
-        let names = descendants(root).filter(|node| matches!(node.kind(), "identifier" | "type_identifier"));
-        let distinct: BTreeSet<&str> = names.map(|node| self.code_of(node)).collect();
-        distinct.into_iter().map(str::to_owned).collect()
-    }
-
-    fn add_function(&mut self, node: Node<'_>) {
-        let (Some(declarator), Some(body)) =
-            (node.child_by_field_name("declarator"), node.child_by_field_name("body"))
-        else {
-            return;
-        };
-        // `main() {}` has no type, so tree-sitter takes its name for one.
-        let untyped =
-            || node.child_by_field_name("type").filter(|_| declarator.kind() == "parenthesized_declarator");
-        let is_function = declarator_chain(declarator).any(|part| part.kind() == "function_declarator");
-        let Some(name) = (if is_function { declared_name(declarator) } else { untyped() }) else { return };
-        let parameter_name = |parameter: Node<'_>| {
-            let name = parameter
-                .child_by_field_name("declarator")
-                .map_or_else(|| declared_name(parameter), declared_name)?;
-            Some(self.code_of(name).to_owned())
-        };
-        let callees = syntax::outside_attributes(body)
-            .filter(|node| node.kind() == "call_expression")
-            .filter_map(|call| call.child_by_field_name("function").map(syntax::without_parentheses))
-            .filter(|callee| callee.kind() == "identifier");
-        let function = Function {
-            name: self.code_of(name).to_owned(),
-            range: node.byte_range(),
-            name_range: name.byte_range(),
-            body: body.byte_range(),
-            parameters: parameter_nodes(declarator).into_iter().filter_map(parameter_name).collect(),
-            is_static: self.has_specifier(node, &["static"])
-                || self
-                    .prototypes
-                    .get(self.code_of(name))
-                    .is_some_and(|range| self.has_specifier(self.node_at(range), &["static"])),
-            is_inline: self.has_specifier(node, &["inline", "__inline", "__inline__"]),
-            mentions: self.identifiers(body),
-            calls: callees.map(|callee| self.code_of(callee).to_owned()).collect(),
-        };
-        self.by_name.insert(function.name.clone(), self.functions.len());
-        self.functions.push(function);
-    }
-
-    fn add_typedef(&mut self, node: Node<'_>) {
-        for declarator in node.children_by_field_name("declarator", &mut node.walk()) {
-            self.typedefs.extend(
-                declarator_chain(declarator).last().map(|name| self.code[name.byte_range()].to_owned()),
-            );
-        }
-    }
-
-    fn add_declaration(&mut self, node: Node<'_>) {
-        for declarator in node.children_by_field_name("declarator", &mut node.walk()) {
-            let Some(name) = declared_name(declarator).map(|name| self.code_of(name).to_owned()) else {
-                continue;
-            };
-            let innermost = declarator_chain(declarator)
-                .filter(|part| {
-                    matches!(part.kind(), "function_declarator" | "pointer_declarator" | "array_declarator")
-                })
-                .last();
-            if innermost.is_some_and(|part| part.kind() == "function_declarator") {
-                self.prototypes.entry(name).or_insert(node.byte_range());
-                continue;
-            }
-            let value = declarator.child_by_field_name("value");
-            let global = Global {
-                range: node.byte_range(),
-                is_extern: value.is_none() && self.has_specifier(node, &["extern"]),
-                is_static: self.has_specifier(node, &["static"]),
-                mentions: value.map(|value| self.identifiers(value)).unwrap_or_default(),
-            };
-            if value.is_some() || self.globals.get(&name).is_none_or(|earlier| earlier.is_extern) {
-                self.globals.insert(name, global);
+    fn find_uses(&self, user: Named) -> BTreeSet<Named> {
+        let (mut found, mut unread) = (BTreeSet::new(), Vec::new());
+        let lasting =
+            |id: VariableId| (self.typed[id].storage != Storage::Automatic).then_some(Named::Variable(id));
+        for node in self.nodes(user) {
+            match node {
+                Node::Expr(expr) => match expr.kind {
+                    ExprKind::Function(id) => _ = found.insert(Named::Function(id)),
+                    ExprKind::Variable(id) => found.extend(lasting(id)),
+                    ExprKind::Unread(..) => unread.push(&expr.range),
+                    _ => {}
+                },
+                Node::Stmt(statement) => match statement.kind {
+                    StmtKind::Declare { variable, .. } => {
+                        let declared = &self.typed[variable];
+                        found.extend(lasting(variable).filter(|_| declared.storage == Storage::StaticLocal));
+                        // `cleanup` names a function.
+                        unread.extend((!declared.attributes.is_empty()).then_some(&statement.range));
+                    }
+                    StmtKind::Unread(..) => unread.push(&statement.range),
+                    _ => {}
+                },
             }
         }
+        let broken = self.as_function(user).filter(|function| function.error.is_some());
+        unread.extend(broken.map(|function| &function.definition.body.range));
+        if self.is_alias(user) {
+            let items = self.typed.items.iter().filter(|item| item.name == self.name(user));
+            let whole = items.filter_map(|item| self.code.get(item.range.start..)?.split(';').next());
+            found.extend(whole.flat_map(|code| self.named_in(code)));
+        }
+        found.extend(unread.into_iter().flat_map(|range| self.named_in(self.code_of(range))));
+        found
     }
 }
 
-fn parameter_nodes(declarator: Node<'_>) -> Vec<Node<'_>> {
-    let own = declarator_chain(declarator).filter(|part| part.kind() == "function_declarator").last();
-    own.and_then(|function| function.child_by_field_name("parameters"))
-        .map(syntax::children)
-        .unwrap_or_default()
+impl<'a> Function<'a> {
+    pub fn named(self) -> Named {
+        Named::Function(self.id)
+    }
+
+    /// Each parameter's name and type.
+    pub fn typed_parameters(self) -> impl Iterator<Item = (&'a str, &'a Type)> {
+        let typed = &self.home.typed;
+        let variables = self.definition.parameters.iter().map(|parameter| &typed[parameter.variable]);
+        variables.map(|variable| (variable.name.as_str(), &typed[variable.of_type]))
+    }
+
+    /// The position of the parameter that this expression names.
+    pub fn parameter_of(self, expr: &Expr) -> Option<usize> {
+        let ExprKind::Variable(id) = expr.kind else { return None };
+        self.parameters.iter().position(|parameter| parameter.variable == id)
+    }
+
+    pub fn is_in_system_header(self) -> bool {
+        self.home.lines.in_system_header(self.name_range.start)
+    }
 }
 
-/// Every name that running `entry` may use, through calls, function pointers and initial values.
-/// Names are not resolved by scope, so the set may be too large but is never too small.
-pub fn reachable_names<'a>(translations: &[&'a Translation], entry: &'a str) -> BTreeSet<&'a str> {
-    let mut reached = BTreeSet::from([entry]);
-    let mut pending = vec![entry];
-    while let Some(name) = pending.pop() {
-        for translation in translations {
-            let of_function = translation.function(name).map(|function| &function.mentions);
-            let of_global = translation.globals.get(name).map(|global| &global.mentions);
-            for mention in of_function.into_iter().chain(of_global).flatten() {
-                if reached.insert(mention) {
-                    pending.push(mention);
-                }
-            }
-        }
+impl Deref for Function<'_> {
+    type Target = Definition;
+
+    fn deref(&self) -> &Definition {
+        self.definition
     }
-    reached
 }

@@ -126,7 +126,7 @@ impl Type {
     }
 
     /// An array or a function as the pointer that a parameter of that type is.
-    pub fn as_parameter(self) -> Type {
+    pub fn as_parameter(&self) -> Type {
         let qualified = |element: Type, qualifier| match self.is(qualifier) && !element.is(qualifier) {
             true => Self::Qualified(qualifier, element.into()),
             false => element,
@@ -139,7 +139,7 @@ impl Type {
                     .into(),
             ),
             Self::Function(_) => self.pointer_to(),
-            _ => self,
+            _ => self.clone(),
         }
     }
 

@@ -2,147 +2,156 @@
 //!
 //! It follows structured control flow and trusts the rest, so it finds the plain cases only.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use tree_sitter::Node;
-
-use super::syntax::{self, descendants};
-use super::translation::{Function, Translation};
+use super::translation::Function;
+use super::typed::{Expr, ExprKind, Node, Stmt, StmtKind, Storage, Typed, VariableId};
+use super::types::{Qualifier, Type};
 
 const DEEPEST_STATEMENT: usize = 100;
 
 #[derive(Clone, Debug)]
-pub struct Unassigned {
-    pub name: String,
-    /// The type, or the type of an element.
-    pub type_name: String,
+pub struct Unassigned<'a> {
+    pub name: &'a str,
+    /// The type, or the type of an element. It is a number's.
+    pub of_type: &'a Type,
     pub is_array: bool,
     /// Where its declaration ends.
     pub after: usize,
 }
 
-pub fn read_before_assigned(source: &Translation, function: &Function) -> Vec<Unassigned> {
-    let mut flow = Flow { source, locals: Vec::new(), read: BTreeSet::new() };
-    flow.statement(source.body(function), &mut Open::new(), 0);
-    flow.read.iter().map(|&index| flow.locals[index].clone()).collect()
+pub fn read_before_assigned(function: Function<'_>) -> Vec<Unassigned<'_>> {
+    let mut flow = Flow { typed: &function.home.typed, locals: BTreeMap::new(), read: BTreeSet::new() };
+    flow.statement(&function.definition.body, &mut Open::new(), 0);
+    flow.read.iter().map(|variable| flow.locals[variable].clone()).collect()
 }
 
-/// The locals that may still have no value, by index.
-type Open = BTreeSet<usize>;
+/// The locals that may still have no value.
+type Open = BTreeSet<VariableId>;
 
 struct Flow<'a> {
-    source: &'a Translation,
-    locals: Vec<Unassigned>,
-    read: BTreeSet<usize>,
+    typed: &'a Typed,
+    locals: BTreeMap<VariableId, Unassigned<'a>>,
+    read: Open,
 }
 
 impl Flow<'_> {
-    fn statement(&mut self, node: Node<'_>, open: &mut Open, depth: usize) {
-        let part = |name| node.child_by_field_name(name);
-        let run = |flow: &mut Self, part: Option<Node<'_>>, open: &mut Open| {
-            part.into_iter().for_each(|part| flow.statement(part, open, depth + 1))
+    fn statement(&mut self, statement: &Stmt, open: &mut Open, depth: usize) {
+        let parts = |flow: &mut Self, open: &mut Open| {
+            for part in Node::Stmt(statement).parts() {
+                match part {
+                    Node::Stmt(inner) => flow.statement(inner, open, depth + 1),
+                    Node::Expr(expr) => flow.expression(expr, open, depth),
+                }
+            }
         };
-        match node.kind() {
+        match &statement.kind {
             _ if depth > DEEPEST_STATEMENT => open.clear(),
-            "compound_statement" | "labeled_statement" | "else_clause" => {
-                let declared_outside = self.locals.len();
-                for child in syntax::children(node) {
-                    if child.kind() == "declaration" {
-                        self.declaration(child, open);
-                    } else if !open.is_empty() || child.kind() != "expression_statement" {
-                        run(self, Some(child), open);
+            StmtKind::Block(body) => {
+                // Nothing can be put after the first clause of a `for`.
+                let is_for = body.last().is_some_and(|last| last.range == statement.range);
+                for inner in body {
+                    self.statement(inner, open, depth + usize::from(!is_for));
+                    if let (StmtKind::Declare { variable, value: None, .. }, false) = (&inner.kind, is_for) {
+                        self.declare(*variable, inner.range.end, open);
                     }
                 }
-                open.retain(|&index| index < declared_outside);
+                open.retain(|variable| self.locals[variable].after <= statement.range.start);
             }
-            "if_statement" => {
-                run(self, part("condition"), open);
+            StmtKind::If(test, yes, no) => {
+                self.expression(test, open, depth);
                 let mut otherwise = open.clone();
-                run(self, part("consequence"), open);
-                run(self, part("alternative"), &mut otherwise);
+                self.statement(yes, open, depth + 1);
+                no.iter().for_each(|no| self.statement(no, &mut otherwise, depth + 1));
                 // One store does not fill an array, but it is taken as a sign that the code does.
                 let (either, both): (Open, Open) = (&*open | &otherwise, &*open & &otherwise);
-                *open = either
-                    .into_iter()
-                    .filter(|index| !self.locals[*index].is_array || both.contains(index))
-                    .collect();
+                *open = either;
+                open.retain(|variable| !self.locals[variable].is_array || both.contains(variable));
             }
-            "for_statement" | "while_statement" | "do_statement" | "switch_statement" => {
-                let order = if node.kind() == "do_statement" {
-                    ["body", "condition", "", ""]
-                } else {
-                    ["initializer", "condition", "body", "update"]
-                };
+            StmtKind::Loop { test, step, body, tests_first: true } => {
                 let arrays: Open =
-                    open.iter().copied().filter(|&index| self.locals[index].is_array).collect();
-                order.into_iter().for_each(|name| run(self, part(name), open));
+                    open.iter().copied().filter(|variable| self.locals[variable].is_array).collect();
+                test.iter().for_each(|test| self.expression(test, open, depth));
+                self.statement(body, open, depth + 1);
+                step.iter().for_each(|step| self.expression(step, open, depth));
                 // A loop that counts nothing is not one that fills an array.
-                if node.kind() == "while_statement"
-                    && part("condition")
-                        .is_some_and(|test| descendants(test).all(|part| part.kind() != "identifier"))
-                {
+                if step.is_none() && test.as_ref().is_some_and(|test| test.constant().is_some()) {
                     open.extend(arrays);
                 }
             }
-            "return_statement" | "goto_statement" | "break_statement" | "continue_statement" => {
-                self.expression(node, open);
+            StmtKind::Return(_) | StmtKind::Goto(_) | StmtKind::Break | StmtKind::Continue => {
+                parts(self, open);
                 open.clear();
             }
-            _ => self.expression(node, open),
+            StmtKind::Unread(..) => open.clear(),
+            _ => parts(self, open),
         }
     }
 
-    fn declaration(&mut self, node: Node<'_>, open: &mut Open) {
-        let of_type = node
-            .child_by_field_name("type")
-            .filter(|of_type| matches!(of_type.kind(), "primitive_type" | "sized_type_specifier"));
-        let is_plain = !syntax::children(node)
-            .iter()
-            .any(|child| matches!(child.kind(), "storage_class_specifier" | "type_qualifier"));
-        for declarator in node.children_by_field_name("declarator", &mut node.walk()) {
-            let Some(name) = syntax::declared_name(declarator) else { continue };
-            open.retain(|&index| self.locals[index].name != self.source.code_of(name));
-            self.expression(declarator, open);
-            let is_array = declarator.kind() == "array_declarator"
-                && declarator.child_by_field_name("declarator") == Some(name);
-            if let Some(of_type) = of_type.filter(|_| is_plain && (is_array || declarator == name)) {
-                open.insert(self.locals.len());
-                let (name, type_name) =
-                    (self.source.code_of(name).to_owned(), self.source.code_of(of_type).to_owned());
-                self.locals.push(Unassigned { name, type_name, is_array, after: node.end_byte() });
-            }
+    fn declare(&mut self, id: VariableId, after: usize, open: &mut Open) {
+        let (variable, whole) = (&self.typed[id], &self.typed[self.typed[id].of_type]);
+        let (of_type, is_array) = match whole.bare() {
+            Type::Array(element, _) => (&**element, true),
+            _ => (whole, false),
+        };
+        // A draw cannot reach every value of a wider number, or of an enum.
+        let is_drawn =
+            of_type.number().is_some_and(|number| number.bytes <= 8 && number.enumerators.is_empty());
+        let is_qualified =
+            [Qualifier::Const, Qualifier::Volatile, Qualifier::Atomic].iter().any(|&it| whole.is(it));
+        if is_drawn && !is_qualified && variable.storage == Storage::Automatic {
+            open.insert(id);
+            self.locals.insert(id, Unassigned { name: &variable.name, of_type, is_array, after });
         }
     }
 
-    fn expression(&mut self, root: Node<'_>, open: &mut Open) {
-        let mut assigned = Open::new();
-        // Nodes come before their parts, so what is stored to is known before its name is met.
-        let (mut targets, mut indexed) = (BTreeSet::new(), BTreeSet::new());
-        for node in syntax::evaluated(root).take_while(|_| !open.is_empty()) {
-            let operator = node.child_by_field_name("operator").map(|operator| operator.kind());
-            match (node.kind(), operator) {
-                ("assignment_expression", Some("=")) => {
-                    targets.extend(node.child_by_field_name("left").map(|left| left.start_byte()))
-                }
-                ("pointer_expression", Some("&")) | ("gnu_asm_expression" | "declaration", _) => {
-                    targets.extend(descendants(node).map(|part| part.start_byte()));
-                }
-                ("subscript_expression", _) => _ = indexed.insert(node.start_byte()),
-                ("identifier", _) => {
-                    let name = self.source.code_of(node);
-                    let Some(&index) = open.iter().find(|&&index| self.locals[index].name == name) else {
-                        continue;
-                    };
-                    let is_passed_on = self.locals[index].is_array && !indexed.contains(&node.start_byte());
-                    if is_passed_on || targets.contains(&node.start_byte()) {
-                        assigned.insert(index);
-                    } else if !assigned.contains(&index) {
-                        self.read.insert(index);
-                    }
-                }
-                _ => {}
-            }
+    fn expression(&mut self, root: &Expr, open: &mut Open, depth: usize) {
+        if open.is_empty() {
+            return;
         }
-        open.retain(|index| !assigned.contains(index));
+        let (mut pending, mut assigned) = (vec![root], Open::new());
+        while let Some(expr) = pending.pop() {
+            let mut parts = Node::Expr(expr).parts();
+            let (place, is_read) = match &expr.kind {
+                ExprKind::Load(place)
+                | ExprKind::Step { place, .. }
+                | ExprKind::Assign(Some(_), place, _) => (place, true),
+                ExprKind::Assign(None, place, _) | ExprKind::Address(place) | ExprKind::Decay(place) => {
+                    (place, false)
+                }
+                ExprKind::Block(body) => {
+                    body.iter().for_each(|inner| self.statement(inner, open, depth + 1));
+                    continue;
+                }
+                _ => {
+                    pending.extend(parts.into_iter().rev().filter_map(Node::expr));
+                    continue;
+                }
+            };
+            if let Some((variable, index)) = variable_in(place) {
+                parts.splice(..1, index.map(Node::Expr));
+                if !is_read {
+                    assigned.insert(variable);
+                } else if open.contains(&variable) && !assigned.contains(&variable) {
+                    self.read.insert(variable);
+                }
+            }
+            pending.extend(parts.into_iter().rev().filter_map(Node::expr));
+        }
+        open.retain(|variable| !assigned.contains(variable));
+    }
+}
+
+/// The variable that a place is, or of which it is an element, with the index.
+fn variable_in(place: &Expr) -> Option<(VariableId, Option<&Expr>)> {
+    match &place.kind {
+        ExprKind::Variable(id) => Some((*id, None)),
+        ExprKind::Index(pointer, index) => match &pointer.kind {
+            ExprKind::Decay(array) if matches!(array.kind, ExprKind::Variable(_)) => {
+                Some((variable_in(array)?.0, Some(index)))
+            }
+            _ => None,
+        },
+        _ => None,
     }
 }

@@ -32,7 +32,11 @@ impl Toolbox {
             cbmc: locate(&named.cbmc, &["cbmc"]),
             frama_c: locate(&named.frama_c, &["frama-c"]),
             cadical: locate(&named.cadical, &["cadical"]),
-            libclang: named.libclang.clone().or_else(super::libclang::find),
+            libclang: named
+                .libclang
+                .as_ref()
+                .and_then(|path| std::path::absolute(path).ok())
+                .or_else(super::libclang::find),
         }
     }
 }

@@ -55,3 +55,8 @@ fn the_race() {
 fn ordinary_functions() {
     run_list("functions.tsv");
 }
+
+#[test]
+fn old_new_and_generated_c() {
+    run_list("dialects.tsv");
+}

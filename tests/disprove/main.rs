@@ -17,6 +17,8 @@ mod inputs;
 mod limits;
 mod machine;
 mod model;
+mod plans;
+mod reading;
 mod released;
 mod sandbox;
 mod setup;

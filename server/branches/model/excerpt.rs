@@ -7,10 +7,12 @@ use std::fmt::Write;
 use std::ops::Range;
 use std::path::Path;
 
-use tree_sitter::Node;
-
-use crate::source::syntax::{Edit, children, declared_name, descendants};
-use crate::source::translation::{Location, Translation, reachable_names};
+use crate::source::assertions::{asserted, is_failure};
+use crate::source::comments::words;
+use crate::source::graph::Graph;
+use crate::source::syntax::Edit;
+use crate::source::translation::{Location, Translation};
+use crate::source::typed::{ExprKind, Item, ItemKind, Node, StmtKind};
 
 #[derive(Debug, Default)]
 pub struct Excerpt {
@@ -18,14 +20,18 @@ pub struct Excerpt {
 }
 
 impl Excerpt {
-    /// The first translation is the checked file.
-    pub fn of(translations: &[&Translation], entry: &str) -> Self {
+    pub fn of(graph: &Graph, entry: &str) -> Self {
         let mut excerpt = Self::default();
-        let mut shown = BTreeSet::new();
-        for (translation, node) in needed_items(translations, entry) {
-            // Two sources can include one header.
-            if shown.insert((translation.locate(node.start_byte()), translation.code_of(node))) {
-                excerpt.add_item(translation, node);
+        let (mut shown, reach) = (BTreeSet::new(), graph.reach(graph.find(entry)));
+        for source in graph.sources() {
+            let is_reached =
+                |name: &str| source.named(name).is_some_and(|named| reach.has(graph.symbol(source, named)));
+            for declaration in needed_declarations(source, is_reached) {
+                // Two sources can include one header.
+                if shown.insert((source.locate(declaration.range.start), source.code_of(&declaration.range)))
+                {
+                    excerpt.add_declaration(source, &declaration);
+                }
             }
         }
         for (_, code) in &mut excerpt.lines {
@@ -66,11 +72,13 @@ impl Excerpt {
         self.lines.iter().map(|(location, _)| location)
     }
 
-    fn add_item(&mut self, translation: &Translation, item: Node<'_>) {
-        let mut edits: Vec<Edit> =
-            descendants(item).flat_map(|node| fold_assert(translation, node)).collect();
+    fn add_declaration(&mut self, translation: &Translation, declaration: &Declaration<'_>) {
+        let functions = declaration.items.iter().filter_map(|item| translation.function(&item.name));
+        let defined = functions.filter(|function| declaration.range.contains(&function.body.range.start));
+        let nodes = defined.flat_map(|function| function.definition.nodes());
+        let mut edits: Vec<Edit> = nodes.flat_map(|node| fold_assert(translation, node)).collect();
         edits.sort_by_key(|edit| edit.range.start);
-        let mut done = item.start_byte();
+        let mut done = declaration.range.start;
         for edit in edits {
             if edit.range.start >= done {
                 self.add_code(translation, done..edit.range.start);
@@ -78,7 +86,7 @@ impl Excerpt {
                 done = edit.range.end;
             }
         }
-        self.add_code(translation, done..item.end_byte());
+        self.add_code(translation, done..declaration.range.end);
     }
 
     fn add_code(&mut self, translation: &Translation, range: Range<usize>) {
@@ -108,85 +116,74 @@ pub fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// The user's definitions and declarations that `entry` needs, types too, in source order.
-fn needed_items<'a>(translations: &[&'a Translation], entry: &'a str) -> Vec<(&'a Translation, Node<'a>)> {
-    let items: Vec<_> = translations
-        .iter()
-        .flat_map(|&translation| top_level(translation).into_iter().map(move |node| (translation, node)))
-        .collect();
-    let mut definers: HashMap<&str, Vec<usize>> = HashMap::new();
-    for (index, &(translation, node)) in items.iter().enumerate() {
-        for name in defined_names(node) {
-            definers.entry(translation.code_of(name)).or_default().push(index);
+/// The items whose texts overlap, such as a typedef and its struct.
+struct Declaration<'a> {
+    range: Range<usize>,
+    items: Vec<&'a Item>,
+}
+
+/// The user's own, in order.
+fn declarations(source: &Translation) -> Vec<Declaration<'_>> {
+    // Judged by its end, since the user's own item can start with a system macro such as `bool`.
+    let is_users = |item: &&Item| !source.lines.in_system_header(item.range.end.saturating_sub(1));
+    let mut items: Vec<&Item> = source.typed.items.iter().filter(is_users).collect();
+    items.sort_by_key(|item| item.range.start);
+    let mut all: Vec<Declaration<'_>> = Vec::new();
+    for item in items {
+        let rest = source.code.get(item.range.end..).unwrap_or_default().trim_start();
+        let end = if rest.starts_with(';') { source.code.len() - rest.len() + 1 } else { item.range.end };
+        match all.last_mut().filter(|last| item.range.start < last.range.end) {
+            Some(last) => {
+                last.range.end = last.range.end.max(end);
+                last.items.push(item);
+            }
+            None => all.push(Declaration { range: item.range.start..end, items: vec![item] }),
         }
     }
-    let mut needed = BTreeSet::new();
-    let mut pending: Vec<&str> = reachable_names(translations, entry).into_iter().collect();
-    while let Some(name) = pending.pop() {
-        for index in definers.remove(name).unwrap_or_default() {
-            let (translation, item) = items[index];
-            if needed.insert(index) {
-                let names =
-                    descendants(item).filter(|node| matches!(node.kind(), "identifier" | "type_identifier"));
-                pending.extend(names.map(|node| translation.code_of(node)));
+    all
+}
+
+/// Those of the functions and variables that are reached, and of the types and enumerators that their text names.
+fn needed_declarations(source: &Translation, is_reached: impl Fn(&str) -> bool) -> Vec<Declaration<'_>> {
+    let all = declarations(source);
+    let (mut pending, mut definers) = (Vec::new(), HashMap::<&str, Vec<usize>>::new());
+    for (index, declaration) in all.iter().enumerate() {
+        for item in &declaration.items {
+            match item.kind {
+                ItemKind::Function | ItemKind::Variable => {
+                    pending.extend(is_reached(&item.name).then_some(index))
+                }
+                _ => definers.entry(&item.name).or_default().push(index),
             }
         }
     }
-    needed.into_iter().map(|index| items[index]).collect()
-}
-
-fn top_level(translation: &Translation) -> Vec<Node<'_>> {
-    let mut items = Vec::new();
-    let mut pending = vec![translation.tree.root_node()];
-    while let Some(node) = pending.pop() {
-        if matches!(node.kind(), "translation_unit" | "ERROR") {
-            pending.extend(children(node).into_iter().rev());
-        // Judged by its end, since the user's own item can start with a system macro such as `bool`.
-        } else if !translation.lines.in_system_header(node.end_byte().saturating_sub(1)) {
-            items.push(node);
+    let mut needed = BTreeSet::new();
+    while let Some(index) = pending.pop() {
+        if needed.insert(index) {
+            pending.extend(
+                words(source.code_of(&all[index].range)).filter_map(|word| definers.remove(word)).flatten(),
+            );
         }
     }
-    items
-}
-
-fn defined_names(item: Node<'_>) -> Vec<Node<'_>> {
-    let mut names: Vec<_> =
-        item.children_by_field_name("declarator", &mut item.walk()).filter_map(declared_name).collect();
-    if item.kind() == "function_definition" {
-        // `main() {}` has no type, so tree-sitter takes its name for one.
-        return if names.is_empty() { item.child_by_field_name("type").into_iter().collect() } else { names };
-    }
-    let is_definition =
-        |node: &Node| node.kind() == "enumerator" || node.child_by_field_name("body").is_some();
-    names.extend(descendants(item).filter(is_definition).filter_map(|node| node.child_by_field_name("name")));
-    names
+    all.into_iter().enumerate().filter(|(index, _)| needed.contains(index)).map(|(_, it)| it).collect()
 }
 
 /// Turns the expansion of `assert` back into `assert(condition)`. It is long, and holds the file's path.
-fn fold_assert(translation: &Translation, call: Node<'_>) -> Vec<Edit> {
-    let callee = call.child_by_field_name("function").map(|callee| translation.code_of(callee));
-    let (Some("__assert_fail"), Some(arguments)) = (callee, call.child_by_field_name("arguments")) else {
-        return Vec::new();
-    };
+fn fold_assert(source: &Translation, node: Node<'_>) -> Vec<Edit> {
     let edit = |range, text: &str| Edit { range, text: text.to_owned() };
-    let ancestors = || std::iter::successors(call.parent(), Node::parent).take(9);
-    // glibc has `((c) ? (void) 0 : fail)`, and `((void) sizeof (…), __extension__ ({ if (c) ; else fail; }))`.
-    let whole = match call.parent() {
-        Some(parent) if parent.kind() == "conditional_expression" => Some(parent),
-        _ => ancestors().find(|node| node.kind() == "comma_expression"),
-    };
-    let condition = ancestors().find_map(|node| node.child_by_field_name("condition"));
-    match (whole.and_then(|whole| whole.parent()), condition) {
-        (Some(whole), Some(condition))
-            if [whole, condition].iter().all(|node| node.kind() == "parenthesized_expression")
-                && whole.byte_range().contains(&condition.start_byte()) =>
-        {
-            vec![
-                edit(whole.start_byte()..condition.start_byte() + 1, "assert("),
-                edit(condition.end_byte() - 1..whole.end_byte(), ")"),
-            ]
+    match node {
+        Node::Stmt(statement) if matches!(statement.kind, StmtKind::Expr(_)) => {
+            let Some(guard) = asserted(source, statement).filter(|guard| !guard.fails_when) else {
+                return Vec::new();
+            };
+            let (whole, test) = (&statement.range, &guard.test.range);
+            vec![edit(whole.start..test.start, "assert("), edit(test.end..whole.end, ")")]
         }
-        _ => vec![edit(arguments.byte_range(), "()")],
+        Node::Expr(call) if is_failure(source, call) => match &call.kind {
+            ExprKind::Call(callee, _) => vec![edit(callee.range.end..call.range.end, "()")],
+            _ => Vec::new(),
+        },
+        _ => Vec::new(),
     }
 }
 
@@ -220,7 +217,7 @@ int entry(struct box *b) {
 "#;
 
     fn excerpt() -> Excerpt {
-        Excerpt::of(&[&Translation::parse(PREPROCESSED.into(), Path::new("a.c"))], "entry")
+        Excerpt::of(&Graph::of(vec![Translation::of(PREPROCESSED)]), "entry")
     }
 
     #[test]
@@ -228,9 +225,9 @@ int entry(struct box *b) {
         let expected = "\
 // shapes.h
 1 | typedef unsigned count;
-2 | struct box { count sides; }
+2 | struct box { count sides; };
 // a.c
-3 | enum { LIMIT = 4 }
+3 | enum { LIMIT = 4 };
 4 | static int table[LIMIT];
 6 | static int helper(int i) { return table[abs(i)]; }
 7 | int entry(struct box *b) {

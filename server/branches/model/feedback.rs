@@ -7,8 +7,8 @@ use super::counterexample::Proposal;
 use super::excerpt::{Excerpt, file_name};
 use crate::branches::Job;
 use crate::replay::{Account, Finding, ReplayError};
-use crate::source::syntax::{children, descendants};
 use crate::source::translation::Location;
+use crate::source::typed::{Node, Stmt, StmtKind};
 
 const MOST_LINES_LISTED: usize = 60;
 
@@ -51,21 +51,22 @@ pub async fn on_miss(job: &Job, excerpt: &Excerpt, proposal: &Proposal) -> Resul
 /// An account has only the line on which each block starts. This adds those that follow with no branch between.
 fn lines_that_ran(job: &Job, account: &Account) -> HashSet<Location> {
     let mut ran: HashSet<Location> = account.lines.iter().cloned().collect();
-    let functions = job.unit().reaches.iter().filter_map(|name| job.program.definition(name));
-    for (translation, function) in functions {
-        let line_at = |byte| Location { column: 1, ..translation.locate(byte) };
-        let body = translation.body(function);
-        let was_entered =
-            [function.name_range.start, function.body.start].iter().any(|&byte| ran.contains(&line_at(byte)));
-        for block in descendants(body).filter(|node| node.kind() == "compound_statement") {
-            let mut is_running = block == body && was_entered;
-            for statement in children(block) {
-                let line = line_at(statement.start_byte());
+    for function in job.program.graph.functions(&job.unit().reaches) {
+        let line_at = |byte| Location { column: 1, ..function.home.locate(byte) };
+        let was_entered = [function.name_range.start, function.body.range.start]
+            .iter()
+            .any(|&byte| ran.contains(&line_at(byte)));
+        for node in function.nodes() {
+            let Node::Stmt(block @ Stmt { kind: StmtKind::Block(body), .. }) = node else { continue };
+            let mut is_running = block.range == function.body.range && was_entered;
+            for statement in body {
+                let line = line_at(statement.range.start);
                 is_running |= ran.contains(&line);
                 if is_running {
                     ran.insert(line);
                 }
-                is_running &= matches!(statement.kind(), "declaration" | "expression_statement");
+                is_running &=
+                    matches!(statement.kind, StmtKind::Declare { .. } | StmtKind::Expr(_) | StmtKind::Empty);
             }
         }
     }

@@ -15,11 +15,9 @@ use std::time::Duration;
 use excerpt::Excerpt;
 
 use super::{Branch, Job, Proposer};
-use crate::harness::contracts::contracts;
 use crate::project::model_settings::ModelSettings;
 use crate::project::settings::{BranchName, Settings};
 use crate::project::target::Property;
-use crate::source::comments;
 
 /// Why a branch established nothing.
 type Reason = Box<dyn std::error::Error + Send + Sync>;
@@ -61,7 +59,7 @@ fn share_of_tokens(job: &Job, model: &ModelSettings, branch: BranchName) -> u64 
 }
 
 fn excerpt_of(job: &Job) -> Excerpt {
-    Excerpt::of(&job.program.translations(), &job.unit().function)
+    Excerpt::of(&job.program.graph, &job.unit().function)
 }
 
 /// What counts as a failure, in words.
@@ -70,14 +68,13 @@ fn property_of(job: &Job) -> String {
     if program.target.property == Property::UnreachCall {
         return prompt::PROPERTY_UNREACH_CALL.to_owned();
     }
-    let files = program.source.lines.user_files();
-    let clauses = files.flat_map(|file| comments::clauses(file, &program.file_text(file))).collect();
     let mut checked = Vec::new();
-    for (function, contract) in contracts(&program.source, clauses, false) {
-        for clause in contract.clauses.iter().filter(|clause| clause.code.is_some()) {
+    for reached in program.graph.functions(&job.unit().reaches) {
+        let (function, contract) = (reached.name, program.contract_of(reached));
+        for clause in contract.iter().flat_map(|it| &it.clauses).filter(|clause| clause.code.is_some()) {
             // What the entry requires is among its assumptions.
             let is_assumed = clause.is_requires && function == job.unit().function;
-            if job.unit().reaches.contains(&function) && !is_assumed {
+            if !is_assumed {
                 let keyword = if clause.is_requires { "requires" } else { "ensures" };
                 checked.push(format!("`{function}` {keyword} `{}`", clause.written));
             }

@@ -4,7 +4,6 @@ use crate::harness::program::Program;
 use crate::harness::tape::{Kind, Value};
 use crate::harness::unit::Unit;
 use crate::replay::MOST_WORDS;
-use crate::source::literals::Literals;
 
 /// What parsers of numbers and text trip on, whatever their own literals are.
 const USUAL_STRINGS: [&str; 12] = [
@@ -29,7 +28,7 @@ pub struct Words {
 
 impl Words {
     pub fn of(program: &Program, unit: &Unit) -> Self {
-        let mut literals = Literals::of(&program.translations(), unit.reaches.iter().map(String::as_str));
+        let mut literals = program.constants(unit);
         literals.floats.truncate(MOST_WORDS / 4);
         literals.integers.truncate(MOST_WORDS / 2);
         let integers = literals.integers.iter().map(|&integer| Value::from_integer(Kind::I64, integer));

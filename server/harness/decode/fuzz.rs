@@ -18,9 +18,10 @@ use crate::tools::toolbox::Toolbox;
 
 async fn shapes() -> Program {
     let settings = Settings { malloc_may_fail: true, ..Settings::default() };
-    let compiler = Toolbox::find(&settings.tools).cc.unwrap();
+    let tools = Toolbox::find(&settings.tools);
+    let (compiler, libclang) = (tools.cc.as_ref().unwrap(), tools.libclang.as_deref());
     let limits = Limits::until(Instant::now() + Duration::from_secs(120));
-    let request = Request { only: &[], left_out: &[], settings: &settings, compiler: &compiler, limits };
+    let request = Request { only: &[], left_out: &[], settings: &settings, compiler, libclang, limits };
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/shapes.c");
     let mut target = load_target(&path, None, &[]).unwrap();
     target.neighbours.clear();

@@ -202,13 +202,8 @@ impl Decoder<'_> {
     /// Whether the compiler may drop a call whose result is not kept.
     fn is_pure(&self, function: &str) -> bool {
         let source = &self.program.source;
-        let head = source.function(function).map(|function| function.range.start..function.body.start);
-        let attributes = head
-            .iter()
-            .chain(source.prototypes.get(function))
-            .filter_map(|range| source.code[range.clone()].split_once("__attribute"));
-        !self.unit.result_type.is_void()
-            && attributes.into_iter().any(|(_, rest)| rest.contains("const") || rest.contains("pure"))
+        let attributes = source.named(function).map_or(&[][..], |named| source.attributes(named));
+        !self.unit.result_type.is_void() && attributes.iter().any(|name| name == "const" || name == "pure")
     }
 
     /// A call with its `ensures` clauses, in a block where the parameters have their own names.

@@ -1,14 +1,12 @@
 //! Plans one call: a shape for each parameter.
 
-use std::rc::Rc;
-
 use super::lengths::{self, Length, Member};
 use super::{Planner, Refusal};
 use crate::harness::plan::{Block, Call, Count, LONGEST, Shape, Slot};
 use crate::harness::sites::{Role, Scalar};
 use crate::harness::tape::Kind;
-use crate::source::syntax::declarator_chain;
-use crate::source::translation::{Function, Translation};
+use crate::source::translation::Function;
+use crate::source::typed::{ExprKind, Node};
 use crate::source::types::Type;
 
 /// Constructors may need constructors, and those that fail are tried again and again.
@@ -18,21 +16,11 @@ const MOST_STRUCTURED_ELEMENTS: u32 = 32;
 /// So that three of them multiplied stay inside a guessed block.
 const LONGEST_SIDE: u32 = 8;
 
-/// For each parameter written as `T p[N]`, the text of N.
-pub fn declared_sizes<'a>(source: &'a Translation, function: &Function) -> Vec<Option<&'a str>> {
-    let size = |parameter: tree_sitter::Node<'_>| {
-        let parts: Vec<_> = declarator_chain(parameter.child_by_field_name("declarator")?).collect();
-        let [.., array, _] = parts[..] else { return None };
-        array.child_by_field_name("size").filter(|size| size.is_named()).map(|size| source.code_of(size))
-    };
-    source.parameter_nodes(function).into_iter().map(size).collect()
-}
-
 impl<'a> Planner<'a, '_> {
     /// `receiver` is a parameter whose argument is settled, as the object is in a call of its method.
     pub(super) fn call(
         &mut self,
-        function: &'a Function,
+        function: Function<'a>,
         receiver: Option<(usize, Shape)>,
     ) -> Result<Call, Refusal> {
         self.calls_tried += 1;
@@ -42,17 +30,18 @@ impl<'a> Planner<'a, '_> {
         let library = self.library;
         let parameters = library.parameters(function);
         let signature = library.signature(function);
-        if signature.is_some_and(|signature| signature.is_variadic && !parameters.is_empty()) {
+        if signature.is_some_and(|signature| signature.is_variadic && !signature.parameters.is_empty()) {
             return Err("takes a variable number of arguments. Check a function that calls it".into());
         }
-        if signature.map_or(0, |signature| signature.parameters.len()) != function.parameters.len() {
+        if parameters.len() != function.parameters.len() || parameters.iter().any(|(name, _)| name.is_empty())
+        {
             return Err(
                 "has parameters whose types could not be read. Give it a prototype that names each of them"
                     .into(),
             );
         }
         let mut call = Call {
-            function: function.name.clone(),
+            function: function.name.to_owned(),
             arguments: Vec::new(),
             assigned_to: None,
             must_be: None,
@@ -62,44 +51,37 @@ impl<'a> Planner<'a, '_> {
         if let Some((index, shape)) = receiver {
             shapes[index] = Some(shape);
         }
+        // A task's `main` has no parameters, and should not wait for a summary.
+        let summary = std::cell::LazyCell::new(|| library.summaries.of(function));
         let member = |(index, &(name, of_type)): (usize, &(&'a str, &'a Type))| Member {
             name,
             of_type,
-            pointer: of_type
-                .pointee()
-                .map_or_else(Rc::default, |_| library.usage.of_pointer(&function.name, name)),
-            number: if of_type.is_count() {
-                library.usage.of_number(&function.name, name)
-            } else {
-                Rc::default()
-            },
+            pointer: summary.pointers[index].clone(),
+            number: summary.numbers[index],
             is_taken: shapes[index].is_some(),
         };
         let mut members: Vec<Member> = parameters.iter().enumerate().map(member).collect();
         if function.name == "main" && members.len() >= 2 {
             // A command line that nothing reads must not cap the unit.
-            if members.iter().any(|member| function.mentions.contains(member.name)) {
+            if function.nodes().filter_map(Node::expr).any(|expr| function.parameter_of(expr).is_some()) {
                 self.command_line(&members, &mut shapes);
             } else {
                 shapes.fill(Some(Shape::Zero));
             }
         }
-        let sizes = library
-            .usage
-            .definition(&function.name)
-            .map_or_else(Vec::new, |(source, function)| declared_sizes(source, function));
         let mut counts = vec![None; members.len()];
         for index in 0..members.len() {
-            let size = sizes.get(index).copied().flatten();
-            let by_compiler =
-                size.and_then(|size| match library.types.of_name.get(&format!("char[{size}]"))? {
-                    Type::Array(_, count) => count.map(Count::Fixed),
-                    _ => None,
-                });
-            counts[index] = by_compiler
-                .or(members.iter().position(|member| Some(member.name) == size).map(Count::Sibling));
+            let parameter = &function.parameters[index];
+            // `typedef struct big number[1]` only spares callers an `&`.
+            let is_object = members[index].of_type.pointee().is_some_and(|it| it.record_key().is_some());
+            let fixed = parameter.fixed_length.filter(|&length| length != 1 || !is_object);
+            let variable = parameter.lengths.first().and_then(|length| match &length.unconverted().kind {
+                ExprKind::Load(place) if parameter.is_array => function.parameter_of(place),
+                _ => None,
+            });
+            counts[index] = fixed.map(Count::Fixed).or(variable.map(Count::Sibling));
             if shapes[index].is_none() && counts[index].is_none() {
-                shapes[index] = self.object_argument(function, &members[index], &mut call.needs)?;
+                shapes[index] = self.object_argument(function, index, &members[index], &mut call.needs)?;
             }
             members[index].is_taken = shapes[index].is_some() || counts[index].is_some();
         }

@@ -4,22 +4,12 @@ use super::handles::sounds_final;
 use super::lengths::words;
 use super::{Library, Planner};
 use crate::harness::plan::{Call, Shape};
-use crate::source::reach::Reach;
-use crate::source::syntax::{self, descendants};
-use crate::source::translation::{Function, Translation};
+use crate::source::graph::{Reach, Symbol};
+use crate::source::translation::{Function, Named};
+use crate::source::typed::{Storage, Variable};
+use crate::source::types::Type;
 
 const MOST_WRITERS: usize = 24;
-
-fn keeps_static_local(source: &Translation, function: &Function) -> bool {
-    let is_mutable_static = |declaration: tree_sitter::Node<'_>| {
-        let has = |word| syntax::children(declaration).iter().any(|child| source.code_of(*child) == word);
-        has("static") && !has("const")
-    };
-    source.code[function.body.clone()].contains("static")
-        && descendants(source.body(function))
-            .filter(|node| node.kind() == "declaration")
-            .any(is_mutable_static)
-}
 
 /// What a call may do with a variable at file scope.
 #[derive(Clone, Copy, Debug, Default)]
@@ -31,41 +21,37 @@ pub(super) struct Effect {
 }
 
 impl<'a> Library<'a> {
-    /// The name and the declaration of a variable that is defined and may change.
-    fn mutable_global(&self, name: &str) -> Option<(&'a str, &'a str)> {
-        let defined = self.usage.translations().iter().find_map(|&source| {
-            let (name, global) =
-                source.globals.get_key_value(name).filter(|(_, global)| !global.is_extern)?;
-            Some((name.as_str(), &source.code[global.range.clone()]))
-        });
-        defined.filter(|(_, text)| !text.contains("const") || text.contains('*'))
+    /// With its type, if it is a variable that is defined and may change.
+    fn mutable(&self, symbol: Symbol) -> Option<(&'a Variable, &'a Type)> {
+        let (home, Named::Variable(id)) = self.graph.definition(symbol)? else { return None };
+        Some((&home.typed[id], &home.typed[home.typed[id].of_type]))
+            .filter(|(_, of_type)| !of_type.is_const())
     }
 
-    fn is_keeper(&self, name: &str) -> bool {
-        self.usage.definition(name).is_some_and(|(source, function)| {
-            self.known.keeps_static_local.get(&function.name, || keeps_static_local(source, function))
-        })
-    }
-
-    /// `reached` is what `function` reaches.
-    fn effect(&self, function: &'a Function, reached: &Reach, global: &'a str) -> Effect {
-        let is_user = |name: &&str| {
-            reached.contains(name)
-                && self.usage.definition(name).is_some_and(|(_, user)| {
-                    user.mentions.contains(global) && !user.parameters.iter().any(|name| name == global)
-                })
-        };
+    /// `reached` is what `function` reaches. That includes what it hands to the C library to call.
+    fn effect(&self, function: Function<'a>, reached: &Reach, global: Symbol) -> Effect {
         let find = || {
-            let uses =
-                self.graph.users_of(global).filter(is_user).map(|name| self.usage.of_global(name, global));
-            uses.fold(Effect::default(), |effect, found| Effect {
-                reads: effect.reads || found.read || found.escapes,
-                writes: effect.writes || found.written,
-                sets: effect.sets || (found.written_whole && !found.reads_first),
-            })
+            let (mut effect, mut is_kept) = (Effect::default(), false);
+            for &user in self.graph.users_of(global).iter().filter(|&&user| reached.has(user)) {
+                // An initial value can only take its address.
+                let Some(user) = self.graph.function(user) else {
+                    is_kept = true;
+                    continue;
+                };
+                let found = self.summaries.of(user).statics.get(&global).cloned().unwrap_or_default();
+                is_kept |= found.escapes || user.error.is_some();
+                effect.reads |= found.read || found.returned;
+                effect.writes |= found.written;
+                effect.sets |= found.written_whole && !found.reads_first;
+            }
+            let summary = self.summaries.of(function);
+            effect.reads |= is_kept;
+            effect.writes |= summary.statics.get(&global).is_some_and(|found| found.written)
+                || (is_kept && summary.writes_elsewhere);
+            effect
         };
-        if reached.contains(global) {
-            self.known.effects.get((&function.name, global), find)
+        if reached.has(global) {
+            self.known.effects.get((function.name, global), find)
         } else {
             Effect::default()
         }
@@ -76,38 +62,38 @@ impl<'a> Planner<'a, '_> {
     /// Adds the public calls that set up or change the static state which the entry reaches.
     pub(super) fn add_global_state(
         &mut self,
-        entry: &'a Function,
+        entry: Function<'a>,
         set_up: &mut Vec<Call>,
         steps: &mut Vec<Call>,
     ) {
         let (library, reached) = (self.library, self.library.reaches(entry));
-        let globals = reached.iter().filter_map(|name| library.mutable_global(name));
-        let state: Vec<_> =
-            globals.filter(|(global, _)| library.effect(entry, &reached, global).reads).collect();
-        let keepers: Vec<&String> = reached.iter().filter(|name| library.is_keeper(name)).collect();
+        let variables = reached.symbols().filter_map(|symbol| Some((symbol, library.mutable(symbol)?)));
+        let (keepers, mut state): (Vec<_>, Vec<_>) =
+            variables.partition(|(_, (variable, _))| variable.storage == Storage::StaticLocal);
+        state.retain(|&(global, _)| library.effect(entry, &reached, global).reads);
         if state.is_empty() && keepers.is_empty() {
             return;
         }
         let mut callers = library.public.clone();
         callers.extend((callers.iter().all(|function| function.name != entry.name)).then_some(entry));
         for function in
-            callers.into_iter().filter(|function| function.name != "main" && !sounds_final(function))
+            callers.into_iter().filter(|function| function.name != "main" && !sounds_final(function.name))
         {
             if steps.len() >= MOST_WRITERS {
                 break;
             }
             let names = library.reaches(function);
             let effect = |global| library.effect(function, &names, global);
-            let writes = state.iter().any(|(global, _)| effect(global).writes)
-                || keepers.iter().any(|keeper| names.contains(keeper));
+            let writes = state.iter().any(|&(global, _)| effect(global).writes)
+                || keepers.iter().any(|&(keeper, _)| names.has(keeper));
             if !writes || steps.iter().any(|step| step.function == function.name) {
                 continue;
             }
-            let sounds_first = words(&function.name)
+            let sounds_first = words(function.name)
                 .iter()
                 .any(|word| ["init", "setup", "begin"].iter().any(|start| word.starts_with(start)));
-            let fills_pointer = |&(global, declaration): &(&'a str, &str)| {
-                declaration.contains('*') && !declaration.contains('=') && effect(global).sets
+            let fills_pointer = |&(global, (variable, of_type)): &(Symbol, (&Variable, &Type))| {
+                of_type.pointee().is_some() && variable.value.is_none() && effect(global).sets
             };
             let comes_first =
                 (sounds_first || state.iter().any(fills_pointer)) && function.name != entry.name;

@@ -4,10 +4,9 @@ use std::collections::HashSet;
 
 use super::Library;
 use super::lengths::words;
-use crate::source::syntax::{self, descendants};
 use crate::source::translation::Function;
+use crate::source::typed::{ExprKind, Node, Origin, StmtKind};
 use crate::source::types::{NumberClass, Record, Type};
-use crate::source::usage::ALLOCATORS;
 
 const MOST_METHODS: usize = 40;
 const ENDS_LIFE: [&str; 16] = [
@@ -49,9 +48,9 @@ impl Makes {
     }
 }
 
-pub fn sounds_final(function: &Function) -> bool {
+pub fn sounds_final(name: &str) -> bool {
     // `close_v2` is a `close`.
-    words(&function.name)
+    words(name)
         .iter()
         .rfind(|word| *word != "v")
         .is_some_and(|word| ENDS_LIFE.iter().any(|ending| word.ends_with(ending)))
@@ -60,31 +59,23 @@ pub fn sounds_final(function: &Function) -> bool {
 impl<'a> Library<'a> {
     pub(super) fn record(&self, handle: &Handle) -> Option<&'a Record> {
         match handle {
-            Handle::Record(key) => self.types.records.get(key),
+            Handle::Record(key) => self.source.typed.records.get(key),
             Handle::Named(_) => None,
         }
     }
 
     /// The positions and depths of the parameters that hold this handle.
-    fn taking(&self, function: &'a Function, handle: &Handle) -> Vec<(usize, usize)> {
+    fn taking(&self, function: Function<'a>, handle: &Handle) -> Vec<(usize, usize)> {
         let held = |(index, (_, of_type)): (usize, (&str, &Type))| {
             handle_of(of_type).filter(|(held, _)| held == handle).map(|(_, depth)| (index, depth))
         };
         self.parameters(function).into_iter().enumerate().filter_map(held).collect()
     }
 
-    pub(super) fn returned_depth(&self, function: &Function, handle: &Handle) -> Option<usize> {
+    pub(super) fn returned_depth(&self, function: Function<'_>, handle: &Handle) -> Option<usize> {
         handle_of(&self.signature(function)?.result)
             .filter(|(held, _)| held == handle)
             .map(|(_, depth)| depth)
-    }
-
-    fn allocates(&self, function: &'a Function) -> bool {
-        let is_allocator = |name: &String| {
-            ALLOCATORS.contains(&name.as_str())
-                || (name.contains("alloc") && self.usage.definition(name).is_none())
-        };
-        self.known.allocates.get(&function.name, || self.reaches(function).iter().any(is_allocator))
     }
 
     /// Whether a zeroed or made-up struct would lack what its fields promise each other.
@@ -95,14 +86,15 @@ impl<'a> Library<'a> {
                 return true;
             }
             let inner = record.fields.iter().filter_map(|field| field.of_type.record_key());
-            pending
-                .extend(inner.filter(|key| seen.insert(*key)).filter_map(|key| self.types.records.get(&key)));
+            pending.extend(
+                inner.filter(|key| seen.insert(*key)).filter_map(|key| self.source.typed.records.get(&key)),
+            );
         }
         false
     }
 
     /// How the function makes a value of this type, and how much of the value it sets.
-    pub(super) fn makes(&self, function: &'a Function, handle: &Handle) -> Option<(Makes, usize)> {
+    pub(super) fn makes(&self, function: Function<'a>, handle: &Handle) -> Option<(Makes, usize)> {
         let record = self.record(handle);
         let field_count = record.map_or(0, |record| record.fields.len());
         match (&self.taking(function, handle)[..], self.returned_depth(function, handle)) {
@@ -117,15 +109,15 @@ impl<'a> Library<'a> {
             ([], Some(0)) => {
                 record.filter(|record| self.has_state(record)).map(|_| (Makes::AsResult(0), field_count))
             }
-            (&[(parameter, depth @ (1 | 2))], _) if !sounds_final(function) => {
-                let usage = self.usage.of_pointer(&function.name, &function.parameters[parameter]);
+            (&[(parameter, depth @ (1 | 2))], _) if !sounds_final(function.name) => {
+                let usage = self.pointer_use(function, parameter);
                 let set = if usage.written_whole { field_count } else { usage.fields_written.len() };
                 let is_enough = match depth {
                     1 => {
                         (!usage.indexed || usage.written_whole)
                             && set > 0
                             && (2 * set >= field_count
-                                || words(&function.name).iter().any(|word| word.starts_with("init")))
+                                || words(function.name).iter().any(|word| word.starts_with("init")))
                     }
                     _ => usage.written_whole && self.allocates(function),
                 };
@@ -136,11 +128,11 @@ impl<'a> Library<'a> {
         }
     }
 
-    pub(super) fn constructors(&self, handle: &Handle) -> Vec<(&'a Function, Makes)> {
+    pub(super) fn constructors(&self, handle: &Handle) -> Vec<(Function<'a>, Makes)> {
         self.known.constructors.get(handle.clone(), || self.find_constructors(handle))
     }
 
-    fn find_constructors(&self, handle: &Handle) -> Vec<(&'a Function, Makes)> {
+    fn find_constructors(&self, handle: &Handle) -> Vec<(Function<'a>, Makes)> {
         let mut found: Vec<_> = self
             .public
             .iter()
@@ -150,7 +142,7 @@ impl<'a> Library<'a> {
         let (most, depth) =
             found.iter().map(|(_, (makes, set))| (*set, makes.depth())).max().unwrap_or_default();
         let sounds_first =
-            |function: &Function| words(&function.name).iter().any(|word| word.starts_with("init"));
+            |function: &Function<'_>| words(function.name).iter().any(|word| word.starts_with("init"));
         found.retain(|(function, (makes, set))| {
             makes.depth() == depth && (*set == most || sounds_first(function))
         });
@@ -165,35 +157,34 @@ impl<'a> Library<'a> {
     }
 
     /// Whether it stores a number in the object without looking at it, so that its caller answers for that number.
-    pub(super) fn is_raw_setter(&self, function: &'a Function, object: &str) -> bool {
-        let stored = &self.usage.of_pointer(&function.name, object).stored_names;
-        self.parameters(function).iter().any(|(name, of_type)| {
-            of_type.is_count()
-                && stored.contains(*name)
-                && !self.usage.of_number(&function.name, name).compared
+    pub(super) fn is_raw_setter(&self, function: Function<'a>, object: usize) -> bool {
+        let (summary, parameters) = (self.summaries.of(function), self.parameters(function));
+        summary.pointers[object].stored_parameters.iter().any(|&stored| {
+            parameters.get(stored).is_some_and(|(_, of_type)| of_type.is_count())
+                && !summary.numbers[stored].compared
         })
     }
 
     /// The public functions that change one value of this type and leave it usable, with the parameter that takes it.
-    pub(super) fn methods(&self, handle: &Handle) -> Vec<(&'a Function, usize)> {
+    pub(super) fn methods(&self, handle: &Handle) -> Vec<(Function<'a>, usize)> {
         self.known.methods.get(handle.clone(), || self.find_methods(handle))
     }
 
-    fn find_methods(&self, handle: &Handle) -> Vec<(&'a Function, usize)> {
+    fn find_methods(&self, handle: &Handle) -> Vec<(Function<'a>, usize)> {
         let constructors = self.constructors(handle);
-        let method = |&function: &&'a Function| {
+        let method = |&function: &Function<'a>| {
             let [(index, 1 | 2)] = self.taking(function, handle)[..] else { return None };
             let parameters = self.parameters(function);
-            let (name, of_type) = parameters[index];
-            let usage = self.usage.of_pointer(&function.name, name);
+            let (_, of_type) = parameters[index];
+            let usage = self.pointer_use(function, index);
             let gives_back = self.returned_depth(function, handle) == Some(1);
-            let destroys = sounds_final(function)
+            let destroys = sounds_final(function.name)
                 || (usage.freed && !gives_back)
                 || (usage.frees_field && !self.allocates(function));
             let only_reads = of_type.is_const() || of_type.pointee().is_some_and(Type::is_const);
             let is_constructor =
                 constructors.iter().any(|(constructor, _)| constructor.name == function.name);
-            (!destroys && !self.is_raw_setter(function, name) && !only_reads && !is_constructor)
+            (!destroys && !self.is_raw_setter(function, index) && !only_reads && !is_constructor)
                 .then_some((function, index))
         };
         self.public.iter().filter_map(method).take(MOST_METHODS).collect()
@@ -204,12 +195,12 @@ impl<'a> Library<'a> {
         let record = self.record(handle).filter(|record| record.bytes.is_some())?;
         let holds = |test: &dyn Fn(&Type) -> bool| record.fields.iter().any(|field| test(&field.of_type));
         let methods = self.methods(handle);
-        let changes = |&(function, index): &(&'a Function, usize)| {
-            let usage = self.usage.of_pointer(&function.name, &function.parameters[index]);
+        let changes = |&(function, index): &(Function<'a>, usize)| {
+            let usage = self.pointer_use(function, index);
             usage.written && usage.reads_first
         };
         if holds(&|of_type| handle_of(of_type) == Some((handle.clone(), 1))) {
-            methods.iter().any(|(function, _)| self.allocates(function)).then_some(1)
+            methods.iter().any(|&(function, _)| self.allocates(function)).then_some(1)
         } else if self.has_state(record) {
             methods.iter().any(|method| changes(method) && self.allocates(method.0)).then_some(0)
         } else {
@@ -220,29 +211,33 @@ impl<'a> Library<'a> {
     }
 
     /// What a constructor returns when it works: the constant of its last `return`, else the usual sign.
-    pub(super) fn success(&self, function: &Function) -> Option<String> {
+    pub(super) fn success(&self, function: Function<'_>) -> Option<String> {
         let result = &self.signature(function)?.result;
         if result.pointee().is_some() {
             return Some("!= 0".into());
         }
         let number = result.number()?;
-        let (source, function) = self.usage.definition(&function.name)?;
-        let returns: Vec<_> = descendants(source.body(function))
-            .filter(|node| node.kind() == "return_statement")
-            .filter_map(|node| node.named_child(0))
-            .collect();
-        let is_constant = |node: &tree_sitter::Node<'_>| {
-            descendants(*node).all(|part| {
-                part.kind() != "identifier"
-                    || number.enumerators.iter().any(|(name, _)| name == source.code_of(part))
-            })
-        };
-        let is_failure = |node: &tree_sitter::Node<'_>| {
-            source.code_of(syntax::without_parentheses(*node)).starts_with('-')
-        };
-        match returns.last().filter(|last| is_constant(last) && !is_failure(last)) {
+        let returns = function.definition.nodes().filter_map(|node| match node {
+            Node::Stmt(statement) => {
+                if let StmtKind::Return(value) = &statement.kind {
+                    value.as_ref()
+                } else {
+                    None
+                }
+            }
+            Node::Expr(_) => None,
+        });
+        match returns
+            .last()
+            .and_then(|last| Some((last.unconverted(), last.constant().filter(|value| *value >= 0)?)))
+        {
             _ if number.class == NumberClass::Bool => Some("!= 0".into()),
-            Some(last) => Some(format!("== ({})", source.code_of(*last))),
+            Some((last, value)) => {
+                let name = function.home.code_of(&last.range);
+                let is_named = matches!(last.kind, ExprKind::Integer(_, Origin::Enumerator))
+                    && self.source.declares(name);
+                Some(format!("== ({})", if is_named { name.to_owned() } else { value.to_string() }))
+            }
             None if number.enumerators.is_empty() => Some(">= 0".into()),
             None => Some("== 0".into()),
         }
@@ -252,12 +247,10 @@ impl<'a> Library<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::source::translation::Translation;
 
     #[test]
     fn the_last_word_of_a_name_says_whether_it_ends_a_life() {
-        let code = "void db_close_v2() {} void strFinish() {} void query_finalize() {} void free_slots() {}";
-        let source = Translation::parse(code.into(), "a.c".as_ref());
-        assert!(source.functions.iter().map(sounds_final).eq([true, true, true, false]));
+        let names = ["db_close_v2", "strFinish", "query_finalize", "free_slots"];
+        assert_eq!(names.map(sounds_final), [true, true, true, false]);
     }
 }

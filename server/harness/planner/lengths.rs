@@ -2,15 +2,15 @@
 
 use std::rc::Rc;
 
+use crate::source::summary::{NumberUse, PointerUse};
 use crate::source::types::Type;
-use crate::source::usage::{NumberUse, PointerUse};
 
 /// A parameter or a field, with what the code does with it.
 pub struct Member<'a> {
     pub name: &'a str,
     pub of_type: &'a Type,
     pub pointer: Rc<PointerUse>,
-    pub number: Rc<NumberUse>,
+    pub number: NumberUse,
     /// It is dealt with already, so it has no length and is none.
     pub is_taken: bool,
 }

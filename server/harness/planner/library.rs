@@ -6,35 +6,30 @@ use std::hash::Hash;
 use std::rc::Rc;
 
 use super::entries;
-use super::globals::Effect;
 use super::handles::{Handle, Makes};
-use crate::source::preprocess::Types;
-use crate::source::reach::{NameGraph, Reach};
+use crate::source::graph::{Graph, Reach, Symbol};
+use crate::source::summary::{PointerUse, Summaries};
 use crate::source::translation::{Function, Translation};
 use crate::source::types::{Signature, Type};
-use crate::source::usage::Usage;
 
 pub struct Library<'a> {
     pub source: &'a Translation,
-    pub usage: Usage<'a>,
-    pub graph: &'a NameGraph,
-    pub types: &'a Types,
+    pub summaries: Summaries<'a>,
+    pub graph: &'a Graph,
     /// The functions that a user of the file may call.
-    pub public: Vec<&'a Function>,
+    pub public: Vec<Function<'a>>,
     pub nondeterministic: &'a BTreeSet<String>,
     pub known: Known<'a>,
 }
 
-/// A `&str` in a key is the name of a function or a variable.
+/// A `&str` in a key is the name of a function that the file can call.
 #[derive(Default)]
 pub struct Known<'a> {
     reaches: Memo<&'a str, Rc<Reach>>,
-    device_addresses: Memo<&'a str, Option<i128>>,
-    pub(super) allocates: Memo<&'a str, bool>,
-    pub(super) keeps_static_local: Memo<&'a str, bool>,
-    pub(super) effects: Memo<(&'a str, &'a str), Effect>,
-    pub(super) constructors: Memo<Handle, Vec<(&'a Function, Makes)>>,
-    pub(super) methods: Memo<Handle, Vec<(&'a Function, usize)>>,
+    device_addresses: Memo<Symbol, Option<i128>>,
+    pub(super) effects: Memo<(&'a str, Symbol), super::globals::Effect>,
+    pub(super) constructors: Memo<Handle, Vec<(Function<'a>, Makes)>>,
+    pub(super) methods: Memo<Handle, Vec<(Function<'a>, usize)>>,
 }
 
 pub(super) struct Memo<K, V>(RefCell<HashMap<K, V>>);
@@ -57,28 +52,37 @@ impl<K: Eq + Hash, V: Clone> Memo<K, V> {
 }
 
 impl<'a> Library<'a> {
-    pub(super) fn signature(&self, function: &Function) -> Option<&'a Signature> {
-        self.types.of_name.get(&function.name)?.signature()
+    /// As the checked file declares it, since its harness stands there.
+    pub(super) fn signature(&self, function: Function<'_>) -> Option<&'a Signature> {
+        self.source.signature(function.name)
     }
 
-    pub(super) fn reaches(&self, function: &'a Function) -> Rc<Reach> {
-        self.known.reaches.get(&function.name, || self.graph.reach([function.name.as_str()]).into())
+    pub(super) fn reaches(&self, function: Function<'a>) -> Rc<Reach> {
+        self.known.reaches.get(function.name, || self.graph.reach([self.graph.symbol_of(function)]).into())
     }
 
     /// Each parameter's name and type.
-    pub(super) fn parameters(&self, function: &'a Function) -> Vec<(&'a str, &'a Type)> {
+    pub(super) fn parameters(&self, function: Function<'a>) -> Vec<(&'a str, &'a Type)> {
+        if std::ptr::eq(function.home, self.source) {
+            return function.typed_parameters().collect();
+        }
         let types = self.signature(function).map_or(&[][..], |signature| &signature.parameters);
-        function.parameters.iter().map(String::as_str).zip(types).collect()
+        function.typed_parameters().map(|(name, _)| name).zip(types).collect()
+    }
+
+    pub(super) fn pointer_use(&self, function: Function<'a>, parameter: usize) -> Rc<PointerUse> {
+        self.summaries.of(function).pointers[parameter].clone()
+    }
+
+    pub(super) fn allocates(&self, function: Function<'a>) -> bool {
+        self.summaries.of(function).allocates
     }
 
     /// A constant address that the function, or something that it reaches, uses as a pointer.
-    pub fn device_address(&self, function: &'a Function) -> Option<i128> {
-        let translations = self.usage.translations();
-        self.reaches(function).iter().find_map(|name| {
-            let (name, _) = translations.iter().find_map(|source| source.definition_of(name))?;
-            self.known
-                .device_addresses
-                .get(name, || translations.iter().find_map(|source| entries::device_address(source, name)))
+    pub fn device_address(&self, function: Function<'a>) -> Option<i128> {
+        self.reaches(function).symbols().find_map(|symbol| {
+            let (home, named) = self.graph.definition(symbol)?;
+            self.known.device_addresses.get(symbol, || entries::device_address(home, named))
         })
     }
 }

@@ -1,6 +1,6 @@
 //! Decides what inputs are legal for a function. `docs/inputs.md` has the rules.
 
-pub mod arguments;
+mod arguments;
 pub mod entries;
 mod globals;
 mod handles;
@@ -18,10 +18,9 @@ use super::sites::Sites;
 use super::supplied::Definition;
 use super::tape::Kind;
 use super::unit::Parameter;
+use crate::source::libc::{self, Does};
 use crate::source::translation::Function;
 use crate::source::types::Type;
-
-const READS_STANDARD_INPUT: [&str; 6] = ["stdin", "scanf", "getchar", "getchar_unlocked", "gets", "vscanf"];
 
 /// What the plan leaves out, and what it rests on.
 #[derive(Clone, Debug, Default)]
@@ -64,7 +63,7 @@ struct Planner<'a, 'b> {
 
 pub fn plan<'a>(
     library: &Library<'a>,
-    function: &'a Function,
+    function: Function<'a>,
     unit_index: usize,
     sites: &mut Sites,
 ) -> Result<Planned, Refusal> {
@@ -85,7 +84,7 @@ pub fn plan<'a>(
     };
     let reached = library.reaches(function);
     let entry = planner.call(function, None)?;
-    let reads_input = READS_STANDARD_INPUT.iter().any(|name| reached.contains(name));
+    let reads_input = libc::any_does(library.graph.undefined(&reached), Does::ReadStandardInput);
     let standard_input = reads_input.then(|| planner.text("standard input", false, false));
     planner.is_entry = false;
     let mut steps = planner.methods(&entry);

@@ -2,11 +2,12 @@
 
 use super::handles::{Makes, handle_of};
 use super::lengths::Member;
+use super::shapes::made_by_the_library;
 use super::{Planner, Refusal};
 use crate::harness::plan::{Call, Object, Shape};
+use crate::source::summary::PointerUse;
 use crate::source::translation::Function;
 use crate::source::types::Type;
-use crate::source::usage::PointerUse;
 
 const MOST_CONSTRUCTORS: usize = 12;
 
@@ -18,7 +19,8 @@ impl<'a> Planner<'a, '_> {
     /// The argument for a parameter that takes a constructed value. `None` when it takes no such value.
     pub(super) fn object_argument(
         &mut self,
-        function: &'a Function,
+        function: Function<'a>,
+        position: usize,
         member: &Member<'_>,
         needs: &mut Vec<String>,
     ) -> Result<Option<Shape>, Refusal> {
@@ -35,9 +37,9 @@ impl<'a> Planner<'a, '_> {
         {
             return Ok(None);
         }
-        let Some(own_depth) =
-            constructors.first().map(|(_, makes)| makes.depth()).or_else(|| library.empty_depth(&handle))
-        else {
+        let Some(own_depth) = constructors.first().map(|(_, makes)| makes.depth()).or_else(|| {
+            library.empty_depth(&handle).filter(|_| made_by_the_library(member.of_type).is_none())
+        }) else {
             return Ok(None);
         };
         let cannot = || {
@@ -82,7 +84,7 @@ impl<'a> Planner<'a, '_> {
                 object
             }
         };
-        self.limitations.trusts_arguments |= self.is_entry && library.is_raw_setter(function, member.name);
+        self.limitations.trusts_arguments |= self.is_entry && library.is_raw_setter(function, position);
         let argument = reference(&object, depth, usage, needs).ok_or_else(cannot)?;
         Ok(Some(if self.is_entry && depth > 0 {
             self.nullable(member.name, usage, argument)
@@ -93,7 +95,7 @@ impl<'a> Planner<'a, '_> {
 
     fn construction(
         &mut self,
-        function: &'a Function,
+        function: Function<'a>,
         makes: Makes,
         object: &Object,
     ) -> Result<Call, Refusal> {
@@ -129,7 +131,7 @@ impl<'a> Planner<'a, '_> {
         for (handle, object) in objects {
             for (function, index) in library.methods(&handle) {
                 let (name, of_type) = library.parameters(function)[index];
-                let usage = library.usage.of_pointer(&function.name, name);
+                let usage = library.pointer_use(function, index);
                 // A method that takes a second object may take it over, and it would then be used twice.
                 let takes_another = library.parameters(function).iter().any(|(other, of_type)| {
                     *other != name

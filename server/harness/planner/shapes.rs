@@ -1,6 +1,6 @@
 //! Shapes one value: a number, a struct, or what a pointer points to.
 
-use std::rc::Rc;
+use std::collections::HashSet;
 
 use super::lengths::{Member, words};
 use super::{Planner, Refusal};
@@ -8,8 +8,8 @@ use crate::harness::plan::{Block, Count, GUESSED_BYTES, LONGEST, Shape, Text};
 use crate::harness::sites::Role;
 use crate::harness::supplied::drawing_function;
 use crate::harness::tape::Kind;
-use crate::source::types::{Signature, Type};
-use crate::source::usage::PointerUse;
+use crate::source::summary::PointerUse;
+use crate::source::types::{Records, Signature, Type};
 
 /// How many pointers are followed into a struct.
 const DEEPEST: usize = 3;
@@ -18,6 +18,34 @@ const MOST_VALUES: usize = 60_000;
 const DRAWN_OF_GUESSED: u64 = 32;
 const MOST_DRAWN_ELEMENTS: u64 = 4096;
 const WRITE_A_HARNESS: &str = "Write a function that builds one and makes the call";
+
+/// The types of which only the C library can make a value.
+pub(super) fn made_by_the_library(of_type: &Type) -> Option<&'static str> {
+    match of_type.pointee()?.bare() {
+        Type::Record(_, spelling) if spelling == "struct _IO_FILE" => Some("FILE *"),
+        Type::Record(_, spelling) if spelling == "struct __va_list_tag" => Some("va_list"),
+        _ => of_type.typedef_names().any(|name| name == "__builtin_va_list").then_some("va_list"),
+    }
+}
+
+/// Whether every value of the type can be drawn, with nothing made up or left zero.
+fn is_only_numbers(of_type: &Type, records: &Records) -> bool {
+    let (mut pending, mut seen) = (vec![of_type], HashSet::new());
+    while let Some(next) = pending.pop() {
+        match next.bare() {
+            Type::Number(_) => {}
+            Type::Array(element, Some(1..)) => pending.push(element),
+            Type::Record(key, _) if !records[key].is_union => {
+                pending.extend(
+                    records[key].fields.iter().filter(|_| !seen.contains(key)).map(|field| &field.of_type),
+                );
+                seen.insert(key);
+            }
+            _ => return false,
+        }
+    }
+    true
+}
 
 impl Planner<'_, '_> {
     /// Any value of a type, when nothing is known of its use.
@@ -75,20 +103,18 @@ impl Planner<'_, '_> {
 
     /// A field has no one function whose use of it we could follow.
     fn field<'m>(name: &'m str, of_type: &'m Type) -> Member<'m> {
-        let is_record = of_type.pointee().is_some_and(|pointee| pointee.record_key().is_some());
-        let pointer = PointerUse {
-            read: true,
-            reads_first: true,
-            escapes: true,
-            indexed: !is_record,
-            null_tested: is_record,
-            ..PointerUse::default()
-        };
-        Member { name, of_type, pointer: pointer.into(), number: Rc::default(), is_taken: false }
+        Member {
+            name,
+            of_type,
+            pointer: PointerUse::of_field(of_type).into(),
+            number: Default::default(),
+            is_taken: false,
+        }
     }
 
     fn record(&mut self, name: &str, of_type: &Type, key: usize, depth: usize) -> Result<Shape, Refusal> {
-        let Some(record) = self.library.types.records.get(&key).filter(|record| record.bytes.is_some())
+        let Some(record) =
+            self.library.source.typed.records.get(&key).filter(|record| record.bytes.is_some())
         else {
             return Err(format!(
                 "takes a `{}`, and nothing here makes one. {WRITE_A_HARNESS}",
@@ -136,17 +162,8 @@ impl Planner<'_, '_> {
     ) -> Result<Shape, Refusal> {
         let Member { name, of_type, pointer: usage, .. } = member;
         let pointee = of_type.pointee().unwrap_or(of_type);
-        if let Type::Record(_, spelling) = pointee.bare() {
-            match spelling.as_str() {
-                "struct _IO_FILE" => return Err("takes a `FILE *`. Check a function that calls it".into()),
-                "struct __va_list_tag" => {
-                    return Err("takes a `va_list`. Check a function that calls it".into());
-                }
-                _ => {}
-            }
-        }
-        if of_type.typedef_names().any(|name| name.contains("va_list")) {
-            return Err("takes a `va_list`. Check a function that calls it".into());
+        if let Some(what) = made_by_the_library(of_type) {
+            return Err(format!("takes a `{what}`. Check a function that calls it"));
         }
         if usage.as_path {
             return Err(format!(
@@ -184,7 +201,7 @@ impl Planner<'_, '_> {
         depth: usize,
     ) -> Result<Shape, Refusal> {
         let Member { name, pointer: usage, .. } = member;
-        let size = pointee.size(&self.library.types.records, 8);
+        let size = pointee.size(&self.library.source.typed.records, 8);
         let is_untouched = !usage.read && !usage.written;
         let is_opaque = pointee.is_void() || (size.is_none() && is_untouched);
         if size.is_none() && !is_opaque {
@@ -217,12 +234,17 @@ impl Planner<'_, '_> {
             },
             false => Count::Fixed(1),
         });
+        // Zeros could hide a fault from a proof. Where there is none to be had, they only shorten the tape.
+        let may_hide_fault = usage.may_read_first && self.is_entry && !matches!(count, Count::Guessed { .. });
         let is_input = usage.reads_first
+            || (may_hide_fault && is_only_numbers(&element_type, &self.library.source.typed.records))
             || (usage.read && element_type.number().is_some())
             || (pointee.is_const() && usage.escapes);
         let element = match count {
             _ if !is_input || (holds_pointers && usage.zero_tested && !usage.indexed) => {
-                if !is_opaque || !matches!(count, Count::Guessed { .. }) {
+                if may_hide_fault {
+                    self.cap(format!("what {name} points to starts as zero"));
+                } else if !is_opaque || !matches!(count, Count::Guessed { .. }) {
                     self.assume(format!("what {name} points to starts as zero"));
                 }
                 Shape::Zero
@@ -270,7 +292,7 @@ impl Planner<'_, '_> {
             signature,
             "",
             self.sites,
-            &self.library.types.records,
+            &self.library.source.typed.records,
         );
         definition.for_harness = definition.for_harness.replacen(&for_test, &for_harness, 1);
         if !signature.result.is_void() && signature.result.number().is_none_or(|number| number.bytes > 8)

@@ -11,8 +11,8 @@ use crate::project::target::{Property, Target};
 use crate::project::{flags, relative};
 use crate::replay::Finding;
 use crate::source::c_text::string_literal;
-use crate::source::comments;
 use crate::source::syntax::{Edit, apply_edits};
+use crate::source::{comments, libc};
 
 const FORMAT_LABEL: &str = "disprove test format ";
 const FORMAT: &str = "1";
@@ -28,10 +28,6 @@ const HEADERS: [(&str, &[&str]); 4] = [
     ("string.h", &["memcpy", "memset", "memcmp", "strcpy", "strlen", "strdup"]),
 ];
 
-/// Prefixes of the C library's maths functions, which need `-lm`.
-const MATHS: &str = "acos asin atan cbrt ceil cos erf exp fdim floor fma fmin fmod hypot lgamma llrint \
-                     llround log lrint lround nearbyint nextafter pow remainder rint round sin sqrt tan trunc";
-
 /// The code under test.
 pub struct Subject<'a> {
     pub target: &'a Target,
@@ -42,15 +38,9 @@ pub struct Subject<'a> {
 
 impl<'a> Subject<'a> {
     pub fn of(program: &'a Program) -> Self {
-        let translations = program.linked.iter().map(|linked| &linked.translation).chain([&program.source]);
-        let needs_maths = translations.into_iter().any(|translation| {
-            let is_maths = |name: &String| {
-                translation.function(name).is_none()
-                    && MATHS
-                        .split_whitespace()
-                        .any(|start| name.starts_with(start) && name.len() <= start.len() + 3)
-            };
-            translation.functions.iter().flat_map(|function| &function.calls).any(is_maths)
+        let needs_maths = program.graph.sources().any(|source| {
+            let undefined = source.uses.values().flatten().filter(|&&used| !source.defines(used));
+            undefined.map(|&used| source.name(used)).any(libc::is_in_maths_library)
         });
         let linked = program.linked.iter().map(|linked| (linked.path.as_path(), &linked.flags[..])).collect();
         Self { target: &program.target, linked, supplied: &program.supplied, needs_maths }

@@ -13,6 +13,7 @@ use std::process::{ExitCode, Stdio};
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
+use super::libc;
 use super::line_map::LineMap;
 use super::typed::{DEEPEST, Typed};
 use crate::tools::process::{self, Child, Limits, RunError};
@@ -54,6 +55,12 @@ impl Request {
             let types = ["32=float", "64=double", "32x=double", "64x=long double", "128=__float128"];
             arguments.extend(types.map(|definition| format!("-D_Float{definition}")));
         }
+        // gcc's `stdatomic.h` hands these an `_Atomic` object, which clang's refuse. They become plain calls.
+        if text.contains("_Atomic") {
+            let stand_ins = libc::entries().filter_map(|entry| entry.name.strip_prefix(libc::ATOMIC_PREFIX));
+            arguments
+                .extend(stand_ins.map(|name| format!("-D__atomic_{name}={}{name}", libc::ATOMIC_PREFIX)));
+        }
         let shapes_types = |flag: &&String| {
             ["-m32", "-m64", "-ansi", "-fms-extensions", "-fgnu89-inline"].contains(&flag.as_str())
                 || flag.starts_with("-std=")
@@ -76,6 +83,12 @@ pub struct Reader {
 impl Reader {
     pub fn start(library: Option<&Path>, scratch: &Path, limits: Limits) -> Result<Self, ReadError> {
         let library = library.ok_or(ReadError::Missing)?;
+        if !library.is_file() {
+            return Err(ReadError::Unusable(format!(
+                "your settings name {}, which is not a file",
+                library.display()
+            )));
+        }
         // A test's program is not disprove, so it reads in its own process.
         if cfg!(test) {
             return Ok(Self { child: None, limits });

@@ -155,3 +155,11 @@ fn an_error_stays_with_its_function_and_what_is_lost_is_listed() {
         [DoubtKind::Pragma("weak fine".into()), DoubtKind::Attribute("scalar_storage_order".into())]
     );
 }
+
+#[test]
+fn atomics_are_read_as_gcc_spells_them() {
+    let typed = read(
+        "int f(_Atomic int *p) { int old; __atomic_load(p, &old, 5); return __atomic_fetch_add(p, old, 5); }",
+    );
+    assert!(typed.functions[0].definition.as_ref().unwrap().error.is_none());
+}

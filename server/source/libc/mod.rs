@@ -1,15 +1,25 @@
 //! All that disprove knows of the C library and the compiler's built-in functions, in one table.
 
+mod host;
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+pub use host::{is_in_library, is_in_maths_library};
+
 /// The bodies that [`Model::Written`] refers to. Each is named [`MODEL_PREFIX`] and then as its function.
 pub const MODELS: &str = include_str!("models.c");
 pub const MODEL_PREFIX: &str = "__disprove_libc_";
+/// What libclang is shown in place of `__atomic_`.
+pub const ATOMIC_PREFIX: &str = "__disprove_atomic_";
 
 #[derive(Clone, Copy, Debug)]
 pub struct Entry {
     /// Without any `__builtin_`.
     pub name: &'static str,
     /// A letter for each argument, and the last for any further ones: `s` reads a string, `n` part of one, `r` reads
-    /// bytes, `w` writes bytes, `a` appends to a string, `f` frees, `p` opens a path, `-` is no buffer.
+    /// bytes, `w` writes bytes, `a` appends to a string, `f` frees, `p` opens a path, `-` is no buffer,
+    /// `u` updates bytes, `?` may be anything.
     roles: &'static str,
     pub does: Does,
     pub model: Model,
@@ -21,6 +31,8 @@ pub enum Does {
     /// It returns a new heap block.
     Allocate,
     ReadStandardInput,
+    /// It uses a file, a socket or a process, which the sandbox refuses.
+    LeaveSandbox,
     /// It ends the run, which is no failure.
     End,
     /// `assert` calls it when its condition is false.
@@ -46,7 +58,7 @@ pub enum Model {
     FirstArgument,
 }
 
-use Does::{Allocate, End, FailAssertion, NothingElse, ReadStandardInput};
+use Does::{Allocate, End, FailAssertion, LeaveSandbox, NothingElse, ReadStandardInput};
 
 const TABLE: &[(&str, &str, Does, Model)] = &[
     ("malloc", "-", Allocate, Model::Malloc),
@@ -74,7 +86,7 @@ const TABLE: &[(&str, &str, Does, Model)] = &[
     ("strtok strtok_r", "as", NothingElse, Model::None),
     ("strncasecmp", "nn-", NothingElse, Model::None),
     ("strcasecmp strcoll strstr strcasestr strspn strcspn strpbrk", "s", NothingElse, Model::None),
-    ("atoi atol atoll atof perror getenv system vprintf", "s", NothingElse, Model::None),
+    ("atoi atol atoll atof perror getenv vprintf", "s", NothingElse, Model::None),
     (
         "strtol strtoul strtoll strtoull strtod strtof strtold strtoimax strtoumax fputs",
         "s-",
@@ -88,16 +100,24 @@ const TABLE: &[(&str, &str, Does, Model)] = &[
     ("snprintf vsnprintf strftime", "w-s", NothingElse, Model::None),
     ("sscanf", "ssw", NothingElse, Model::None),
     ("scanf", "-w", ReadStandardInput, Model::None),
-    ("getchar getchar_unlocked vscanf", "-", ReadStandardInput, Model::None),
+    ("getchar getchar_unlocked vscanf stdin", "-", ReadStandardInput, Model::None),
     ("gets", "w", ReadStandardInput, Model::None),
     ("read recv", "-w-", NothingElse, Model::None),
     ("write send", "-r-", NothingElse, Model::None),
     (
         "fopen freopen open creat opendir stat lstat access remove unlink mkdir",
         "p-",
-        NothingElse,
+        LeaveSandbox,
         Model::None,
     ),
+    ("chdir chmod realpath dlopen", "p-", LeaveSandbox, Model::None),
+    ("rename", "p", LeaveSandbox, Model::None),
+    ("openat", "-p-", LeaveSandbox, Model::None),
+    ("system popen", "s", LeaveSandbox, Model::None),
+    ("mkstemp", "a", LeaveSandbox, Model::None),
+    ("sem_open shm_open", "s-", LeaveSandbox, Model::None),
+    ("tmpfile socket fork vfork kill raise epoll_create epoll_create1", "-", LeaveSandbox, Model::None),
+    ("socketpair getaddrinfo ioctl syscall select", "?", LeaveSandbox, Model::None),
     (
         "isalnum isalpha isblank iscntrl isdigit isgraph islower isprint ispunct isspace",
         "-",
@@ -108,6 +128,17 @@ const TABLE: &[(&str, &str, Does, Model)] = &[
     ("bswap16 bswap32 bswap64 popcount popcountl popcountll", "-", NothingElse, Model::Written),
     ("fabs fabsf inf inff huge_val huge_valf isnan isinf_sign isfinite", "-", NothingElse, Model::Written),
     ("__fpclassify __fpclassifyf __isnan __isnanf", "-", NothingElse, Model::Written),
+    ("__disprove_atomic_load", "rw-", NothingElse, Model::None),
+    ("__disprove_atomic_store", "wr-", NothingElse, Model::None),
+    ("__disprove_atomic_exchange", "urw-", NothingElse, Model::None),
+    ("__disprove_atomic_compare_exchange", "uur-", NothingElse, Model::None),
+    ("__disprove_atomic_fetch_add __disprove_atomic_fetch_sub", "u-", NothingElse, Model::None),
+    (
+        "__disprove_atomic_fetch_and __disprove_atomic_fetch_or __disprove_atomic_fetch_xor",
+        "u-",
+        NothingElse,
+        Model::None,
+    ),
     ("expect", "-", NothingElse, Model::FirstArgument),
     ("abort exit _exit _Exit", "-", End, Model::Exit),
     ("quick_exit", "-", End, Model::None),
@@ -127,10 +158,27 @@ pub fn find(name: &str) -> Option<Entry> {
     let is_built_in_only = ["expect", "inf", "huge_val", "bswap", "popcount", "isinf_sign"]
         .iter()
         .any(|start| name.starts_with(start));
-    entries().find(|entry| entry.name == plain.unwrap_or(name) && !is_built_in_only)
+    static BY_NAME: LazyLock<HashMap<&str, Entry>> =
+        LazyLock::new(|| entries().map(|entry| (entry.name, entry)).collect());
+    BY_NAME.get(plain.unwrap_or(name)).copied().filter(|_| !is_built_in_only)
+}
+
+/// Whether one of these undefined names does this.
+pub fn any_does<'a>(mut names: impl Iterator<Item = &'a str>, what: Does) -> bool {
+    names.any(|name| find(name).is_some_and(|entry| entry.does == what))
 }
 
 impl Entry {
+    /// Whether it writes just as many bytes as its last argument says.
+    pub fn fills(&self) -> bool {
+        ["memcpy", "memmove", "memset", "bzero", "explicit_bzero", "strncpy"].contains(&self.name)
+    }
+
+    /// Whether it takes a buffer whose end is not marked.
+    pub fn takes_size(&self) -> bool {
+        self.roles.contains(['r', 'w', 'n'])
+    }
+
     /// The letter for one argument.
     pub fn role(&self, position: usize) -> u8 {
         self.roles.as_bytes()[position.min(self.roles.len() - 1)]

@@ -262,6 +262,27 @@ impl Expr {
         if let ExprKind::Function(function) = inner.kind { Some(function) } else { None }
     }
 
+    /// Its value, if it is a simple integer constant. Nothing wraps or is narrowed, so this is only for guesses.
+    pub fn constant(&self) -> Option<i128> {
+        match &self.unconverted().kind {
+            ExprKind::Integer(value, _) => Some(*value),
+            ExprKind::Unary(Unary::Plus, operand) => operand.constant(),
+            ExprKind::Unary(Unary::Minus, operand) => operand.constant()?.checked_neg(),
+            ExprKind::Binary(operator, left, right) => {
+                let right = right.constant()?;
+                match operator {
+                    Binary::Add => left.constant()?.checked_add(right),
+                    Binary::Sub => left.constant()?.checked_sub(right),
+                    Binary::Mul => left.constant()?.checked_mul(right),
+                    Binary::Shl => left.constant()?.checked_shl(right.try_into().ok()?),
+                    Binary::BitOr => Some(left.constant()? | right),
+                    _ => None,
+                }
+            }
+            _ => None,
+        }
+    }
+
     /// It and the expressions in it.
     pub fn walk(&self) -> impl Iterator<Item = &Expr> {
         Node::Expr(self).walk().filter_map(Node::expr)

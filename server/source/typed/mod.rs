@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::types::{Records, Type};
+use super::types::{Field, Records, Type};
 pub use body::{Binary, Expr, ExprKind, Initialiser, Node, Origin, Stmt, StmtKind, Unary};
 
 macro_rules! id {
@@ -115,6 +115,8 @@ pub struct Definition {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Parameter {
     pub variable: VariableId,
+    /// It is written as an array, and not as a pointer.
+    pub is_array: bool,
     /// The 4 of `int cells[4]`.
     pub fixed_length: Option<u64>,
     /// The `n` of `int cells[n]`, outermost first. They are evaluated on entry.
@@ -156,6 +158,11 @@ impl Typed {
 
     pub fn variable_ids(&self) -> impl Iterator<Item = VariableId> + use<> {
         (0..self.variables.len() as u32).map(VariableId)
+    }
+
+    /// The field that a [`ExprKind::Member`] of `whole` names.
+    pub fn field(&self, whole: &Expr, position: usize) -> Option<&Field> {
+        self.records.get(&self[whole.of_type].record_key()?)?.fields.get(position)
     }
 
     /// Every statement and expression: in each function, and in the initial value of each static.

@@ -64,7 +64,7 @@ fn with_hanging_compiler(project: &Project) -> Editor<'_> {
     replace_tool(project, "cc", "sleep 600; exit");
     let mut editor = Editor::start(project);
     editor.open("month.c");
-    eventually("the compiler has a child", || processes_of(project).len() == 3);
+    eventually("the compiler has a child, beside the reader of C", || processes_of(project).len() == 4);
     editor
 }
 

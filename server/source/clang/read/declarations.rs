@@ -71,7 +71,11 @@ impl<'u> Reader<'u> {
 
     fn parameter(&mut self, cursor: Cursor<'u>) -> Parameter {
         let (variable, fixed_length) = (self.variable(cursor), cursor.of_type().canonical().length());
-        Parameter { variable, fixed_length, lengths: self.lengths(cursor) }
+        let is_array = matches!(
+            cursor.of_type().canonical().kind(),
+            CXType_ConstantArray | CXType_IncompleteArray | CXType_VariableArray
+        );
+        Parameter { variable, is_array, fixed_length, lengths: self.lengths(cursor) }
     }
 
     /// The sizes in the brackets of a declaration, outermost first, if one of them varies.

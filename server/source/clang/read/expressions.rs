@@ -25,7 +25,7 @@ impl<'u> Reader<'u> {
             }
             _ => return expr,
         };
-        let of_type = self.add_type(of_type.clone().as_parameter());
+        let of_type = self.add_type(of_type.as_parameter());
         Expr { kind: wrap(expr.into()), of_type, range }
     }
 

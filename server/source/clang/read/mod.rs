@@ -150,7 +150,7 @@ impl<'u> Reader<'u> {
 
     fn word_at(&self, at: usize) -> &'u str {
         let rest = self.code.get(at..).unwrap_or_default();
-        rest.split(|letter: char| !letter.is_alphanumeric() && !"_$".contains(letter))
+        rest.split(|letter: char| !letter.is_alphanumeric() && !"_$\\".contains(letter))
             .next()
             .unwrap_or_default()
     }

@@ -37,7 +37,9 @@ impl<'u> Reader<'u> {
         let mut parts = 1;
         let whole = (depth < MOST_PARTS).then(|| self.unqualified(ty, depth, &mut parts));
         let Some(mut tree) = whole.filter(|_| parts <= MOST_PARTS) else {
-            let too_large = (Type::Other("...".into()), MOST_PARTS);
+            // Any other spelling may be as large as the type.
+            let has_name = matches!(ty.kind(), CXType_Typedef | CXType_Elaborated);
+            let too_large = (Type::Other(if has_name { ty.spelling() } else { "...".into() }), MOST_PARTS);
             return self.trees.entry(ty.key()).or_insert(too_large).clone();
         };
         for (is_there, qualifier) in
