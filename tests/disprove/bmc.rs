@@ -54,7 +54,7 @@ fn what_acts_without_a_call_is_named_with_its_line() {
     let constructor = format!("{safe}__attribute__((constructor)) static void early(void) {{}}\n");
     assert_declined(&alone(&constructor, &["--function", "f"]), "`constructor` (code.c:2)");
     assert_declined(&alone(&format!("#pragma CPROVER check push\n{safe}"), &[]), "#pragma CPROVER");
-    assert_declined(&alone(safe, &["--", "-fshort-enums"]), "-fshort-enums");
+    assert_declined(&alone(safe, &["--", "-ffast-math"]), "-ffast-math");
 }
 
 #[test]
@@ -62,6 +62,8 @@ fn flags_that_change_the_meaning_reach_cbmc() {
     let by_char = "int f(char c) { return 1 / (c + 1); }";
     assert_eq!(alone(by_char, &["--", "-funsigned-char"])["verdict"], "proved");
     assert_eq!(alone(by_char, &["--", "-fsigned-char"])["verdict"], "violated");
+    let by_enum = "enum side { LEFT }; int f(void) { return 1 / ((int)sizeof(enum side) - 4); }";
+    assert_eq!(alone(by_enum, &["--", "-fshort-enums"])["verdict"], "proved");
     assert_eq!(alone("int f(int x) { return x + 1; }", &["--", "-fwrapv"])["verdict"], "proved");
 }
 
@@ -80,8 +82,8 @@ fn a_failing_allocation_is_an_input() {
 }
 
 #[test]
-fn code_that_cbmc_rejects_is_unknown() {
-    assert_declined(&alone(include_str!("../cases/race/auto_type.c"), &[]), "CBMC cannot read this code");
+fn code_that_cbmc_cannot_parse_is_checked() {
+    assert_eq!(alone(include_str!("../cases/race/auto_type.c"), &[])["verdict"], "violated");
 }
 
 #[test]
@@ -102,10 +104,10 @@ fn in_a_task_only_reach_error_fails() {
 }
 
 #[test]
-fn a_layout_that_cbmc_gets_wrong_is_declined() {
+fn a_layout_is_the_compilers() {
     let result = task(
         "struct s { char c; double d; };
          int main(void) { if (__VERIFIER_nondet_int() * 77 == 0x1badcafe && sizeof(struct s) == 12) reach_error(); }",
     );
-    assert_declined(&result, "64-bit field");
+    assert_eq!(result["verdict"], "violated", "{result}");
 }

@@ -62,18 +62,18 @@ fn a_callback_lists_its_enum_as_an_assumption() {
 }
 
 #[test]
-fn a_cached_proof_ends_when_an_alias_starts_to_write() {
+fn a_cached_proof_ends_when_another_function_starts_to_write() {
     let project = Project::with(&[]);
     let verdict = |action: &str| {
-        let head = "static int parts = 1;\nstatic int *const alias = &parts;\n";
+        let head = "static int parts = 1;\n";
         let share = "int share(void) { return 60 / parts; }\n";
         project.write("code.c", format!("{head}int other(void) {{ return {action}; }}\n{share}"));
         let arguments = ["check", "--format", "json", "--function", "share", "code.c"];
         let output = project.run(&[&arguments[..], &BY_CBMC].concat());
         serde_json::from_slice::<Value>(&output.stdout).unwrap()["results"][0]["verdict"].clone()
     };
-    assert_eq!(verdict("*alias"), "proved");
-    assert_ne!(verdict("*alias = 0"), "proved");
+    assert_eq!(verdict("parts"), "proved");
+    assert_ne!(verdict("*&parts = 0"), "proved");
 }
 
 #[test]

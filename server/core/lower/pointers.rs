@@ -117,7 +117,10 @@ impl Lowering<'_> {
         let (Type::Pointer, Type::Scalar(Scalar::Bool | Scalar::Int { .. })) = (pointer.of(), by.of()) else {
             return Err(Gap::construct("this operation"));
         };
-        let by = by.cast(self.core.index);
+        let (may_wrap, by) = (!self.core.index.holds(by.scalar()), by.cast(self.core.index));
+        if may_wrap {
+            self.check(self.index_of(0).binary(Op::Le, &by), Gap::StrayPointer);
+        }
         if by.constant() == Some(0) {
             return Ok(pointer.clone());
         }

@@ -41,7 +41,7 @@ void const_object(unsigned key) { RARELY; *(int *)&limits[1] = 3; }
 
 int shared;
 static int hidden, by_address, *const fixed_pointer = &by_address;
-void set_hidden(void) { hidden = 1; *fixed_pointer = 1; }
+void set_hidden(unsigned key) { hidden = 1; *fixed_pointer = 1; RARELY; assert(0); }
 void reads_extern_state(unsigned key) { RARELY; assert(shared == 0); }
 void reads_static_state(unsigned key) { RARELY; assert(hidden == 0); }
 void reads_state_by_pointer(unsigned key) { RARELY; assert(*fixed_pointer == 0); }

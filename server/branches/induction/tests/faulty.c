@@ -152,7 +152,7 @@ void plain_one_past_the_end(void) {
 
 void plain_huge_unsigned_index(void) {
     int a[10], *middle = a + 5;
-    while (any() == 777) middle[-1ul] = 0;
+    while (any() == 777) middle[any() ? -1ul : 0] = 0;
 }
 
 void plain_short_block(void) {
@@ -188,3 +188,25 @@ void plain_empty_variable_length_array(void) {
         int cells[n];
     }
 }
+
+/* What only a front end with types, scopes and constants gets right. */
+typedef int tiny __attribute__((mode(QI)));
+typedef int plain;
+extern int twice[3];
+int twice[] = {1};
+const int fixed = 1;
+void task_mode_attribute(void) { tiny x = 200; check(x == 200); }
+void task_mode_before_value(void) { int x __attribute__((mode(QI))) = 200; check(x == 200); }
+void task_null_test(void) { int a, *p = 0; if (any()) p = &a; check(p != 0); }
+void task_case_under_if(void) { switch (any()) { default: if (0) case 1: any(); check(0); } }
+void task_parenthesised_declaration(void) { int x = 1; { plain (x); check(x == 1); } }
+void task_length_given_earlier(void) { check(sizeof twice == 4); }
+void task_size_of_comparison(void) { check(sizeof(1 < 2) == 1); }
+void plain_unset_pointer(void) { int a, *p; if (any()) p = &a; *p = 1; }
+void plain_write_to_constant(void) { *(int *)&fixed = 2; }
+void plain_literal(void) { char *word = "word"; word[0] = 'W'; }
+static long chosen;
+static int (*picks(long chosen))(char unused) { check(chosen == 0); return 0; }
+void plain_function_pointer_as_result(void) { picks(1); }
+void plain_volatile(void) { static volatile int x; check(x == 0); }
+void plain_pointer_from_an_earlier_pass(void) { int *p = 0; while (any()) { int x = 1; if (any()) p = &x; if (p) check(*p == *p); } }

@@ -86,13 +86,15 @@ async fn faulty_programs_fail_the_check() {
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
-#[tokio::test]
-async fn unlisted_constructs_are_declined_with_their_line() {
-    let mut wrong = verdicts(include_str!("declined.c")).await;
-    wrong.retain(|(_, verdict)| {
-        !verdict.as_ref().is_err_and(|why| why.contains("not cover") && why.contains("(code.c:"))
-    });
-    assert!(wrong.is_empty(), "{wrong:#?}");
+#[test]
+fn unlisted_constructs_are_declined_with_their_line() {
+    let code = include_str!("declined.c");
+    for (name, is_task) in entries(code) {
+        match prover(&format!("{PRELUDE}{code}"), name, is_task, "".as_ref()).err() {
+            Some(Obstacle::Gap(_, line) | Obstacle::NotInductive(_, line)) if line != Default::default() => {}
+            other => panic!("{name}: {other:?}"),
+        }
+    }
 }
 
 #[tokio::test]
