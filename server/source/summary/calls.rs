@@ -130,7 +130,13 @@ fn library_use(
     let is_no_string = role == b's' && !of_type.pointee().is_some_and(Type::is_byte);
     let size = arguments.last().and_then(Expr::constant).filter(|_| entry.fills() && role == b'w');
     let always_written = size.and_then(|size| size.try_into().ok()).map(Bits::of_bytes).into_iter().collect();
-    Some(PointerUse { always_written, ..PointerUse::of_role(if is_no_string { b'-' } else { role }) })
+    let mut usage =
+        PointerUse { always_written, ..PointerUse::of_role(if is_no_string { b'-' } else { role }) };
+    // `realloc` hands the old contents on.
+    if usage.freed && entry.does == libc::Does::Allocate {
+        usage.first_reads.insert(Part::ANYWHERE, false);
+    }
+    Some(usage)
 }
 
 /// Whether it is the address of a variable or a literal, and no pointer that came from somewhere.

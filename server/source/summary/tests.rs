@@ -1,7 +1,7 @@
 use super::*;
 
 const PRELUDE: &str = "struct s { char tag; int a, b, cells[4], *far; }; struct s *kept;
-    void *memset(void *, int, unsigned long), *malloc(unsigned long), free(void *); _Noreturn void stop(void);";
+    void *memset(void *, int, unsigned long), *malloc(unsigned long), *realloc(void *, unsigned long), free(void *); _Noreturn void stop(void);";
 
 fn summary(code: &str) -> Rc<Summary> {
     let graph = Graph::of(vec![Translation::of(&format!("{PRELUDE}\n{code}"))]);
@@ -33,6 +33,7 @@ fn written_first_holds_on_every_path() {
         ("struct s *q = p; q->a = 1; return p->a;", false, false),
         ("struct s *q = 0; while (c--) { if (q) return q->a; q = p; } return 0;", true, true),
         ("kept = p; return kept->a;", false, true),
+        ("struct s *q = realloc(p, 99); return q->a;", false, true),
         ("kept = p; return 0;", false, false),
         ("p->far[0] = 1; return 0;", true, true),
     ] {
