@@ -232,6 +232,7 @@ impl<'a> Planner<'a, '_> {
                 self.shared.push(Slot { name, of_type: slots[index].of_type.clone(), shape });
                 self.shared.len() - 1
             });
+            self.assume(format!("what {} points to starts as zero", slots[index].name));
             self.assume(format!("every call gets the same {}", slots[index].name));
             slots[length].shape = Shape::Named(self.shared[place - 1].name.clone());
             let named = Shape::Named(self.shared[place].name.clone());
