@@ -1,6 +1,6 @@
 //! Operators and conversions on numbers, each with the checks that it needs.
 
-use super::{Lowered, Lowering};
+use super::{Lowered, Lowering, Purpose};
 use crate::core::{Expr, Fault, Gap, Op, Risk, Scalar, Type};
 use crate::source::typed::{self, Binary, Unary};
 use crate::source::types as c;
@@ -117,12 +117,17 @@ impl Lowering<'_> {
             let fits = left.binary(Op::Le, &Expr::number(scalar, scalar.most()).binary(Op::Shr, &distance));
             valid = valid.and(&Expr::number(scalar, 0).binary(Op::Le, left)).and(&fits);
         }
+        // A trace must replay, so it shifts as the processor does.
+        let distance = match self.rules.purpose {
+            Purpose::Proof => distance,
+            Purpose::Refutation => distance.with(Op::And, (scalar.bits() - 1).into()),
+        };
         self.defined_if(valid, left.binary(op, &distance), Fault::InvalidShift.into())
     }
 
-    /// What C leaves undefined is checked, or else gives any value.
+    /// What C leaves undefined is checked, or else gives a proof any value.
     fn defined_if(&mut self, valid: Expr, result: Expr, risk: Risk) -> Expr {
-        if !self.rules.checks_safety && valid.constant() != Some(1) {
+        if !self.rules.checks_safety && self.rules.purpose == Purpose::Proof && valid.constant() != Some(1) {
             return valid.choose(&result, &self.any(result.of().clone()));
         }
         self.check(valid, risk);
