@@ -1,6 +1,6 @@
 //! Runs the lists in `tests/cases`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
@@ -25,38 +25,66 @@ fn holds(expect: &str, kind: &str, line: &str, results: &[Value]) -> bool {
     }
 }
 
-fn run_list(name: &str) {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases");
+fn cases() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases")
+}
+
+/// A copy of one folder of cases, which may include and link each other.
+fn project_of(folder: &str) -> Project {
+    let project = Project::with(&[]);
+    for entry in ignore::Walk::new(cases().join(folder)) {
+        let path = entry.unwrap().into_path();
+        if path.is_file() {
+            project.write(path.strip_prefix(cases()).unwrap().to_str().unwrap(), std::fs::read(&path).unwrap());
+        }
+    }
+    project
+}
+
+fn run_list(name: &str, more_options: &[&str]) {
+    let project = project_of(name);
     let mut wrong = Vec::new();
-    for row in std::fs::read_to_string(folder.join(name)).unwrap().lines().skip(1) {
+    for row in std::fs::read_to_string(cases().join(format!("{name}.tsv"))).unwrap().lines().skip(1) {
         let [file, function, expect, kind, line, options] = row.split('\t').collect::<Vec<_>>()[..] else {
             panic!("{row}")
         };
-        let project = Project::with(&[("code.c", &std::fs::read_to_string(folder.join(file)).unwrap())]);
-        // A conclusive answer ends the race, so only the others wait for their budget.
-        let timeout = if matches!(expect, "quiet" | "silent" | "unproved" | "hint") { "4" } else { "60" };
-        let mut arguments = vec!["code.c", "--timeout", timeout];
+        // A conclusive answer ends the race, so only the others wait for their budget. A route ends by itself.
+        let waits = more_options.is_empty() && matches!(expect, "quiet" | "silent" | "unproved" | "hint");
+        let mut arguments = vec![file, "--timeout", if waits { "4" } else { "60" }];
+        arguments.extend(more_options);
         arguments.extend(["--function", function].iter().filter(|_| !function.is_empty()));
         arguments.extend(options.split_whitespace());
         let results = project.check(&arguments);
-        if !holds(expect, kind, line, &results) {
+        if results.is_empty() || !holds(expect, kind, line, &results) {
             wrong.push(format!("{row}: {results:?}"));
         }
     }
-    assert!(wrong.is_empty(), "{wrong:#?}");
+    assert!(wrong.is_empty(), "{more_options:?}: {wrong:#?}");
 }
 
 #[test]
 fn the_race() {
-    run_list("race.tsv");
+    run_list("race", &[]);
 }
 
 #[test]
 fn ordinary_functions() {
-    run_list("functions.tsv");
+    run_list("functions", &[]);
 }
 
 #[test]
 fn old_new_and_generated_c() {
-    run_list("dialects.tsv");
+    run_list("dialects", &[]);
+}
+
+#[test]
+fn faults_that_are_easy_to_misread_are_not_proved() {
+    run_list("unsound", &[]);
+}
+
+#[test]
+fn no_route_alone_proves_them() {
+    for route in ["unrolling", "induction", "exhaustive", "values"] {
+        run_list("unsound", &["--route", route]);
+    }
 }

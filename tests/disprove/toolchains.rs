@@ -59,7 +59,7 @@ fn c23_is_proved_and_refuted() {
 #[test]
 fn a_failure_beside_a_thread_local_is_found_and_kept_as_a_test() {
     let source = "_Thread_local int calls;\nint at(unsigned char i) {\n  int a[4] = {0};\n  calls = 1;\n  return a[i];\n}\n";
-    for compiler in ["cc", "newest-gcc"] {
+    for compiler in ["cc", "newest-gcc", "newest-clang"] {
         let project = project_with(compiler, source);
         let results = project.check(&["code.c", "--branches", "search", "--write-tests"]);
         let finding = &results[0]["findings"][0];
