@@ -11,6 +11,7 @@ mod lsp;
 mod project;
 mod proof;
 mod race;
+mod reason;
 mod replay;
 mod report;
 mod source;

@@ -13,6 +13,7 @@ use crate::project::settings::{BranchName, Settings};
 use crate::proof::Proof;
 use crate::proof::Reading;
 use crate::proof::Subject;
+use crate::reason::{Code, Reason};
 use crate::replay::{Finding, Replayer};
 use crate::tools::process::Limits;
 use crate::tools::toolbox::Toolbox;
@@ -26,9 +27,23 @@ pub enum Proposer {
     Model,
 }
 
+/// When a contender wants to start. The race alone decides how long each stage waits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Search,
+    /// Once the search's first runs are done.
+    Provers,
+    /// Once the provers have finished, or had their share.
+    Exhaustive,
+    /// Once all the others have finished, or had their share.
+    Model,
+}
+
 #[async_trait::async_trait]
 pub trait Branch: Send + Sync {
     fn name(&self) -> BranchName;
+
+    fn stage(&self) -> Stage;
 
     fn proposer(&self) -> Proposer {
         Proposer::BuiltIn
@@ -45,15 +60,27 @@ pub enum Outcome {
     Violated(Finding),
     Proved(Proof),
     Scaled {
-        reason: String,
+        reason: Reason,
         similarity: f64,
     },
-    /// The bound within which nothing fails.
-    Bounded(String),
+    /// The bound within which nothing fails, and then what stands in the way of more.
+    Bounded(Vec<Reason>),
     /// Why nothing was established.
-    Unknown(String),
+    Unknown(Vec<Reason>),
     /// Not a verdict: what a model has cost since the branch last said so.
     Spent(ModelUsage),
+    /// Not a verdict: the search has made the runs that find most failures.
+    FirstRunsDone,
+}
+
+impl Outcome {
+    pub fn bounded(words: impl ToString) -> Self {
+        Self::Bounded(vec![Reason::new(Code::Bound, words)])
+    }
+
+    pub fn unknown(reason: impl Into<Reason>) -> Self {
+        Self::Unknown(vec![reason.into()])
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]

@@ -10,7 +10,7 @@ use super::model_flags::ModelFlags;
 use crate::project::Overrides;
 use crate::project::overrides::Seconds;
 use crate::project::settings::{BranchName, Route};
-use crate::project::task::DataModel;
+use crate::project::task::TypeSizes;
 
 /// Verifies C: replayed failures and sound proofs, with no harness.
 #[derive(Debug, Parser)]
@@ -109,7 +109,7 @@ pub struct CheckArguments {
     pub write_baseline: Option<PathBuf>,
     /// Check C files as SV-COMP tasks with this data model
     #[arg(long, value_name = "DATA MODEL")]
-    pub unreach_call: Option<DataModel>,
+    pub unreach_call: Option<TypeSizes>,
     /// Write a task's failing input to this folder, as a Test-Comp test suite
     #[arg(long, value_name = "FOLDER")]
     pub test_suite: Option<PathBuf>,

@@ -138,7 +138,7 @@ impl Run {
         let arguments = &self.arguments;
         let mut settings = load_settings(Some(path), &arguments.overrides())?;
         let target = match arguments.unreach_call.filter(|_| !task::is_task(path)) {
-            Some(data_model) => load_task(Task { source: path.to_owned(), data_model }, &arguments.flags)?,
+            Some(sizes) => load_task(Task { source: path.to_owned(), sizes }, &arguments.flags)?,
             None => load_target(path, None, &arguments.flags)?,
         };
         if target.text.trim_ascii().is_empty() {

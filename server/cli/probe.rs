@@ -100,7 +100,7 @@ impl Probe {
             Ok(conclusion) => {
                 let verdicts =
                     format!("is {:?} and should be {:?}", conclusion.verdict, self.verdict).to_lowercase();
-                [verdicts].into_iter().chain(conclusion.reason).collect::<Vec<_>>().join(": ")
+                [verdicts].into_iter().chain(conclusion.reason()).collect::<Vec<_>>().join(": ")
             }
             Err(error) => format!("cannot be checked: {error}"),
         };

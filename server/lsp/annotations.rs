@@ -5,37 +5,37 @@ use std::path::Path;
 use tower_lsp::lsp_types::{CodeLens, InlayHint, InlayHintLabel, Position, Range};
 
 use super::commands::{self, Subject};
-use super::standing::{Mark, shorten, standings};
 use super::state::State;
+use super::status::{Mark, shorten, statuses};
 use crate::race::Verdict;
 use crate::report::assignments;
 
 pub fn lenses(state: &State, path: &Path, can_debug: bool) -> Option<Vec<CodeLens>> {
     let document = state.documents.get(path)?;
     let mut lenses = Vec::new();
-    for standing in standings(state, path) {
+    for status in statuses(state, path) {
         // On the return type's line, which may be above the name's.
-        let definition = document.text.definition_at(standing.name_bytes.start);
-        let head = definition.map_or(standing.name_bytes.start, |definition| definition.head);
+        let definition = document.text.definition_at(status.name_bytes.start);
+        let head = definition.map_or(status.name_bytes.start, |definition| definition.head);
         let start = document.text.position(head);
-        let function = Subject { function: Some(standing.function.into()), ..Subject::file(&document.uri) };
-        let mut commands = vec![function.command(&shorten(&standing.summary, 90), commands::CHECK_FUNCTION)];
-        if let Some(subject) = standing.failure.and_then(|failure| Subject::failure(state, failure)) {
+        let function = Subject { function: Some(status.function.into()), ..Subject::file(&document.uri) };
+        let mut commands = vec![function.command(&shorten(&status.summary, 90), commands::CHECK_FUNCTION)];
+        if let Some(subject) = status.failure.and_then(|failure| Subject::failure(state, failure)) {
             commands.push(subject.command("add test", commands::ADD_TEST));
             commands.extend(can_debug.then(|| subject.command("debug", commands::DEBUG)));
         }
-        let verdict = standing.result.map(|result| result.conclusion.verdict);
-        if standing.is_running {
+        let verdict = status.result.map(|result| result.conclusion.verdict);
+        if status.is_running {
             commands.push(function.command("cancel", commands::CANCEL));
-        } else if standing.can_be_checked && verdict != Some(Verdict::Skipped) {
+        } else if status.can_be_checked && verdict != Some(Verdict::Skipped) {
             let title =
-                if verdict.is_some() || standing.failure.is_some_and(|f| f.entry_name == standing.function) {
+                if verdict.is_some() || status.failure.is_some_and(|f| f.entry_name == status.function) {
                     "check again"
                 } else {
                     "check on its own"
                 };
             commands.push(function.command(title, commands::CHECK_FUNCTION));
-            if standing.mark == Mark::Open && verdict.is_some() {
+            if status.mark == Mark::Open && verdict.is_some() {
                 let longer = Subject { longer: true, ..function };
                 commands.push(longer.command("check for longer", commands::CHECK_FUNCTION));
             }
@@ -52,9 +52,9 @@ pub fn lenses(state: &State, path: &Path, can_debug: bool) -> Option<Vec<CodeLen
 pub fn inlay_hints(state: &State, path: &Path, range: Range) -> Option<Vec<InlayHint>> {
     let text = &state.documents.get(path)?.text;
     let mut labels = Vec::new();
-    for standing in standings(state, path) {
-        let own = standing.failure.filter(|failure| failure.entry_name == standing.function);
-        let (Some(failure), Some(definition)) = (own, text.definition_at(standing.name_bytes.start)) else {
+    for status in statuses(state, path) {
+        let own = status.failure.filter(|failure| failure.entry_name == status.function);
+        let (Some(failure), Some(definition)) = (own, text.definition_at(status.name_bytes.start)) else {
             continue;
         };
         for (name, end) in &definition.parameters {

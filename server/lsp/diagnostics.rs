@@ -6,8 +6,8 @@ use tower_lsp::lsp_types::{
     Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, NumberOrString, Range, Url,
 };
 
-use super::standing::circumstances;
 use super::state::{Failure, State};
+use super::status::circumstances;
 use crate::replay::Severity;
 
 const SOURCE: &str = "disprove";

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use tower_lsp::lsp_types::{Hover, HoverContents, MarkupContent, MarkupKind, Position};
 
-use super::standing::{Standing, plain, standings};
 use super::state::{Failure, State};
+use super::status::{FunctionStatus, plain, statuses};
 use crate::branches::Proposer;
 use crate::harness::scenario::Input;
 use crate::project::settings::BranchName;
@@ -15,9 +15,9 @@ use crate::replay::Severity;
 pub fn at(state: &State, path: &Path, position: Position) -> Option<Hover> {
     let text = &state.documents.get(path)?.text;
     let byte = text.byte(position);
-    let named = standings(state, path).into_iter().find(|standing| standing.name_bytes.contains(&byte));
+    let named = statuses(state, path).into_iter().find(|status| status.name_bytes.contains(&byte));
     let (sections, bytes) = match named {
-        Some(standing) => (vec![of_function(&standing)], standing.name_bytes),
+        Some(status) => (vec![of_function(&status)], status.name_bytes),
         None => {
             let failures = state.failures_on(path, position.line);
             let sections = failures.iter().map(|failure| of_failure(state, failure)).collect();
@@ -62,9 +62,9 @@ fn of_failure(state: &State, failure: &Failure) -> String {
     parts.join("\n\n")
 }
 
-fn of_function(standing: &Standing) -> String {
-    let mut parts = vec![format!("**disprove** {}: {}", code(standing.function), prose(&standing.summary))];
-    if let Some(UnitResult { conclusion, .. }) = standing.result {
+fn of_function(status: &FunctionStatus) -> String {
+    let mut parts = vec![format!("**disprove** {}: {}", code(status.function), prose(&status.summary))];
+    if let Some(UnitResult { conclusion, .. }) = status.result {
         parts.extend(meaning(conclusion.verdict).map(str::to_owned));
         parts.extend(origin(conclusion));
         if !conclusion.assumptions.is_empty() {

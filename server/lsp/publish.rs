@@ -12,8 +12,8 @@ use tower_lsp::lsp_types::request::WorkDoneProgressCreate;
 use tower_lsp::lsp_types::*;
 
 use super::session::Session;
-use super::standing::standings;
 use super::state::State;
+use super::status::statuses;
 use super::{diagnostics, workspace};
 use crate::tools::wording::counted;
 
@@ -46,12 +46,12 @@ impl Notification for Status {
     const METHOD: &'static str = "disprove/status";
 }
 
-fn statuses(state: &State) -> BTreeMap<Url, Status> {
+fn status_by_file(state: &State) -> BTreeMap<Url, Status> {
     let checked = state.documents.iter().filter_map(|(path, document)| {
         let checking = !state.checks.get(path)?.runs.is_empty();
-        let functions = standings(state, path).into_iter().map(|standing| {
-            let line = document.text.line_of(standing.name_bytes.start);
-            json!({"name": standing.function, "line": line, "mark": standing.mark, "summary": standing.summary})
+        let functions = statuses(state, path).into_iter().map(|status| {
+            let line = document.text.line_of(status.name_bytes.start);
+            json!({"name": status.function, "line": line, "mark": status.mark, "summary": status.summary})
         });
         let uri = document.uri.clone();
         Some((uri.clone(), Status { uri, checking, functions: functions.collect() }))
@@ -79,7 +79,11 @@ async fn results(session: Arc<Session>) {
             // A client may have dropped those for an older version, so each version gets its own.
             let stamp = |(uri, list): (Url, _)| (uri.clone(), (versions.get(&uri).copied(), list));
             let diagnostics = diagnostics::by_file(&state).into_iter().map(stamp).collect();
-            (news(&mut sent_diagnostics, diagnostics), news(&mut sent_statuses, statuses(&state)), versions)
+            (
+                news(&mut sent_diagnostics, diagnostics),
+                news(&mut sent_statuses, status_by_file(&state)),
+                versions,
+            )
         };
         let has_news = !diagnostics.is_empty() || !statuses.is_empty();
         for (uri, stamped) in diagnostics {

@@ -8,7 +8,7 @@ use super::flags::{self, Flags};
 use super::layout::{self, Layout};
 use super::overrides::ProjectFile;
 use super::target::{Neighbour, Property, Target};
-use super::task::{self, DataModel, Task};
+use super::task::{self, Task, TypeSizes};
 use super::{LoadError, absolute, distance, is_generated_test};
 
 /// Several times the SQLite amalgamation.
@@ -44,7 +44,7 @@ pub fn load_target(
 /// A task stands alone: no project gives it flags or neighbours.
 pub fn load_task(task: Task, extra_flags: &[String]) -> Result<Target, LoadError> {
     let mut flags = flags::own(extra_flags, Path::new("."));
-    flags.extend((task.data_model == DataModel::Ilp32).then(|| "-m32".to_owned()));
+    flags.extend((task.sizes == TypeSizes::Ilp32).then(|| "-m32".to_owned()));
     let (text, property) = (source_text(&task.source, None)?, Property::UnreachCall);
     Ok(Target { path: task.source, text, property, flags, neighbours: Vec::new(), notes: Vec::new() })
 }

@@ -45,7 +45,7 @@ struct Options {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 #[value(rename_all = "UPPER")]
-pub enum DataModel {
+pub enum TypeSizes {
     Ilp32,
     Lp64,
 }
@@ -53,7 +53,7 @@ pub enum DataModel {
 #[derive(Debug)]
 pub struct Task {
     pub source: PathBuf,
-    pub data_model: DataModel,
+    pub sizes: TypeSizes,
 }
 
 pub fn is_task(path: &Path) -> bool {
@@ -79,15 +79,15 @@ impl Task {
                  For memory faults and overflows, check its C file instead",
             ));
         }
-        let data_model = match task.options.data_model.as_deref() {
-            Some("ILP32") => DataModel::Ilp32,
-            Some("LP64") => DataModel::Lp64,
+        let sizes = match task.options.data_model.as_deref() {
+            Some("ILP32") => TypeSizes::Ilp32,
+            Some("LP64") => TypeSizes::Lp64,
             _ => return Err(refuse("set `options.data_model` to ILP32 or LP64")),
         };
         let [source] = task.input_files.all() else {
             return Err(refuse("`input_files` must name exactly one file"));
         };
-        Ok(Self { source: absolute(&folder.join(source)), data_model })
+        Ok(Self { source: absolute(&folder.join(source)), sizes })
     }
 }
 

@@ -6,7 +6,8 @@ use super::{Line, Lowered, Obstacle, Subject};
 use crate::core::print::{self, ENDS, OBJECT_BITS};
 use crate::core::{Fault, Gap, Position, Risk, Stmt};
 use crate::harness::tape::{Kind, Value};
-use crate::tools::cbmc::{Class, Input, Machine, Model, NoAnswer, Property, Query, Report, Status};
+use crate::reason::{Code, Reason};
+use crate::tools::cbmc::{Class, Input, LoadedProgram, Machine, NoAnswer, Property, Query, Report, Status};
 use crate::tools::process::Limits;
 
 /// CBMC reads a longer text once, and not again for each query.
@@ -16,7 +17,7 @@ const LONGEST_REREAD: usize = 200_000;
 #[derive(Debug)]
 pub struct Checker {
     lowered: Lowered,
-    model: Model,
+    program: LoadedProgram,
     risks: Vec<(Risk, Position)>,
     lines: Vec<Position>,
     needs_witness: bool,
@@ -41,16 +42,16 @@ impl Checker {
         let print::ForCbmc { text, risks, lines } =
             print::for_cbmc(core, needs_witness, &|at| sources.is_users(at));
         let is_32_bit = core.pointer_bits == 32;
-        let mut model = Model::new(
+        let mut program = LoadedProgram::new(
             cbmc,
             &text,
             Machine { is_32_bit, object_bits: OBJECT_BITS[usize::from(!is_32_bit)] },
             scratch,
         )?;
         if text.len() > LONGEST_REREAD {
-            model = model.compiled(limits).await?;
+            program = program.compiled(limits).await?;
         }
-        Ok(Self { lowered, model, risks, lines, needs_witness })
+        Ok(Self { lowered, program, risks, lines, needs_witness })
     }
 
     pub fn lowered(&self) -> &Lowered {
@@ -60,7 +61,7 @@ impl Checker {
     pub async fn check(&self, query: &Query, limits: Limits) -> Result<Verdicts<'_>, NoAnswer> {
         Ok(Verdicts {
             checker: self,
-            report: self.model.check(query, limits).await?,
+            report: self.program.check(query, limits).await?,
             is_whole: query.only.is_empty(),
         })
     }
@@ -157,6 +158,7 @@ impl<'a> Verdicts<'a> {
     pub fn obstacles(&self) -> Vec<Obstacle> {
         let Lowered { sources, obstacle, .. } = &self.checker.lowered;
         let line = |at| Line::of(sources, at);
+        let untrusted = |words: String| Obstacle::Tool(Reason::new(Code::ToolFailed, words));
         let open =
             self.report.properties.iter().filter(|one| one.status != Status::Holds).filter_map(|one| {
                 match self.meaning(one) {
@@ -164,15 +166,14 @@ impl<'a> Verdicts<'a> {
                     Meaning::Gap(gap, at) => Some(Obstacle::Gap(gap.clone(), line(at))),
                     Meaning::PastBound(at) => Some(Obstacle::PastBound(at.map(line).unwrap_or_default())),
                     Meaning::Witness => None,
-                    Meaning::Foreign => Some(Obstacle::Tool(format!(
-                        "CBMC cannot rule out a failure of \"{}\"",
-                        one.description
-                    ))),
+                    Meaning::Foreign => {
+                        Some(untrusted(format!("CBMC cannot rule out a failure of \"{}\"", one.description)))
+                    }
                 }
             });
         let warning =
-            self.report.warnings.first().map(|warning| Obstacle::Tool(format!("CBMC warned: {warning}")));
-        let partial = (!self.is_whole).then(|| Obstacle::Tool("CBMC did not check every property".into()));
+            self.report.warnings.first().map(|warning| untrusted(format!("CBMC warned: {warning}")));
+        let partial = (!self.is_whole).then(|| untrusted("CBMC did not check every property".into()));
         let mut all: Vec<Obstacle> =
             obstacle.iter().cloned().chain(open).chain(warning).chain(partial).collect();
         if all.is_empty() && !self.has_witness() {

@@ -13,7 +13,8 @@ pub use subject::{Lowered, Reading, Subject};
 
 use crate::core::{Core, Type};
 use crate::harness::exports;
-use crate::replay::{Finding, Replayed, Replayer};
+use crate::reason::Reason;
+use crate::replay::{Finding, Replayer};
 
 /// The cache may read one back, for code that has not changed since it was made.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
@@ -48,12 +49,13 @@ impl Proof {
     ) -> Result<Self, Refused> {
         lowered.obstacle.clone().map_or(Ok(()), Err)?;
         match replayer.spot_check(subject.unit, subject.limits.deadline).await {
-            Ok(Replayed::Missed(_)) => {
+            Ok(findings) if findings.is_empty() => {
                 Ok(Self { route, invariants, assumptions: assumptions(subject, &lowered.core) })
             }
-            Ok(Replayed::Failed(findings)) => Err(Refused::Failed(findings)),
+            Ok(findings) => Err(Refused::Failed(findings)),
             Err(error) => {
-                Err(Obstacle::Tool(format!("no native run could confirm the proof: {error}")).into())
+                Err(Obstacle::Tool(Reason::from(error).after("no native run could confirm the proof: "))
+                    .into())
             }
         }
     }

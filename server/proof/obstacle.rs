@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::core::{Fault, Gap, Position, Sources};
+use crate::reason::{Code, Reason};
 use crate::source::clang::ReadError;
 use crate::tools::cbmc::NoAnswer;
 
@@ -14,7 +15,7 @@ pub enum Obstacle {
     #[error("a proof cannot follow the compiler flag {0}")]
     Flag(String),
     #[error("the linked files differ in their data model")]
-    MixedModels,
+    MixedTypeSizes,
     #[error("{0}{1}")]
     Gap(Gap, Line),
     #[error("CBMC cannot rule out {0}{1}")]
@@ -23,13 +24,15 @@ pub enum Obstacle {
     PastBound(Line),
     #[error("induction does not cover {0}{1}")]
     NotInductive(&'static str, Line),
-    #[error("Frama-C's value analysis {0}")]
-    Values(String),
+    #[error("Frama-C's value analysis cannot see {0}")]
+    Values(&'static str),
+    #[error("Frama-C's value analysis was not clean: {0}")]
+    Alarm(String),
     #[error("no run meets the assumptions and ends, so nothing was checked")]
     Vacuous,
     /// A tool gave no answer, or one that cannot be trusted.
     #[error("{0}")]
-    Tool(String),
+    Tool(Reason),
 }
 
 /// A line of the user's, as ` (a.c:12)`. It is nothing for a place in our own code.
@@ -63,14 +66,33 @@ impl Obstacle {
     }
 }
 
+impl From<Obstacle> for Reason {
+    fn from(obstacle: Obstacle) -> Self {
+        use Obstacle::*;
+        let code = match obstacle {
+            Cap(_) => Code::CappedInput,
+            Flag(_) | MixedTypeSizes | Gap(..) | NotInductive(..) | Values(_) => Code::Unsupported,
+            MayFail(..) | Alarm(_) => Code::PossibleFailure,
+            PastBound(_) => Code::Bound,
+            Vacuous => Code::NoCompleteRun,
+            Tool(reason) => return reason,
+        };
+        Self::new(code, &obstacle).after(if obstacle.only_narrows() { "no proof: " } else { "" })
+    }
+}
+
 impl From<NoAnswer> for Obstacle {
     fn from(reason: NoAnswer) -> Self {
-        Self::Tool(reason.to_string())
+        Self::Tool(reason.into())
     }
 }
 
 impl From<ReadError> for Obstacle {
     fn from(error: ReadError) -> Self {
-        Self::Tool(error.to_string())
+        Self::Tool(match error {
+            ReadError::Run(error) => error.into(),
+            ReadError::Missing => Reason::new(Code::MissingTool, error),
+            ReadError::Unusable(_) => Reason::new(Code::ToolFailed, error),
+        })
     }
 }

@@ -116,7 +116,7 @@ impl Subject<'_> {
         let is_mixed =
             sources.all.iter().any(|source| source.typed.pointer_bytes != sources.all[0].typed.pointer_bytes);
         let partial = (purpose != Purpose::Proof).then(|| Obstacle::Cap("some runs are left out".into()));
-        let obstacle = flag.or(is_mixed.then_some(Obstacle::MixedModels)).or(cap).or(partial);
+        let obstacle = flag.or(is_mixed.then_some(Obstacle::MixedTypeSizes)).or(cap).or(partial);
         Lowered { core: core::lower(&sources, start, rules), sources, obstacle }
     }
 }

@@ -12,7 +12,7 @@ use crate::tools::frama_c::FramaC;
 pub async fn prove(subject: &Subject<'_>, frama_c: &Path, replayer: &Replayer) -> Result<Proof, Refused> {
     let lowered = subject.lower(subject.sources().await.map_err(Obstacle::from)?, Purpose::Proof);
     lowered.obstacle.clone().map_or(Ok(()), Err)?;
-    unseen(&lowered.core).map_or(Ok(()), |what| Err(Obstacle::Values(format!("cannot see {what}"))))?;
+    unseen(&lowered.core).map_or(Ok(()), |what| Err(Obstacle::Values(what)))?;
     raises_no_alarm(subject, &lowered, frama_c).await?;
     let checker = Checker::new(subject, lowered).await.map_err(Obstacle::from)?;
     cbmc_agrees(subject, &checker).await?;
@@ -47,8 +47,8 @@ async fn raises_no_alarm(subject: &Subject<'_>, lowered: &Lowered, path: &Path) 
     let frama_c = FramaC { path, entry: "main", is_32_bit, scratch, limits: subject.limits };
     match frama_c.doubt([&print::plain(&lowered.core), include_str!("values.c")]).await {
         Ok(None) => Ok(()),
-        Ok(Some(doubt)) => Err(Obstacle::Values(format!("was not clean: {doubt}"))),
-        Err(reason) => Err(Obstacle::Tool(reason.to_string())),
+        Ok(Some(doubt)) => Err(Obstacle::Alarm(doubt)),
+        Err(reason) => Err(Obstacle::Tool(reason.into())),
     }
 }
 

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use dashmap::DashMap;
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::store::Store;
@@ -17,7 +16,7 @@ use crate::harness::program::Program;
 use crate::harness::tape::Tape;
 use crate::harness::unit::Unit;
 use crate::project::settings::{BranchName, Settings};
-use crate::proof::Proof;
+use crate::reason::Code;
 use crate::tools::toolbox::Toolbox;
 
 const MOST_SEED_VALUES: usize = 10_000;
@@ -109,7 +108,7 @@ impl<'a> Cache<'a> {
         else {
             return recalled;
         };
-        let has_moved = entry.lines != self.lines(unit) && names_a_line(&conclusion);
+        let has_moved = entry.lines != self.lines(unit) && may_name_a_line(&conclusion);
         match conclusion.verdict {
             Verdict::Violated => recalled.fails_as_before = conclusion.branch.zip(conclusion.proposer),
             Verdict::Proved | Verdict::Scaled | Verdict::Bounded if !has_moved => {
@@ -142,7 +141,7 @@ impl<'a> Cache<'a> {
             .map(|finding| finding.tape.clone())
             .filter(|tape| tape.0.len() <= LONGEST_FAILING_TAPE)
             .collect();
-        let will_hold = failing.len() == findings.len() && !names_a_mishap(conclusion);
+        let will_hold = failing.len() == findings.len() && !conclusion.codes().contains(&Code::Mishap);
         let entry = Entry {
             fingerprint: self.fingerprints.of(unit),
             lines: self.lines(unit),
@@ -154,25 +153,10 @@ impl<'a> Cache<'a> {
     }
 }
 
-fn names_a_line(conclusion: &Conclusion) -> bool {
-    static LINE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(lines? |\w:)\d").expect("a valid pattern"));
-    let invariants = conclusion.proof.iter().flat_map(Proof::invariants);
-    conclusion.reason.iter().chain(invariants).any(|text| LINE.is_match(text))
-}
-
-/// Whether a killed tool or a full disk stood in the way of a better verdict, which the next check may reach.
-fn names_a_mishap(conclusion: &Conclusion) -> bool {
-    let signs = [
-        "(SIGKILL)",
-        "(SIGTERM)",
-        "(SIGBUS)",
-        "(SIGXFSZ)",
-        "(os error ",
-        "broke down",
-        "folder is full",
-        "stopped before",
-    ];
-    conclusion.reason.as_ref().is_some_and(|reason| signs.iter().any(|sign| reason.contains(sign)))
+/// Each invariant is listed with the line of its loop.
+fn may_name_a_line(conclusion: &Conclusion) -> bool {
+    conclusion.proof.iter().any(|proof| !proof.invariants().is_empty())
+        || conclusion.codes().into_iter().any(Code::may_name_a_line)
 }
 
 #[cfg(test)]

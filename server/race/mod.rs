@@ -1,11 +1,12 @@
 //! Checks a file: schedules its units, and races the branches on each.
 
 mod cache;
+mod outcomes;
 mod result;
-mod standing;
 mod store;
 #[cfg(test)]
 mod tests;
+mod turns;
 mod unit_race;
 
 use std::sync::Arc;
@@ -29,7 +30,7 @@ use crate::tools::cc::CompileError;
 use crate::tools::process::RunError;
 use crate::tools::toolbox::Toolbox;
 use cache::Cache;
-use unit_race::{Round, Track, UnitRace};
+use unit_race::{FileRace, Round, UnitRace};
 
 /// For reading a file, which is no unit's own time.
 const LONGEST_PREPARATION: Duration = Duration::from_secs(120);
@@ -132,7 +133,7 @@ pub async fn check(
             )));
         }
         let program = Arc::new(prepared);
-        let track = Track {
+        let file = FileRace {
             reading: Arc::default(),
             program: program.clone(),
             settings: settings.clone(),
@@ -143,7 +144,7 @@ pub async fn check(
             cache: Cache::open(&program, &settings, &tools),
             on_event,
         };
-        let message = match race_all(&track, selection, started).await {
+        let message = match race_all(&file, selection, started).await {
             Ok(results) => return Ok(Checked { program: program.clone(), results }),
             Err(ReplayError::DoesNotCompile(message)) => message,
             Err(error @ ReplayError::CannotRun(_)) => return Err(CheckError::CannotRun(error.to_string())),
@@ -168,35 +169,35 @@ pub async fn check(
 }
 
 async fn race_all(
-    track: &Track<'_>,
+    file: &FileRace<'_>,
     selection: &Selection,
     started: Instant,
 ) -> Result<Vec<UnitResult>, ReplayError> {
-    let program = &track.program;
+    let program = &file.program;
     let mut races: Vec<UnitRace> =
-        program.units.iter().map(|unit| UnitRace::new(unit, track.cache.as_ref())).collect();
+        program.units.iter().map(|unit| UnitRace::new(unit, file.cache.as_ref())).collect();
     let is_all_recalled =
         races.iter().all(|race| race.is_over) && program.units.iter().any(|unit| unit.skipped.is_none());
     if program.target.property == Property::UnreachCall {
         // A task's limit is for the whole command. A large one takes seconds to build, and CBMC does not wait for that.
         races.iter_mut().for_each(|race| race.spent = started.elapsed());
     } else if !is_all_recalled {
-        track.replayer.build().await?;
+        file.replayer.build().await?;
     }
-    (track.on_event)(Event::Planned(program.clone()));
+    (file.on_event)(Event::Planned(program.clone()));
     for race in races.iter().filter(|race| race.is_over) {
-        (track.on_event)(Event::Result { result: race.result(program).into(), is_final: true });
+        (file.on_event)(Event::Result { result: race.result(program).into(), is_final: true });
     }
     races.sort_by_key(|race| {
         let unit = &program.units[race.index];
         let place = selection.first.iter().position(|name| *name == unit.function);
         (place.unwrap_or(usize::MAX), !selection.first.iter().any(|name| unit.reaches.contains(name)))
     });
-    join_all(races.iter_mut().filter(|race| !race.is_over).map(|race| race.resume(track))).await;
-    for round in [Round::Glance, Round::Short, Round::Full] {
+    join_all(races.iter_mut().filter(|race| !race.is_over).map(|race| race.resume(file))).await;
+    for round in [Round::SearchOnly, Round::Short, Round::Full] {
         let open: Vec<&mut UnitRace> = races.iter_mut().filter(|race| !race.is_over).collect();
-        if round == Round::Full || open.len() > track.settings.jobs {
-            join_all(open.into_iter().map(|race| race.run(track, round))).await;
+        if round == Round::Full || open.len() > file.settings.jobs {
+            join_all(open.into_iter().map(|race| race.run(file, round))).await;
         }
     }
     races.sort_by_key(|race| race.index);
@@ -204,7 +205,7 @@ async fn race_all(
     // Without a run there is no finding, so "nothing was found" would pass faulty code.
     let is_open =
         |result: &UnitResult| (Verdict::Scaled..=Verdict::Unknown).contains(&result.conclusion.verdict);
-    match track.replayer.fault() {
+    match file.replayer.fault() {
         Some(error) if matches!(error, ReplayError::DoesNotCompile(_)) || results.iter().any(is_open) => {
             Err(error)
         }

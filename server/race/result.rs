@@ -3,6 +3,7 @@
 use crate::branches::{ModelUsage, Proposer};
 use crate::project::settings::BranchName;
 use crate::proof::Proof;
+use crate::reason::{Code, Reason};
 use crate::replay::Finding;
 use crate::source::translation::Location;
 
@@ -38,9 +39,31 @@ pub struct Conclusion {
     /// Until the verdict was reached.
     pub seconds: f64,
     /// The bound, the shrunk sizes, or why there is no better verdict.
-    pub reason: Option<String>,
+    pub reasons: Vec<Reason>,
     pub assumptions: Vec<String>,
     pub proof: Option<Proof>,
     /// Of the dependence slices, for `scaled`.
     pub similarity: Option<f64>,
+}
+
+impl Conclusion {
+    /// All the reasons as one text.
+    pub fn reason(&self) -> Option<String> {
+        self.reasons.iter().map(Reason::to_string).reduce(|all, next| format!("{all}; {next}"))
+    }
+
+    /// Each once, in the order of the reasons.
+    pub fn codes(&self) -> Vec<Code> {
+        without_repeats(self.reasons.iter().map(|reason| reason.code))
+    }
+}
+
+pub(super) fn without_repeats<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut kept = Vec::new();
+    for item in items {
+        if !kept.contains(&item) {
+            kept.push(item);
+        }
+    }
+    kept
 }

@@ -1,7 +1,7 @@
 //! The race, with a branch of the test's own among the real ones.
 
 use super::*;
-use crate::branches::{Branch, Job};
+use crate::branches::{Branch, Job, Stage};
 use crate::project::load_target;
 use crate::project::settings::BranchName;
 use crate::tools::process::Limits;
@@ -13,6 +13,10 @@ struct Faulty(Box<dyn Branch>);
 impl Branch for Faulty {
     fn name(&self) -> BranchName {
         self.0.name()
+    }
+
+    fn stage(&self) -> Stage {
+        self.0.stage()
     }
 
     async fn run(&self, job: &Job) {
@@ -42,7 +46,7 @@ async fn a_panic_in_one_unit_ends_only_that_unit() {
         limits,
     };
     let program = Arc::new(prepare(load_target(&path, None, &[]).unwrap(), request).await.unwrap());
-    let track = Track {
+    let file = FileRace {
         reading: Arc::default(),
         replayer: Arc::new(Replayer::new(program.clone(), compiler, settings.clone())),
         contenders: contenders(&settings).into_iter().map(|real| Arc::new(Faulty(real)) as _).collect(),
@@ -54,8 +58,8 @@ async fn a_panic_in_one_unit_ends_only_that_unit() {
         settings,
         tools,
     };
-    let results = race_all(&track, &Selection::default(), Instant::now()).await.unwrap();
+    let results = race_all(&file, &Selection::default(), Instant::now()).await.unwrap();
     let verdicts: Vec<_> = results.iter().map(|result| result.conclusion.verdict).collect();
     assert_eq!(verdicts, [Verdict::Violated, Verdict::Unknown, Verdict::Proved]);
-    assert!(results[1].conclusion.reason.as_ref().unwrap().contains("a fault in disprove itself"));
+    assert_eq!(results[1].conclusion.codes(), [crate::reason::Code::Internal]);
 }

@@ -10,26 +10,24 @@ use tokio::sync::{Semaphore, mpsc};
 use tokio::task::JoinSet;
 
 use super::cache::{Cache, Recalled};
-use super::standing::{Source, Standing};
+use super::outcomes::{Attribution, Outcomes};
+use super::turns::{Shares, Turns};
 use super::{Event, UnitResult};
-use crate::branches::{Answer, Branch, Job, Outcome, Proposer, Seeds};
+use crate::branches::{Answer, Branch, Job, Outcome, Proposer, Seeds, Stage};
 use crate::harness::program::Program;
 use crate::harness::unit::Unit;
-use crate::project::settings::{BranchName, Settings};
+use crate::project::settings::Settings;
 use crate::project::target::Property;
 use crate::proof::Reading;
+use crate::reason::{Code, Reason};
 use crate::replay::{Replayed, Replayer};
 use crate::tools::toolbox::Toolbox;
 
 /// After an error, the search may look for failures on other lines for one part in this many of the budget.
 const GRACE_PARTS: u32 = 5;
 
-/// How long a task's provers leave the processor to its builds, and then to its search.
-const LONGEST_HEAD_START: Duration = Duration::from_millis(400);
-const FIRST_SEARCH: Duration = Duration::from_millis(60);
-
 /// What the races of one file share.
-pub struct Track<'a> {
+pub struct FileRace<'a> {
     pub program: Arc<Program>,
     pub reading: Arc<Reading>,
     pub settings: Arc<Settings>,
@@ -45,8 +43,8 @@ pub struct Track<'a> {
 /// When units outnumber the cores, each gets its cheap rounds before any gets its long one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Round {
-    /// The search alone, for a first answer.
-    Glance,
+    /// For a first answer.
+    SearchOnly,
     /// Long enough to settle a simple function. The provers join in where a proof is possible.
     Short,
     Full,
@@ -58,7 +56,7 @@ pub struct UnitRace {
     pub seeds: Arc<Seeds>,
     pub spent: Duration,
     pub is_over: bool,
-    standing: Standing,
+    outcomes: Outcomes,
     recalled: Recalled,
     /// The contenders that have said all they can.
     finished: Vec<usize>,
@@ -74,33 +72,33 @@ impl UnitRace {
             spent: Duration::ZERO,
             is_over: unit.skipped.is_some() || recalled.result.is_some(),
             recalled,
-            standing: Standing::default(),
+            outcomes: Outcomes::default(),
             finished: Vec::new(),
         }
     }
 
     pub fn result(&self, program: &Program) -> UnitResult {
         self.recalled.result.clone().unwrap_or_else(|| {
-            self.standing.result(&program.units[self.index], &program.target.notes, self.spent)
+            self.outcomes.result(&program.units[self.index], &program.target.notes, self.spent)
         })
     }
 
     /// Tries the tapes that failed last time, and gives the search the last corpus.
-    pub async fn resume(&mut self, track: &Track<'_>) {
-        let (unit, started) = (&track.program.units[self.index], Instant::now());
+    pub async fn resume(&mut self, file: &FileRace<'_>) {
+        let (unit, started) = (&file.program.units[self.index], Instant::now());
         let Recalled { failing, corpus, fails_as_before, .. } = std::mem::take(&mut self.recalled);
         let mut all_fail = !failing.is_empty();
         if let Some((branch, proposer)) = fails_as_before {
-            let _slot = track.slots.acquire().await;
+            let _slot = file.slots.acquire().await;
             for tape in &failing {
-                let replay = track.replayer.replay(unit, tape, Instant::now() + track.settings.timeout);
+                let replay = file.replayer.replay(unit, tape, Instant::now() + file.settings.timeout);
                 // This is not in a task of its own, so a panic would end the file's other units.
                 match AssertUnwindSafe(replay).catch_unwind().await {
                     Ok(Ok(Replayed::Failed(findings))) => {
                         for finding in findings {
-                            self.standing.add(
+                            self.outcomes.add(
                                 Outcome::Violated(finding),
-                                Source { contender: 0, branch, proposer, elapsed: started.elapsed() },
+                                Attribution { contender: 0, branch, proposer, elapsed: started.elapsed() },
                             );
                         }
                     }
@@ -110,153 +108,142 @@ impl UnitRace {
         }
         failing.into_iter().chain(corpus).for_each(|tape| self.seeds.offer(tape));
         if all_fail && fails_as_before.is_some() {
-            self.finish(track);
+            self.finish(file);
         }
     }
 
-    fn finish(&mut self, track: &Track<'_>) {
+    fn finish(&mut self, file: &FileRace<'_>) {
         self.is_over = true;
-        let result = self.result(&track.program);
-        (track.on_event)(Event::Result { result: result.clone().into(), is_final: true });
-        if let Some(cache) = track.cache.as_ref().filter(|_| track.replayer.fault().is_none()) {
-            cache.remember(&track.program.units[self.index], &result, self.seeds.take());
+        let result = self.result(&file.program);
+        (file.on_event)(Event::Result { result: result.clone().into(), is_final: true });
+        if let Some(cache) = file.cache.as_ref().filter(|_| file.replayer.fault().is_none()) {
+            cache.remember(&file.program.units[self.index], &result, self.seeds.take());
         }
     }
 
-    pub async fn run(&mut self, track: &Track<'_>, round: Round) {
-        let mut slot = track.slots.acquire().await.ok();
-        let (settings, started) = (&track.settings, Instant::now());
+    pub async fn run(&mut self, file: &FileRace<'_>, round: Round) {
+        let mut slot = file.slots.acquire().await.ok();
+        let (settings, started) = (&file.settings, Instant::now());
         let origin = started.checked_sub(self.spent).unwrap_or(started);
         let mut deadline = (origin + settings.timeout).min(
             started
                 + match round {
-                    Round::Glance => Duration::from_millis(60),
+                    Round::SearchOnly => Duration::from_millis(60),
                     Round::Short => Duration::from_millis(1200),
                     Round::Full => settings.timeout,
                 },
         );
         let model_deadline = origin + settings.model_timeout().unwrap_or_default();
-        let unit = &track.program.units[self.index];
+        let unit = &file.program.units[self.index];
         let may_be_proved = unit.caps.is_empty() || unit.any_length.is_some();
-        let has_search = track
-            .contenders
-            .iter()
-            .any(|branch| branch.name() == BranchName::Search && branch.proposer() == Proposer::BuiltIn);
+        let has_quick_builds_to_make =
+            file.program.target.property == Property::UnreachCall && file.replayer.builds_quickly();
+        let mut turns = Turns::new(Shares::new(settings, has_quick_builds_to_make, self.spent), started);
         let (answers, mut inbox) = mpsc::unbounded_channel();
         let (mut tasks, mut running) = (JoinSet::new(), HashMap::new());
-        for (contender, branch) in track.contenders.iter().enumerate() {
+        for (contender, branch) in file.contenders.iter().enumerate() {
             let is_model = branch.proposer() == Proposer::Model;
             let takes_part = round == Round::Full
                 || (!is_model
-                    && ((round == Round::Short && may_be_proved) || branch.name() == BranchName::Search));
+                    && ((round == Round::Short && may_be_proved) || branch.stage() == Stage::Search));
             if takes_part && !self.finished.contains(&contender) {
                 let job = Job {
-                    program: track.program.clone(),
-                    reading: track.reading.clone(),
+                    program: file.program.clone(),
+                    reading: file.reading.clone(),
                     unit_index: self.index,
                     settings: settings.clone(),
-                    tools: track.tools.clone(),
-                    replayer: track.replayer.clone(),
+                    tools: file.tools.clone(),
+                    replayer: file.replayer.clone(),
                     seeds: self.seeds.clone(),
                     // A round ends its branches itself. They plan for the unit's whole budget.
                     deadline: if is_model { model_deadline } else { origin + settings.timeout },
                     contender,
                     answers: answers.clone(),
                 };
-                let (branch, waits) =
-                    (branch.clone(), has_search && !is_model && branch.name() != BranchName::Search);
+                let (branch, turn) = (branch.clone(), turns.enter(contender, branch.stage()));
                 let task = tasks.spawn(async move {
-                    if waits {
-                        head_start_of_search(&job).await;
+                    if turn.await.is_ok() {
+                        branch.run(&job).await;
                     }
-                    branch.run(&job).await
                 });
                 running.insert(task.id(), (contender, task));
             }
         }
-        let is_model = |contender: usize| track.contenders[contender].proposer() == Proposer::Model;
+        let is_model = |contender: usize| file.contenders[contender].proposer() == Proposer::Model;
         let mut is_in_grace = false;
         while !running.is_empty() {
             let has_built_in = running.values().any(|(contender, _)| !is_model(*contender));
             // A model mostly waits, so the next unit may have the processor, and the user the verdict.
-            if !has_built_in && slot.take().is_some() && !(0..track.contenders.len()).all(is_model) {
-                (track.on_event)(Event::AwaitsModel(self.result(&track.program).into()));
+            if !has_built_in && slot.take().is_some() && !(0..file.contenders.len()).all(is_model) {
+                (file.on_event)(Event::AwaitsModel(self.result(&file.program).into()));
             }
+            let next_turn = turns.start_due(Instant::now());
             let mut is_news = false;
             tokio::select! {
                 biased;
-                Some(answer) = inbox.recv() => is_news = self.hear(track, answer, origin),
+                Some(answer) = inbox.recv() => {
+                    if matches!(answer.outcome, Outcome::FirstRunsDone) {
+                        turns.first_runs_are_done(Instant::now());
+                    }
+                    is_news = self.hear(file, answer, origin);
+                }
                 Some(ended) = tasks.join_next_with_id() => {
                     let id = ended.as_ref().map_or_else(|error| error.id(), |(id, ())| *id);
                     if let Some((contender, _)) = running.remove(&id) {
                         self.finished.push(contender);
+                        turns.has_finished(contender, Instant::now());
                         if ended.is_err() {
-                            let outcome = Outcome::Unknown("a branch stopped on a fault in disprove itself. Please report it".into());
-                            self.hear(track, Answer { contender, outcome }, origin);
+                            let words = "a branch stopped on a fault in disprove itself. Please report it";
+                            let outcome = Outcome::unknown(Reason::new(Code::Internal, words));
+                            self.hear(file, Answer { contender, outcome }, origin);
                         }
                     }
                 }
                 () = tokio::time::sleep_until(if has_built_in { deadline } else { model_deadline }.into()) => {
                     running.extract_if(|_, (contender, _)| !has_built_in || !is_model(*contender)).for_each(|(_, (_, task))| task.abort());
                 }
+                () = tokio::time::sleep_until(next_turn.unwrap_or(deadline).into()), if next_turn.is_some() => {}
             }
             self.spent = origin.elapsed();
-            if self.standing.is_settled(settings.accept_scaled) && !std::mem::replace(&mut is_in_grace, true)
+            if self.outcomes.is_settled(settings.accept_scaled) && !std::mem::replace(&mut is_in_grace, true)
             {
                 let looks_further =
-                    self.standing.has_error() && track.program.target.property == Property::Safety;
-                let goes_on = |contender: usize| {
-                    looks_further
-                        && track.contenders[contender].name() == BranchName::Search
-                        && !is_model(contender)
-                };
+                    self.outcomes.has_error() && file.program.target.property == Property::Safety;
+                let goes_on =
+                    |contender: usize| looks_further && file.contenders[contender].stage() == Stage::Search;
                 running
                     .extract_if(|_, (contender, _)| !goes_on(*contender))
                     .for_each(|(_, (_, task))| task.abort());
                 deadline = (origin + settings.timeout).min(Instant::now() + settings.timeout / GRACE_PARTS);
             }
             if is_news && !running.is_empty() {
-                (track.on_event)(Event::Result {
-                    result: self.result(&track.program).into(),
-                    is_final: false,
-                });
+                (file.on_event)(Event::Result { result: self.result(&file.program).into(), is_final: false });
             }
         }
         // Their processes die as the tasks are dropped.
         tasks.shutdown().await;
         while let Ok(answer) = inbox.try_recv() {
-            self.hear(track, answer, origin);
+            self.hear(file, answer, origin);
         }
+        self.outcomes.is_complete = self.finished.len() == file.contenders.len();
         if round == Round::Full
-            || self.standing.is_settled(settings.accept_scaled)
-            || self.finished.len() == track.contenders.len()
+            || self.outcomes.is_settled(settings.accept_scaled)
+            || self.outcomes.is_complete
         {
-            self.finish(track);
+            self.finish(file);
         }
     }
 
-    fn hear(&mut self, track: &Track<'_>, Answer { contender, outcome }: Answer, origin: Instant) -> bool {
-        let branch = &track.contenders[contender];
-        self.standing.add(
+    fn hear(&mut self, file: &FileRace<'_>, Answer { contender, outcome }: Answer, origin: Instant) -> bool {
+        let branch = &file.contenders[contender];
+        self.outcomes.add(
             outcome,
-            Source {
+            Attribution {
                 contender,
                 branch: branch.name(),
                 proposer: branch.proposer(),
                 elapsed: origin.elapsed(),
             },
         )
-    }
-}
-
-/// Most of a small task's failures come within a few runs, and its builds are not made before the race.
-async fn head_start_of_search(job: &Job) {
-    let is_task = job.program.target.property == Property::UnreachCall;
-    if is_task && job.replayer.builds_quickly() {
-        let first_search = async {
-            _ = job.replayer.build().await;
-            tokio::time::sleep(FIRST_SEARCH).await;
-        };
-        _ = tokio::time::timeout(LONGEST_HEAD_START.min(job.settings.timeout / 20), first_search).await;
     }
 }

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::ReplayError;
 use crate::harness::program::Program;
 use crate::project::target::Property;
+use crate::reason::{Code, Reason};
 use crate::source::debug_info::DebugInfo;
 use crate::source::preprocess::code_flags;
 use crate::tools::cc::{CompileError, Compiler};
@@ -92,7 +93,7 @@ impl Executable {
     pub fn debug_info(&self) -> Result<&DebugInfo, ReplayError> {
         let read = || {
             DebugInfo::read(&std::fs::read(&self.path)?)
-                .map_err(|error| ReplayError::Other(error.to_string()))
+                .map_err(|error| ReplayError::Other(Reason::new(Code::ToolFailed, error)))
         };
         self.debug_info.get_or_init(read).as_ref().map_err(Clone::clone)
     }
@@ -211,8 +212,9 @@ pub async fn build(
     };
     tracing::debug!("the {flavour:?} build is done");
     linked.map_err(|error| match error {
-        CompileError::Rejected(error) => ReplayError::Other(format!(
-            "the checked code does not link: {error}. `disprove doctor` tests the compiler"
+        CompileError::Rejected(error) => ReplayError::Other(Reason::new(
+            Code::ToolFailed,
+            format!("the checked code does not link: {error}. `disprove doctor` tests the compiler"),
         )),
         other => other.into(),
     })?;
@@ -269,8 +271,9 @@ async fn runtime_objects(
         let compiled =
             compiler.run([&flags[..], model, &[end, source, "-o", object]].concat(), scratch, limits).await;
         compiled.map_err(|error| match error {
-            CompileError::Rejected(error) => ReplayError::Other(format!(
-                "disprove's runtime does not build: {error}. `disprove doctor` tests the compiler"
+            CompileError::Rejected(error) => ReplayError::Other(Reason::new(
+                Code::ToolFailed,
+                format!("disprove's runtime does not build: {error}. `disprove doctor` tests the compiler"),
             )),
             other => other.into(),
         })?;

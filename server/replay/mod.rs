@@ -28,6 +28,7 @@ use crate::harness::tape::{Tape, Value};
 use crate::harness::unit::Unit;
 use crate::project::settings::Settings;
 use crate::project::target::Property;
+use crate::reason::{Code, Reason};
 use crate::source::translation::Location;
 use crate::tools::cc::{CompileError, Compiler};
 use crate::tools::process::RunError;
@@ -58,8 +59,15 @@ pub struct Replayer {
 pub enum Replayed {
     /// The real code failed. The input is shrunk, and each finding is on another line or of another kind.
     Failed(Vec<Finding>),
-    /// It did not, and this says what happened instead.
-    Missed(String),
+    Missed(Miss),
+}
+
+/// What happened instead of a failure.
+#[derive(Debug, thiserror::Error)]
+#[error("{words}")]
+pub struct Miss {
+    pub has_returned: bool,
+    pub words: String,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -78,12 +86,24 @@ pub enum ReplayError {
     #[error("no code could be run: {0}")]
     CannotRun(String),
     #[error("{0}")]
-    Other(String),
+    Other(Reason),
+}
+
+impl From<ReplayError> for Reason {
+    fn from(error: ReplayError) -> Self {
+        let code = match error {
+            ReplayError::DoesNotCompile(_) => Code::NoHarness,
+            ReplayError::NoSandbox(_) => Code::MissingTool,
+            ReplayError::Stopped(_) | ReplayError::CannotRun(_) => Code::Mishap,
+            ReplayError::Other(reason) => return reason,
+        };
+        Self::new(code, error)
+    }
 }
 
 impl From<std::io::Error> for ReplayError {
     fn from(error: std::io::Error) -> Self {
-        Self::Other(format!("cannot use the temporary folder: {error}"))
+        Self::Other(Reason::new(Code::Mishap, format!("cannot use the temporary folder: {error}")))
     }
 }
 
@@ -92,9 +112,10 @@ impl From<CompileError> for ReplayError {
         match error {
             CompileError::Rejected(message) => Self::DoesNotCompile(message),
             CompileError::Run(error @ RunError::Timeout { .. }) => {
-                Self::Other(format!("{error}, at the limit of {} s for a build", LONGEST_BUILD.as_secs()))
+                let words = format!("{error}, at the limit of {} s for a build", LONGEST_BUILD.as_secs());
+                Self::Other(Reason::new(Code::OutOfBudget, words))
             }
-            CompileError::Run(error) => Self::Other(error.to_string()),
+            CompileError::Run(error) => Self::Other(error.into()),
         }
     }
 }
@@ -159,7 +180,10 @@ impl Replayer {
             let drawn = session.exchange.draws(reply.map_or(0, |reply| reply.drawn))?;
             let whole = match self.judge(unit, &session, reply)? {
                 Diagnosis::Found(finding) => finding,
-                Diagnosis::Dismissed(reason) if findings.is_empty() => return Ok(Replayed::Missed(reason)),
+                Diagnosis::Dismissed(words) if findings.is_empty() => {
+                    let has_returned = reply.is_some_and(|reply| reply.ending == Ending::Returned);
+                    return Ok(Replayed::Missed(Miss { has_returned, words }));
+                }
                 Diagnosis::Dismissed(_) => break,
             };
             let (finding, needed) = self.smallest(unit, &mut session, whole, deadline).await;
@@ -239,8 +263,8 @@ impl Replayer {
         account::account(&self.program, &mut self.search_session(unit, deadline).await?, tape, watch).await
     }
 
-    /// Runs a few varied tapes, and returns a failure that one of them met.
-    pub async fn spot_check(&self, unit: &Unit, deadline: Instant) -> Result<Replayed, ReplayError> {
+    /// Runs a few varied tapes, and returns the failures of the first that fails.
+    pub async fn spot_check(&self, unit: &Unit, deadline: Instant) -> Result<Vec<Finding>, ReplayError> {
         const RUNS: u64 = 32;
         let mut session = self.search_session(unit, deadline).await?;
         let request = Request { mode: Mode::Search, step_limit: 1_000_000, watch: (0, 0) };
@@ -251,15 +275,16 @@ impl Replayer {
             };
             if reply.ending.is_failure() {
                 match self.replay(unit, &Tape::of(&session.exchange.draws(reply.drawn)?), deadline).await? {
-                    Replayed::Missed(reason) if self.program.target.property == Property::Safety => {
-                        return Err(ReplayError::Other(format!("a native run disagrees: {reason}")));
+                    Replayed::Missed(miss) if self.program.target.property == Property::Safety => {
+                        let words = format!("a native run disagrees: {miss}");
+                        return Err(ReplayError::Other(Reason::new(Code::PossibleFailure, words)));
                     }
                     Replayed::Missed(_) => break,
-                    failed => return Ok(failed),
+                    Replayed::Failed(findings) => return Ok(findings),
                 }
             }
         }
-        Ok(Replayed::Missed("no native run failed".into()))
+        Ok(Vec::new())
     }
 }
 

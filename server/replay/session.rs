@@ -76,7 +76,7 @@ impl Session {
             Some(_) if self.settings.allow_unsandboxed => {}
             Some(reason) => return Err(ReplayError::NoSandbox(reason)),
         }
-        Child::spawn(command, self.limits).map_err(|error| ReplayError::Other(error.to_string()))
+        Child::spawn(command, self.limits).map_err(|error| ReplayError::Other(error.into()))
     }
 
     /// Starts a batch. `None` means that it took longer than `patience` or too much memory, and was killed.

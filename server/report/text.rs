@@ -174,12 +174,12 @@ fn detail(result: &UnitResult, report: &Report) -> String {
         let known = if report.is_known(finding) { " (baseline)" } else { "" };
         format!("{kind} at {file}:{}{known}", place.line)
     };
-    match (&result.conclusion.proof, &result.conclusion.reason) {
+    match (&result.conclusion.proof, result.conclusion.reason()) {
         _ if !result.findings.is_empty() => {
             result.findings.iter().map(failure).collect::<Vec<_>>().join(", ")
         }
         (Some(proof), _) => proof.route().to_owned(),
-        (None, reason) => reason.clone().unwrap_or_default(),
+        (None, reason) => reason.unwrap_or_default(),
     }
 }
 

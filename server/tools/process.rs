@@ -12,6 +12,8 @@ use std::time::Instant;
 use tokio::io::{AsyncRead, AsyncReadExt};
 pub use tokio::process::Command;
 
+use crate::reason::{Code, Reason};
+
 /// Children get these variables and no others, so no secret of ours can reach them.
 const INHERITED_VARIABLES: [&str; 6] =
     ["PATH", "HOME", "LD_LIBRARY_PATH", "CPATH", "C_INCLUDE_PATH", "LIBRARY_PATH"];
@@ -51,6 +53,26 @@ pub enum RunError {
     NoRoom(&'static str),
     #[error("lost contact with {program}: {source}")]
     Io { program: String, source: io::Error },
+}
+
+impl From<RunError> for Reason {
+    fn from(error: RunError) -> Self {
+        let code = match error {
+            RunError::Timeout { .. } => Code::OutOfBudget,
+            RunError::TooMuchOutput { .. } => Code::ToolFailed,
+            RunError::Start { .. }
+            | RunError::BrokeDown { .. }
+            | RunError::NoRoom(_)
+            | RunError::Io { .. } => Code::Mishap,
+        };
+        Self::new(code, error)
+    }
+}
+
+/// Whether the system or a person ended the child, and not a fault of its own.
+pub fn was_killed(status: ExitStatus) -> bool {
+    use std::os::unix::process::ExitStatusExt;
+    matches!(status.signal(), Some(libc::SIGKILL | libc::SIGTERM | libc::SIGBUS | libc::SIGXFSZ))
 }
 
 #[derive(Debug)]

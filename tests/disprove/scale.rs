@@ -61,12 +61,13 @@ fn machine(last_state: u32) -> String {
 
 #[test]
 fn value_analysis_proves_an_endless_loop_unless_it_can_fail() {
-    let safe = shrunk(&machine(2999));
+    let analysed = |source: &str| check(source, &["--route", "values", "--timeout", "60"]).remove(0);
+    let safe = analysed(&machine(2999));
     assert_eq!(safe["verdict"], "proved", "{safe}");
     assert!(safe.to_string().contains("value analysis"), "{safe}");
-    let faulty = shrunk(&machine(3000));
+    let faulty = analysed(&machine(3000));
     assert_ne!(faulty["verdict"], "proved", "{faulty}");
     let remainder = "seen[state] = state < 2000 ? 0 : (-2147483647 - 1) % (state - 3000))";
-    let overflowing = shrunk(&machine(2999).replace("seen[state] = 1)", remainder));
+    let overflowing = analysed(&machine(2999).replace("seen[state] = 1)", remainder));
     assert_ne!(overflowing["verdict"], "proved", "{overflowing}");
 }

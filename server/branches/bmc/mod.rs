@@ -8,11 +8,12 @@ use std::time::Instant;
 use bounds::Schedule;
 use traces::Traces;
 
-use super::{Branch, Job, Outcome};
+use super::{Branch, Job, Outcome, Stage};
 use crate::project::settings::BranchName;
 use crate::proof::checker::Checker;
 use crate::proof::unrolling::{Round, Unrolling};
 use crate::proof::{Obstacle, Refused};
+use crate::reason::{Code, Reason};
 use crate::tools::cbmc::{NoAnswer, Query};
 use crate::tools::process::Limits;
 
@@ -24,16 +25,20 @@ impl Branch for Bmc {
         BranchName::Bmc
     }
 
+    fn stage(&self) -> Stage {
+        Stage::Provers
+    }
+
     async fn run(&self, job: &Job) {
         let unrolling = match Unrolling::start(job.subject()).await {
             Ok(unrolling) => unrolling,
-            Err(obstacle) => return job.tell(Outcome::Unknown(obstacle.to_string())),
+            Err(obstacle) => return job.tell(Outcome::unknown(obstacle)),
         };
         let mut has_answered = false;
         match deepen(job, &unrolling, &mut has_answered).await {
             Ok(()) => {}
             Err(NoAnswer::Timeout | NoAnswer::OutOfMemory) if has_answered => {}
-            Err(reason) => job.tell(Outcome::Unknown(reason.to_string())),
+            Err(reason) => job.tell(Outcome::unknown(reason)),
         }
     }
 }
@@ -84,12 +89,11 @@ async fn conclude(job: &Job, round: &Round<'_, '_>, bound: u32) {
     };
     let within =
         if round.verdicts().is_past_bound() { format!(" up to loop bound {bound}") } else { String::new() };
+    let passed = Reason::new(Code::Bound, format!("CBMC found no failure{within}"));
     job.tell(match obstacle {
-        Obstacle::PastBound(_) => Outcome::Bounded(format!("CBMC found no failure{within}")),
-        _ if obstacle.only_narrows() => {
-            Outcome::Bounded(format!("CBMC found no failure{within}; no proof: {obstacle}"))
-        }
+        Obstacle::PastBound(_) => Outcome::Bounded(vec![passed]),
+        _ if obstacle.only_narrows() => Outcome::Bounded(vec![passed, obstacle.into()]),
         // CBMC's silence then says nothing about the real code.
-        _ => Outcome::Unknown(obstacle.to_string()),
+        _ => Outcome::unknown(obstacle),
     });
 }

@@ -7,6 +7,7 @@ use crate::core::{Fault, Position, Purpose};
 use crate::harness::tape::Tape;
 use crate::proof::checker::{Checker, Verdicts};
 use crate::proof::{Line, Obstacle};
+use crate::reason::{Code, Reason};
 use crate::replay::{FailureKind, Replayed, Severity};
 use crate::tools::cbmc::{NoAnswer, Query};
 use crate::tools::process::Limits;
@@ -65,16 +66,15 @@ impl<'a> Traces<'a> {
             .into_iter()
             .find(|one| !one.only_narrows() && !matches!(one, Obstacle::MayFail(..)));
         self.cause = self.cause.take().or(cause);
-        let cause = self.cause.as_ref().map(|one| format!("; {one}")).unwrap_or_default();
+        let cause = self.cause.clone().map(Reason::from);
         let mut is_hindered = false;
         for (id, draws) in traced.traces() {
             let Some(&(_, fault, at)) = failed.iter().find(|(known, ..)| *known == id) else { continue };
             let tape = Tape(draws.iter().map(|draw| draw.value).collect());
             is_hindered |= self.replay(id, tape).await.unwrap_or_else(|instead| {
                 let line = Line::of(&checker.lowered().sources, at);
-                self.job.tell(Outcome::Unknown(format!(
-                    "CBMC reported {fault}{line} that did not replay: {instead}{cause}"
-                )));
+                let reason = instead.after(&format!("CBMC reported {fault}{line} that did not replay: "));
+                self.job.tell(Outcome::Unknown([reason].into_iter().chain(cause.clone()).collect()));
                 true
             });
         }
@@ -84,7 +84,7 @@ impl<'a> Traces<'a> {
     }
 
     /// Whether what failed may hide another error, or else what happened instead.
-    async fn replay(&mut self, id: &str, tape: Tape) -> Result<bool, String> {
+    async fn replay(&mut self, id: &str, tape: Tape) -> Result<bool, Reason> {
         let (job, tries) = (self.job, self.tries.entry(id.to_owned()).or_default());
         let instead = match job.replayer.replay(job.unit(), &tape, job.deadline).await {
             Ok(Replayed::Failed(findings)) => {
@@ -96,10 +96,10 @@ impl<'a> Traces<'a> {
                 job.tell_failures(findings);
                 return Ok(may_hide);
             }
-            Ok(Replayed::Missed(instead)) => instead,
+            Ok(Replayed::Missed(miss)) => Reason::new(Code::PossibleFailure, miss),
             Err(error) => {
                 self.is_over = true;
-                error.to_string()
+                error.into()
             }
         };
         *tries += 1;

@@ -1,17 +1,15 @@
 //! Tries for a proof by running the unit on every input, where its inputs or its states are few.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use super::{flow, off_the_runtime, prover_for};
-use crate::branches::{Branch, Job, Outcome};
+use super::{flow, off_the_runtime, place, prover_for};
+use crate::branches::{Branch, Job, Outcome, Stage};
 use crate::project::settings::BranchName;
-use crate::proof::Refused;
-use crate::proof::induction::exhaust;
+use crate::proof::induction::{Prover, Stop, exhaust};
+use crate::proof::{Obstacle, Refused};
+use crate::reason::{Code, Reason};
 use crate::tools::process::lower_thread_priority;
-
-/// Induction settles most simple loops in this time, and its proofs say more.
-const INDUCTION_FIRST: Duration = Duration::from_millis(300);
 
 pub struct EveryInput;
 
@@ -21,23 +19,24 @@ impl Branch for EveryInput {
         BranchName::Scale
     }
 
+    fn stage(&self) -> Stage {
+        Stage::Exhaustive
+    }
+
     async fn run(&self, job: &Job) {
         if !job.unit().caps.is_empty() {
             return;
         }
-        if job.settings.route.is_none() {
-            // Only induction has a program to write out.
-            let wants_program = job.settings.write_proofs.is_some();
-            tokio::time::sleep(if wants_program { job.settings.timeout / 2 } else { INDUCTION_FIRST }).await;
-        }
-        // Induction says better why there is no proof.
-        if let Err(reason) = prove(job).await {
-            tracing::debug!("no exhaustive run of {}: {reason}", job.unit().function);
+        match prove(job).await {
+            Ok(()) => {}
+            Err(reason) if job.settings.route.is_some() => job.tell(Outcome::unknown(reason)),
+            // In a race, the other routes say better why there is no proof.
+            Err(reason) => tracing::debug!("no exhaustive run of {}: {reason}", job.unit().function),
         }
     }
 }
 
-async fn prove(job: &Job) -> Result<(), String> {
+async fn prove(job: &Job) -> Result<(), Reason> {
     let deadline = Instant::now() + job.deadline.saturating_duration_since(Instant::now()) / 2;
     let Some(prover) = prover_for(job).await? else { return Ok(()) };
     // It is dropped with this future, which tells the thread to stop.
@@ -47,14 +46,25 @@ async fn prove(job: &Job) -> Result<(), String> {
         lower_thread_priority(own_job.limits().niceness);
         let (live, _) = flow::liveness(prover.graph());
         let goes_on = || is_wanted.strong_count() > 0 && Instant::now() < deadline;
-        let exhausted = exhaust(prover.graph(), &live, goes_on).map_err(|stop| format!("{stop:?}"))?;
-        Ok::<_, String>((prover, exhausted))
+        let exhausted = exhaust(prover.graph(), &live, goes_on).map_err(|stop| explain(&prover, stop))?;
+        Ok::<_, Reason>((prover, exhausted))
     })
     .await?;
     match prover.conclude_exhausted(&exhausted, &job.subject(), &job.replayer).await {
         Ok(proof) => job.tell(Outcome::Proved(proof)),
         Err(Refused::Failed(findings)) => job.tell_failures(findings),
-        Err(Refused::Obstacle(obstacle)) => return Err(obstacle.to_string()),
+        Err(Refused::Obstacle(obstacle)) => return Err(obstacle.into()),
     }
     Ok(())
+}
+
+fn explain(prover: &Prover, stop: Stop) -> Reason {
+    match stop {
+        Stop::MayFail(failure) => {
+            let (risk, at) = (&prover.graph().risks[failure.risk], place(prover, failure.at));
+            Reason::new(Code::PossibleFailure, format!("a run of every input cannot rule out {risk} at {at}"))
+        }
+        Stop::TooMany => Reason::new(Code::OutOfBudget, "it has too many inputs or states to run them all"),
+        Stop::Vacuous => Obstacle::Vacuous.into(),
+    }
 }

@@ -6,6 +6,7 @@ mod equations;
 mod every_input;
 mod flow;
 mod houdini;
+mod model_invariants;
 mod runs;
 mod scalars;
 #[cfg(test)]
@@ -17,13 +18,15 @@ use std::path::PathBuf;
 use candidates::Candidates;
 pub use every_input::EveryInput;
 use houdini::Miss;
+pub use model_invariants::ModelInvariants;
 
-use super::{Branch, Job, Outcome};
+use super::{Branch, Job, Outcome, Stage};
 use crate::core::Position;
 use crate::project::settings::BranchName;
-use crate::proof::Refused;
 use crate::proof::induction::{Certificate, Claim, Failure, Graph, Invariant, Prover, Step, describe};
 use crate::proof::short_place;
+use crate::proof::{Obstacle, Refused};
+use crate::reason::{Code, Reason};
 use crate::source::translation::Location;
 
 const STACK_BYTES: usize = 256 << 20;
@@ -36,6 +39,10 @@ impl Branch for Induction {
         BranchName::Scale
     }
 
+    fn stage(&self) -> Stage {
+        Stage::Provers
+    }
+
     async fn run(&self, job: &Job) {
         if let Err(reason) = prove(job).await {
             give_up(job, reason);
@@ -43,38 +50,39 @@ impl Branch for Induction {
     }
 }
 
-fn give_up(job: &Job, reason: String) {
+fn give_up(job: &Job, reason: Reason) {
     tracing::debug!("no induction for {}: {reason}", job.unit().function);
-    job.tell(Outcome::Unknown(reason));
+    job.tell(Outcome::unknown(reason));
 }
 
-async fn prove(job: &Job) -> Result<(), String> {
+async fn prove(job: &Job) -> Result<(), Reason> {
     let Some(session) = Session::open(job).await? else { return Ok(()) };
     session.offer(&[], |reason| give_up(job, reason)).await.map(drop)
 }
 
 /// A unit that induction covers. Any proposer can offer it invariants.
-pub struct Session<'a> {
+struct Session<'a> {
     job: &'a Job,
     prover: Prover,
     candidates: Candidates,
 }
 
 /// An invariant as text, for the loop that starts on a line.
-pub struct Offer {
-    pub file: PathBuf,
-    pub line: u32,
-    pub text: String,
+struct Offer {
+    file: PathBuf,
+    line: u32,
+    text: String,
 }
 
 impl<'a> Session<'a> {
     /// `None` if the unit has no loop.
-    pub async fn open(job: &'a Job) -> Result<Option<Self>, String> {
+    async fn open(job: &'a Job) -> Result<Option<Self>, Reason> {
         let Some(prover) = prover_for(job).await? else { return Ok(None) };
         let graph = prover.graph().clone();
         let candidates = off_the_runtime(move || candidates::propose(&graph)).await;
         if let Some(at) = candidates.failure {
-            return Err(format!("induction found no proof, as a trial run fails at {}", place(&prover, at)));
+            let words = format!("induction found no proof, as a trial run fails at {}", place(&prover, at));
+            return Err(Reason::new(Code::PossibleFailure, words));
         }
         for (tier, Invariant { of_loop, condition }) in &candidates.all {
             tracing::trace!(
@@ -86,13 +94,13 @@ impl<'a> Session<'a> {
     }
 
     /// Where each loop starts. A loop whose function is called twice is there twice.
-    pub fn loops(&self) -> impl Iterator<Item = Location> {
+    fn loops(&self) -> impl Iterator<Item = Location> {
         self.prover.graph().loops.iter().map(|found| self.prover.locate(found.landmark.at))
     }
 
     /// Tries these with the user's own and the built-in candidates. If that settles the unit, it tells
     /// the race and returns true. `on_miss` hears why each attempt failed.
-    pub async fn offer(&self, offers: &[Offer], mut on_miss: impl FnMut(String)) -> Result<bool, String> {
+    async fn offer(&self, offers: &[Offer], mut on_miss: impl FnMut(Reason)) -> Result<bool, Reason> {
         let Self { job, prover, candidates } = self;
         let target = &job.program.target;
         let own = written::annotations(&String::from_utf8_lossy(&target.text));
@@ -115,7 +123,10 @@ impl<'a> Session<'a> {
                 }
             }
         }
-        let on_miss = |miss| on_miss(explain(prover, &miss, &given) + &unread);
+        let on_miss = |miss| {
+            let reason = explain(prover, miss, &given);
+            on_miss(Reason::new(reason.code, format!("{reason}{unread}")))
+        };
         let cadical = job.tools.cadical.as_deref();
         match houdini::search(prover, candidates, &given, cadical, job.limits(), on_miss).await {
             Some(certificate) => conclude(job, prover, &certificate).await.map(|()| true),
@@ -125,22 +136,21 @@ impl<'a> Session<'a> {
 }
 
 /// `None` if the unit has no loop.
-async fn prover_for(job: &Job) -> Result<Option<Prover>, String> {
-    let (job, sources) = (job.clone(), job.subject().sources().await.map_err(|error| error.to_string())?);
-    off_the_runtime(move || Prover::new(&job.subject(), sources))
-        .await
-        .map_err(|obstacle| obstacle.to_string())
+async fn prover_for(job: &Job) -> Result<Option<Prover>, Reason> {
+    let (job, sources) = (job.clone(), job.subject().sources().await.map_err(Obstacle::from)?);
+    off_the_runtime(move || Prover::new(&job.subject(), sources)).await.map_err(Reason::from)
 }
 
-async fn conclude(job: &Job, prover: &Prover, certificate: &Certificate) -> Result<(), String> {
+async fn conclude(job: &Job, prover: &Prover, certificate: &Certificate) -> Result<(), Reason> {
     match prover.conclude(certificate, &job.subject(), &job.replayer).await {
         Ok(proof) => {
-            write_out(job, certificate)
-                .map_err(|error| format!("the proof could not be written out: {error}"))?;
+            write_out(job, certificate).map_err(|error| {
+                Reason::new(Code::Mishap, error).after("the proof could not be written out: ")
+            })?;
             job.tell(Outcome::Proved(proof));
         }
         Err(Refused::Failed(findings)) => job.tell_failures(findings),
-        Err(Refused::Obstacle(obstacle)) => return Err(obstacle.to_string()),
+        Err(Refused::Obstacle(obstacle)) => return Err(obstacle.into()),
     }
     Ok(())
 }
@@ -166,7 +176,7 @@ fn place(prover: &Prover, at: Position) -> String {
 }
 
 /// `given` are the invariants that someone wrote, and so wants to hear about.
-fn explain(prover: &Prover, miss: &Miss, given: &[Invariant]) -> String {
+fn explain(prover: &Prover, miss: Miss, given: &[Invariant]) -> Reason {
     let graph = prover.graph();
     match miss {
         Miss::Open { failure, dropped } => {
@@ -176,7 +186,7 @@ fn explain(prover: &Prover, miss: &Miss, given: &[Invariant]) -> String {
                 graph.risks[failure.risk],
                 place(prover, failure.at)
             );
-            if let Some(index) = nearest_loop(graph, failure) {
+            if let Some(index) = nearest_loop(graph, &failure) {
                 reason += &format!(", in or after the loop at {}", loop_place(index));
             }
             for (invariant, claim) in dropped.iter().filter(|(invariant, _)| given.contains(invariant)) {
@@ -189,11 +199,11 @@ fn explain(prover: &Prover, miss: &Miss, given: &[Invariant]) -> String {
                 reason +=
                     &format!("; `{text}` may not hold {when} the loop at {}", loop_place(invariant.of_loop));
             }
-            reason
+            Reason::new(Code::PossibleFailure, reason)
         }
-        Miss::Vacuous => "no run meets the assumptions and ends, so nothing was checked".to_owned(),
-        Miss::TooLarge => "the code is too large for induction".to_owned(),
-        Miss::NoAnswer(why) => format!("induction has no answer: {why}"),
+        Miss::Vacuous => Obstacle::Vacuous.into(),
+        Miss::TooLarge => Reason::new(Code::Unsupported, "the code is too large for induction"),
+        Miss::NoAnswer(why) => Reason::from(why).after("induction has no answer: "),
     }
 }
 

@@ -11,6 +11,7 @@ use super::memo::Memo;
 use super::prompt;
 use crate::branches::{Job, ModelUsage, Outcome};
 use crate::project::model_settings::ModelSettings;
+use crate::reason::{Code, Reason};
 use crate::tools::chat::{self, ChatError, Client, Message, Reply, Request, Role};
 
 /// A reply with less room than this could not hold an answer.
@@ -41,6 +42,12 @@ pub enum Stop {
     Unreadable(String),
     #[error(transparent)]
     Chat(#[from] ChatError),
+}
+
+impl From<Stop> for Reason {
+    fn from(stop: Stop) -> Self {
+        Self::new(Code::Model, stop)
+    }
 }
 
 pub struct Conversation<'a> {

@@ -1,52 +1,24 @@
-//! A language model as a proposer. Nothing that it says is a verdict: replay and CBMC decide.
+//! What a branch needs to ask a language model. Nothing that it says is a verdict: replay and CBMC decide.
 
 pub mod conversation;
-mod counterexample;
-mod excerpt;
-mod feedback;
-mod invariants;
+pub mod excerpt;
 mod memo;
-mod prompt;
-mod reduction;
-mod tape_text;
-
-use std::time::Duration;
+pub mod prompt;
 
 use excerpt::Excerpt;
 
-use super::{Branch, Job, Proposer};
+use super::{Job, Stage};
 use crate::project::model_settings::ModelSettings;
-use crate::project::settings::{BranchName, Settings};
+use crate::project::settings::BranchName;
 use crate::project::target::Property;
 
-/// Why a branch established nothing.
-type Reason = Box<dyn std::error::Error + Send + Sync>;
-
-/// Adds the model's proposers, if a model is set, beside the built-in ones or in their place.
-pub fn join(contenders: &mut Vec<Box<dyn Branch>>, settings: &Settings) {
-    let Some(model) = &settings.model else { return };
-    if model.only {
-        // `bmc` proposes nothing, and is part of the published race.
-        contenders.retain(|branch| branch.name() == BranchName::Bmc || branch.proposer() == Proposer::Model);
-    }
-    contenders.push(Box::new(reduction::Reduction(model.clone())));
-    if !model.only {
-        contenders.push(Box::new(invariants::Invariants(model.clone())));
-    }
-    contenders.push(Box::new(counterexample::Counterexamples(model.clone())));
-}
-
-/// A unit that settles in its first moments should cost no request.
-async fn let_others_go_first(job: &Job, model: &ModelSettings) {
-    if !model.only {
-        let budget = job.settings.timeout.min(model.timeout);
-        let unit_start = job.deadline - model.timeout;
-        tokio::time::sleep_until((unit_start + (budget / 5).min(Duration::from_secs(20))).into()).await;
-    }
+/// In the published race, the model starts together with CBMC.
+pub fn stage(model: &ModelSettings) -> Stage {
+    if model.only { Stage::Provers } else { Stage::Model }
 }
 
 /// The unit's tokens are shared out beforehand, so neither branch can starve the other.
-fn share_of_tokens(job: &Job, model: &ModelSettings, branch: BranchName) -> u64 {
+pub fn share_of_tokens(job: &Job, model: &ModelSettings, branch: BranchName) -> u64 {
     let is_shared =
         [BranchName::Scale, BranchName::Search].iter().all(|name| job.settings.branches.contains(name));
     let share = match branch {
@@ -58,12 +30,12 @@ fn share_of_tokens(job: &Job, model: &ModelSettings, branch: BranchName) -> u64 
     if branch == BranchName::Scale && !model.only { share / 2 } else { share }
 }
 
-fn excerpt_of(job: &Job) -> Excerpt {
+pub fn excerpt_of(job: &Job) -> Excerpt {
     Excerpt::of(&job.program.graph, &job.unit().function)
 }
 
 /// What counts as a failure, in words.
-fn property_of(job: &Job) -> String {
+pub fn property_of(job: &Job) -> String {
     let program = &job.program;
     if program.target.property == Property::UnreachCall {
         return prompt::PROPERTY_UNREACH_CALL.to_owned();

@@ -1,24 +1,25 @@
 //! The `scale` branch: checks a copy of the program whose size constants are small.
 
 mod constants;
+mod model_sizes;
 mod slices;
 mod spelling;
 mod stretch;
-mod values;
 
 use std::time::Instant;
 
-pub use constants::{Choice, Constant};
-pub use values::ValueAnalysis;
+pub use model_sizes::ModelSizes;
 
-use super::{Branch, Job, Outcome};
+use super::{Branch, Job, Outcome, Stage};
 use crate::core::Purpose;
 use crate::project::settings::BranchName;
 use crate::proof::Obstacle;
 use crate::proof::checker::{Checker, Verdicts};
+use crate::reason::{Code, Reason};
 use crate::replay::Replayed;
 use crate::tools::cbmc::{NoAnswer, Query};
 use crate::tools::process::Limits;
+use constants::{Choice, Constant};
 use spelling::Spelling;
 
 /// Frama-C inlines every call, and CBMC is slow on a long program at any size.
@@ -29,13 +30,13 @@ const MOST_CONSTANTS: usize = 6;
 
 /// How an attempt ended. [`try_sizes`] has told the race already.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Attempt {
+enum Attempt {
     /// The unit is `scaled` or violated, or no other size can do better.
     Settled,
     /// CBMC did not finish, so a smaller size may help.
-    TooSlow(String),
+    TooSlow(Reason),
     /// The small program behaves otherwise than the real one, so a larger size may help.
-    Unlike(String),
+    Unlike(Reason),
 }
 
 pub struct Shrinker;
@@ -44,6 +45,10 @@ pub struct Shrinker;
 impl Branch for Shrinker {
     fn name(&self) -> BranchName {
         BranchName::Scale
+    }
+
+    fn stage(&self) -> Stage {
+        Stage::Provers
     }
 
     async fn run(&self, job: &Job) {
@@ -62,7 +67,7 @@ impl Branch for Shrinker {
 }
 
 /// The constants that are worth shrinking, smallest first. A capped unit has none: it cannot be proved at any size.
-pub async fn candidates(job: &Job) -> Vec<Constant> {
+async fn candidates(job: &Job) -> Vec<Constant> {
     if !job.unit().caps.is_empty() || job.program.text.len() > LONGEST_TEXT {
         return Vec::new();
     }
@@ -76,13 +81,13 @@ async fn spelling_of(job: &Job) -> Option<Spelling> {
 }
 
 /// Shrinks the program, checks it with CBMC, compares the slices, and tells the race the outcome.
-pub async fn try_sizes(job: &Job, choices: &[Choice]) -> Attempt {
+async fn try_sizes(job: &Job, choices: &[Choice]) -> Attempt {
     let sizes: Vec<String> =
         choices.iter().map(|(one, small)| format!("{} shrunk to {small}", one.value)).collect();
     let trial = Trial { job, choices, sizes: sizes.join(" and ") };
-    let attempt = trial.run().await.unwrap_or_else(|reason| Attempt::TooSlow(reason.to_string()));
+    let attempt = trial.run().await.unwrap_or_else(|reason| Attempt::TooSlow(reason.into()));
     if let Attempt::TooSlow(reason) | Attempt::Unlike(reason) = &attempt {
-        job.tell(Outcome::Unknown(format!("with {}, {reason}", trial.sizes)));
+        job.tell(Outcome::unknown(reason.clone().after(&format!("with {}, ", trial.sizes))));
     }
     attempt
 }
@@ -104,7 +109,7 @@ impl Trial<'_> {
         let (subject, text) = (job.subject(), constants::shrunk(&job.program.text, self.choices));
         let checker = match subject.read(&text).await {
             Ok(sources) => Checker::new(&subject, subject.lower(sources, Purpose::Proof)).await?,
-            Err(error) => return Ok(self.settle(Outcome::Unknown(error.to_string()))),
+            Err(error) => return Ok(self.settle(Outcome::unknown(Obstacle::from(error)))),
         };
         let largest = self.choices.iter().map(|&(_, small)| small).max().unwrap_or(0);
         let first_bound = u32::try_from(largest).unwrap_or(u32::MAX).saturating_add(2);
@@ -113,16 +118,16 @@ impl Trial<'_> {
             if verdicts.has_fault() {
                 return self.stretch(&checker, &verdicts, bound, limits).await;
             }
-            return Ok(match verdicts.obstacles().first() {
+            return Ok(match verdicts.obstacles().into_iter().next() {
                 None => self.compare().await,
                 Some(obstacle @ (Obstacle::Flag(_) | Obstacle::Gap(..))) if !obstacle.only_narrows() => {
-                    self.settle(Outcome::Unknown(obstacle.to_string()))
+                    self.settle(Outcome::unknown(obstacle))
                 }
                 Some(_) if verdicts.is_past_bound() => continue,
-                Some(obstacle) => Attempt::Unlike(obstacle.to_string()),
+                Some(obstacle) => Attempt::Unlike(obstacle.into()),
             });
         }
-        Ok(Attempt::TooSlow("a loop is still too long to unroll".to_owned()))
+        Ok(Attempt::TooSlow(Reason::new(Code::SmallerSizes, "a loop is still too long to unroll")))
     }
 
     fn settle(&self, outcome: Outcome) -> Attempt {
@@ -132,26 +137,32 @@ impl Trial<'_> {
 
     async fn compare(&self) -> Attempt {
         let (job, passed) = (self.job, format!("nothing fails with {}", self.sizes));
+        let bounded = |obstacle| {
+            self.settle(Outcome::Bounded(vec![Reason::new(Code::SmallerSizes, &passed), obstacle]))
+        };
         let Some((frama_c, spelling)) = job.tools.frama_c.as_ref().zip(spelling_of(job).await) else {
-            return self.settle(Outcome::Bounded(format!(
-                "{passed}; install Frama-C to compare that with the real program"
-            )));
+            return bounded(Reason::new(
+                Code::MissingTool,
+                "install Frama-C to compare that with the real program",
+            ));
         };
         match slices::similarity(job, &spelling, frama_c, self.choices, job.limits()).await {
             Ok(Some(similarity @ 1.0..)) => self.settle(Outcome::Scaled {
-                reason: format!("{passed}, and the dependence slices are equal"),
+                reason: Reason::new(
+                    Code::SmallerSizes,
+                    format!("{passed}, and the dependence slices are equal"),
+                ),
                 similarity,
             }),
             Ok(Some(similarity)) => {
                 let rounded_down = (similarity * 100.0).floor() / 100.0;
-                Attempt::Unlike(format!(
-                    "nothing fails, but the dependence slices differ (similarity {rounded_down})"
+                Attempt::Unlike(Reason::new(
+                    Code::SmallerSizes,
+                    format!("nothing fails, but the dependence slices differ (similarity {rounded_down})"),
                 ))
             }
-            Ok(None) => {
-                self.settle(Outcome::Bounded(format!("{passed}; Frama-C found no property to slice from")))
-            }
-            Err(reason) => self.settle(Outcome::Bounded(format!("{passed}; {reason}"))),
+            Ok(None) => bounded(Reason::new(Code::ToolFailed, "Frama-C found no property to slice from")),
+            Err(reason) => bounded(reason.into()),
         }
     }
 
@@ -178,10 +189,13 @@ impl Trial<'_> {
                         return Ok(Attempt::Settled);
                     }
                     Ok(Replayed::Missed(_)) => job.seeds.offer(tape),
-                    Err(error) => return Ok(self.settle(Outcome::Unknown(error.to_string()))),
+                    Err(error) => return Ok(self.settle(Outcome::unknown(error))),
                 }
             }
         }
-        Ok(Attempt::Unlike("the program fails, but that gave no finding at the real size".to_owned()))
+        Ok(Attempt::Unlike(Reason::new(
+            Code::PossibleFailure,
+            "the program fails, but that gave no finding at the real size",
+        )))
     }
 }

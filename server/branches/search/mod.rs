@@ -1,6 +1,7 @@
 //! The search: runs the compiled code on many inputs, steered by the edges and comparisons that each reaches.
 
 mod corpus;
+mod counterexample;
 mod mutate;
 mod pace;
 mod words;
@@ -8,21 +9,25 @@ mod words;
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use super::{Branch, Job, Outcome};
+use super::{Branch, Job, Outcome, Stage};
 use crate::harness::tape::{Kind, MOST_VALUES, Tape};
 use crate::project::settings::BranchName;
 use crate::project::target::Property;
+use crate::reason::{Code, Reason};
 use crate::replay::{
-    Batch, CUT_SHORT, Ending, Mode, ReplayError, Replayed, Reply, Request, Session, Severity,
+    Batch, CUT_SHORT, Ending, Miss, Mode, ReplayError, Replayed, Reply, Request, Session, Severity,
 };
 use crate::tools::wording::counted;
 use corpus::{Corpus, Entry};
+pub use counterexample::Counterexamples;
 use mutate::Mutator;
 use pace::Pace;
 use words::Words;
 
 /// The first runs invent everything, and so try each style of value alone.
 const FIRST_FRESH_RUNS: u64 = 256;
+/// Most failures come this soon after the build.
+const FIRST_RUNS: Duration = Duration::from_millis(60);
 const LONGEST_BATCH: Duration = Duration::from_secs(3);
 const REPORT_PERIOD: Duration = Duration::from_millis(250);
 /// A search of a whole program that has found nothing new for this long makes way for the provers.
@@ -34,6 +39,10 @@ pub struct Search;
 impl Branch for Search {
     fn name(&self) -> BranchName {
         BranchName::Search
+    }
+
+    fn stage(&self) -> Stage {
+        Stage::Search
     }
 
     async fn run(&self, job: &Job) {
@@ -50,7 +59,7 @@ impl Branch for Search {
             never = built_ahead => never,
         };
         if let Err(error) = ended {
-            job.tell(Outcome::Unknown(error.to_string()));
+            job.tell(Outcome::unknown(error));
         }
     }
 }
@@ -72,7 +81,7 @@ struct Searcher<'a> {
     /// Whether a run has drawn as many values as a tape holds.
     has_filled_tape: bool,
     last_ending: Ending,
-    last_miss: Option<String>,
+    last_miss: Option<Miss>,
     start: Instant,
     last_novelty: Instant,
 }
@@ -110,11 +119,14 @@ impl<'a> Searcher<'a> {
     async fn search(&mut self) -> Result<(), ReplayError> {
         let job = self.job;
         let is_whole_program = self.is_whole_program();
-        let (mut reported, mut has_made_way) = (None::<Instant>, false);
+        let (mut reported, mut is_past_first_runs, mut has_made_way) = (None::<Instant>, false, false);
         while Instant::now() < job.deadline {
             let level = self.pace.next_level();
             let batch = self.next_batch(level).await?;
             self.run_batch(level, &batch).await?;
+            if self.start.elapsed() > FIRST_RUNS && !std::mem::replace(&mut is_past_first_runs, true) {
+                job.tell(Outcome::FirstRunsDone);
+            }
             if !self.has_input
                 && (self.last_ending != Ending::OutOfSteps || self.pace.is_past_short_levels(level))
             {
@@ -141,13 +153,15 @@ impl<'a> Searcher<'a> {
     /// One run says all there is to say, so it gets all the time.
     async fn run_without_input(&mut self) -> Result<(), ReplayError> {
         if self.last_ending == Ending::OutOfSteps {
-            self.job.tell(Outcome::Unknown("its run did not end in time".into()));
+            self.job.tell(Outcome::unknown(Reason::new(Code::OutOfBudget, "its run did not end in time")));
+            // This run may take all the time, and no other will follow.
+            self.job.tell(Outcome::FirstRunsDone);
             self.replay(Tape::default()).await?;
         }
         self.job.tell(match (&self.last_miss, self.legal_runs) {
-            (Some(miss), 0) if !miss.contains("nothing failed") => Outcome::Unknown(miss.clone()),
-            (None, 0) => Outcome::Unknown("its run did not reach its end".into()),
-            _ => Outcome::Bounded("no failure in its one run, which takes no input".into()),
+            (Some(miss), 0) if !miss.has_returned => incomplete(miss),
+            (None, 0) => incomplete("its run did not reach its end"),
+            _ => Outcome::bounded("no failure in its one run, which takes no input"),
         });
         Ok(())
     }
@@ -160,20 +174,22 @@ impl<'a> Searcher<'a> {
         };
         let completed = self.legal_runs + self.pace.long_runs();
         self.job.tell(match &self.last_miss {
-            _ if self.legal_runs == 0 && self.has_filled_tape => Outcome::Bounded(format!(
+            _ if self.legal_runs == 0 && self.has_filled_tape => Outcome::bounded(format!(
                 "no failure in {}, each cut short, some at the limit of {}",
                 counted(self.runs, "run"),
                 counted(MOST_VALUES, "drawn value")
             )),
             _ if completed > 0 && self.legal_runs == 0 => {
-                Outcome::Bounded(format!("no failure in {}, each cut short", counted(completed, "run")))
+                Outcome::bounded(format!("no failure in {}, each cut short", counted(completed, "run")))
             }
             _ if completed > 0 => {
-                Outcome::Bounded(format!("no failure in {}{lengths}", counted(completed, "run")))
+                Outcome::bounded(format!("no failure in {}{lengths}", counted(completed, "run")))
             }
-            Some(miss) => Outcome::Unknown(format!("no run reached its end: {miss}")),
-            None if self.runs == 0 => Outcome::Unknown("no run ended in time".into()),
-            None => Outcome::Unknown(format!(
+            Some(miss) => incomplete(format!("no run reached its end: {miss}")),
+            None if self.runs == 0 => {
+                Outcome::unknown(Reason::new(Code::OutOfBudget, "no run ended in time"))
+            }
+            None => incomplete(format!(
                 "no run reached its end: an assumption or a crash stopped {}",
                 counted(self.runs, "run")
             )),
@@ -234,7 +250,7 @@ impl<'a> Searcher<'a> {
         for resumed in 1.. {
             busy += start.elapsed();
             let Some(reply) = next else {
-                self.last_miss = Some(CUT_SHORT.into());
+                self.last_miss = Some(Miss { has_returned: false, words: CUT_SHORT.into() });
                 self.pace.record(level, busy, None);
                 self.runs += 1;
                 break;
@@ -313,6 +329,10 @@ impl<'a> Searcher<'a> {
             }
         }
     }
+}
+
+fn incomplete(words: impl ToString) -> Outcome {
+    Outcome::unknown(Reason::new(Code::NoCompleteRun, words))
 }
 
 /// What the search has learnt goes to the next one of the same unit.

@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 pub use crate::core::{Op, Scalar};
 pub use cut::Claim;
-pub use exhaust::{Exhausted, exhaust};
+pub use exhaust::{Exhausted, Stop, exhaust};
 pub use expr::{Expr, Kind, Var};
 pub use graph::{Exit, Failure, Graph, Loop, Step};
 
@@ -25,7 +25,7 @@ use super::{Line, Lowered, Obstacle, Proof, Refused, Subject, short_place};
 use crate::core::{Gap, Position, Sources, Stmt};
 use crate::replay::Replayer;
 use crate::source::translation::Location;
-use crate::tools::cbmc::{Machine, Model, NoAnswer, Query, Solver, Status};
+use crate::tools::cbmc::{LoadedProgram, Machine, NoAnswer, Query, Solver, Status};
 use crate::tools::process::Limits;
 
 const MOST_CLAIMS: usize = 3000;
@@ -139,13 +139,13 @@ impl Prover {
         if rewritten.asserted.is_empty() && !rewritten.needs_witness {
             return Ok(Checked::Holds(Certificate(rewritten)));
         }
-        let model = Model::new(
+        let program = LoadedProgram::new(
             &self.cbmc,
             &rewritten.text,
             Machine { is_32_bit: false, object_bits: 8 },
             &self.scratch,
         )?;
-        let report = model.check(&Query { solver, ..Query::at(1) }, limits).await?;
+        let report = program.check(&Query { solver, ..Query::at(1) }, limits).await?;
         if let Some(warning) = report.warnings.first() {
             return Err(NoAnswer::GaveUp(warning.clone()));
         }

@@ -11,6 +11,7 @@ pub use command::{Machine, Query, Solver};
 pub use output::{Class, Input, Property, Report, Status};
 
 use super::process::{self, Limits, Output, RunError};
+use crate::reason::{Code, Reason};
 
 /// Why CBMC gave no answer.
 #[derive(Debug, thiserror::Error)]
@@ -27,6 +28,8 @@ pub enum NoAnswer {
     OutOfMemory,
     #[error("CBMC gave up: {0}")]
     GaveUp(String),
+    #[error("CBMC gave up: it ended with {0} and no result")]
+    Killed(std::process::ExitStatus),
     #[error("CBMC's files could not be written: {0}")]
     Scratch(#[from] std::io::Error),
     #[error(transparent)]
@@ -42,9 +45,22 @@ impl From<RunError> for NoAnswer {
     }
 }
 
+impl From<NoAnswer> for Reason {
+    fn from(why: NoAnswer) -> Self {
+        let code = match why {
+            NoAnswer::Missing | NoAnswer::TooOld(_) => Code::MissingTool,
+            NoAnswer::Rejected(_) | NoAnswer::GaveUp(_) => Code::ToolFailed,
+            NoAnswer::Timeout | NoAnswer::OutOfMemory => Code::OutOfBudget,
+            NoAnswer::Killed(_) | NoAnswer::Scratch(_) => Code::Mishap,
+            NoAnswer::Run(error) => return error.into(),
+        };
+        Self::new(code, why)
+    }
+}
+
 /// Some C with a `main`, ready for queries.
 #[derive(Debug)]
-pub struct Model {
+pub struct LoadedProgram {
     cbmc: PathBuf,
     machine: Machine,
     folder: tempfile::TempDir,
@@ -53,7 +69,7 @@ pub struct Model {
     warnings: Vec<String>,
 }
 
-impl Model {
+impl LoadedProgram {
     /// `text` is preprocessed. This starts no process.
     pub fn new(cbmc: &Path, text: &str, machine: Machine, scratch: &Path) -> Result<Self, NoAnswer> {
         const SOURCE: &str = "program.i";

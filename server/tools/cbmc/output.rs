@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::NoAnswer;
+use crate::tools::process::was_killed;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
@@ -175,7 +176,10 @@ pub(super) fn why_no_answer(stdout: &str, stderr: &str, status: ExitStatus) -> N
         let cause = lines[..end].iter().rfind(|line| line.starts_with("file ")).unwrap_or(&lines[end]);
         return NoAnswer::Rejected(shortened(cause));
     }
-    // What it said last is not why it was killed.
+    if was_killed(status) {
+        return NoAnswer::Killed(status);
+    }
+    // What it said last is not why it crashed.
     let last_words = lines.last().filter(|_| status.code().is_some());
     let reason = lines.iter().find(|line| line.starts_with("Reason: ")).or(last_words);
     NoAnswer::GaveUp(

@@ -12,15 +12,28 @@ use dashmap::DashMap;
 pub use graph::Graph;
 
 use super::process::{self, Limits, RunError};
+use crate::reason::{Code, Reason};
 
 #[derive(Debug, thiserror::Error)]
 pub enum NoAnswer {
     #[error("Frama-C gave no answer: {0}")]
     Rejected(String),
+    #[error("Frama-C gave no answer: it ended with {0}")]
+    Killed(std::process::ExitStatus),
     #[error("Frama-C's files could not be written: {0}")]
     Scratch(#[from] std::io::Error),
     #[error(transparent)]
     Run(#[from] RunError),
+}
+
+impl From<NoAnswer> for Reason {
+    fn from(why: NoAnswer) -> Self {
+        match why {
+            NoAnswer::Rejected(_) => Self::new(Code::ToolFailed, why),
+            NoAnswer::Killed(_) | NoAnswer::Scratch(_) => Self::new(Code::Mishap, why),
+            NoAnswer::Run(error) => error.into(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -84,6 +97,9 @@ impl FramaC<'_> {
         tracing::trace!("Frama-C said: {printed}");
         if output.status.success() {
             return Ok(printed);
+        }
+        if process::was_killed(output.status) {
+            return Err(NoAnswer::Killed(output.status));
         }
         let complaint =
             printed.lines().skip_while(|line| !line.contains("rror") && !line.contains("not supported"));

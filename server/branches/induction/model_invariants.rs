@@ -4,19 +4,20 @@ use std::collections::BTreeSet;
 
 use serde_json::Value as Json;
 
-use super::conversation::{Conversation, Topic};
-use super::excerpt::file_name;
-use super::prompt;
-use crate::branches::induction::{Offer, Session};
-use crate::branches::{Branch, Job, Outcome, Proposer};
+use super::{Offer, Session};
+use crate::branches::model::conversation::{Conversation, Topic};
+use crate::branches::model::excerpt::file_name;
+use crate::branches::model::{self, prompt};
+use crate::branches::{Branch, Job, Outcome, Proposer, Stage};
 use crate::project::model_settings::ModelSettings;
 use crate::project::settings::BranchName;
+use crate::reason::{Code, Reason};
 use crate::source::translation::Location;
 
 const MOST_ROUNDS: u32 = 4;
 const MOST_INVARIANTS: usize = 40;
 
-pub struct Invariants(pub ModelSettings);
+pub struct ModelInvariants(pub ModelSettings);
 
 #[derive(serde::Deserialize)]
 struct Answer {
@@ -31,9 +32,13 @@ struct Proposed {
 }
 
 #[async_trait::async_trait]
-impl Branch for Invariants {
+impl Branch for ModelInvariants {
     fn name(&self) -> BranchName {
         BranchName::Scale
+    }
+
+    fn stage(&self) -> Stage {
+        model::stage(&self.0)
     }
 
     fn proposer(&self) -> Proposer {
@@ -41,34 +46,33 @@ impl Branch for Invariants {
     }
 
     async fn run(&self, job: &Job) {
-        super::let_others_go_first(job, &self.0).await;
         // The built-in proposer has said why induction does not apply.
         let Ok(Some(session)) = Session::open(job).await else { return };
         if let Err(reason) = self.converse(job, &session).await {
-            job.tell(Outcome::Unknown(reason.to_string()));
+            job.tell(Outcome::unknown(reason));
         }
     }
 }
 
-impl Invariants {
-    async fn converse(&self, job: &Job, session: &Session<'_>) -> Result<(), super::Reason> {
+impl ModelInvariants {
+    async fn converse(&self, job: &Job, session: &Session<'_>) -> Result<(), Reason> {
         let loops: BTreeSet<Location> = session.loops().collect();
-        let excerpt = super::excerpt_of(job);
+        let excerpt = model::excerpt_of(job);
         let topic = Topic {
             name: "invariants",
             subject: opening(job, &excerpt.numbered(), &loops),
             most_rounds: self.0.rounds.min(MOST_ROUNDS),
-            most_tokens: super::share_of_tokens(job, &self.0, BranchName::Scale),
+            most_tokens: model::share_of_tokens(job, &self.0, BranchName::Scale),
         };
         let mut conversation = Conversation::new(job, &self.0, topic);
         let mut question = opening(job, &excerpt.numbered(), &loops);
         loop {
             let offers = conversation.ask(question, |answer| read(answer, &loops)).await?;
             if offers.is_empty() {
-                return Err("the model found no invariant".into());
+                return Err(Reason::new(Code::Model, "the model found no invariant"));
             }
             let mut problem = String::new();
-            if session.offer(&offers, |reason| problem = reason).await? {
+            if session.offer(&offers, |reason| problem = reason.to_string()).await? {
                 return Ok(());
             }
             question = prompt::fill(prompt::INVARIANTS_MISSED, &[("problem", &problem)]);
@@ -84,7 +88,7 @@ fn opening(job: &Job, code: &str, loops: &BTreeSet<Location>) -> String {
     let starts = prompt::list(&loops.iter().map(named).collect::<Vec<_>>(), "");
     let values = [
         ("function", job.unit().function.as_str()),
-        ("property", &super::property_of(job)),
+        ("property", &model::property_of(job)),
         ("long_bits", if job.program.target.is_32_bit() { "32" } else { "64" }),
         ("code", code),
         ("loops", &starts),

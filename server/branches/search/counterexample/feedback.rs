@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::counterexample::Proposal;
-use super::excerpt::{Excerpt, file_name};
+use super::Proposal;
 use crate::branches::Job;
+use crate::branches::model::excerpt::{Excerpt, file_name};
 use crate::replay::{Account, Finding, ReplayError};
 use crate::source::translation::Location;
 use crate::source::typed::{Node, Stmt, StmtKind};

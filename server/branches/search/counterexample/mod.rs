@@ -1,15 +1,19 @@
 //! Counterexample generation: the model proposes inputs, and replay decides.
 
+mod feedback;
+mod tape_text;
+
 use serde_json::Value as Json;
 
-use super::conversation::{Conversation, Topic};
-use super::excerpt::Excerpt;
-use super::{feedback, prompt, tape_text};
-use crate::branches::{Branch, Job, Outcome, Proposer};
+use crate::branches::model::conversation::{Conversation, Topic};
+use crate::branches::model::excerpt::Excerpt;
+use crate::branches::model::{self, prompt};
+use crate::branches::{Branch, Job, Outcome, Proposer, Stage};
 use crate::harness::tape::Tape;
 use crate::project::model_settings::ModelSettings;
 use crate::project::settings::BranchName;
-use crate::replay::{Replayed, Severity};
+use crate::reason::{Code, Reason};
+use crate::replay::{Miss, Replayed, Severity};
 use crate::source::translation::Location;
 
 pub struct Counterexamples(pub ModelSettings);
@@ -35,40 +39,48 @@ impl Branch for Counterexamples {
         BranchName::Search
     }
 
+    fn stage(&self) -> Stage {
+        model::stage(&self.0)
+    }
+
     fn proposer(&self) -> Proposer {
         Proposer::Model
     }
 
     async fn run(&self, job: &Job) {
-        super::let_others_go_first(job, &self.0).await;
         if let Err(reason) = self.search(job).await {
-            job.tell(Outcome::Unknown(reason.to_string()));
+            job.tell(Outcome::unknown(reason));
         }
     }
 }
 
 impl Counterexamples {
-    async fn search(&self, job: &Job) -> Result<(), super::Reason> {
+    async fn search(&self, job: &Job) -> Result<(), Reason> {
         let (unit, zeros) = (job.unit(), Tape::default());
         if job.replayer.account(unit, &zeros, None, job.deadline).await?.values_drawn == 0 {
             return match replay(job, &zeros).await? {
-                Tried::Missed(what) => Err(format!("it takes no input, so it was just run: {what}").into()),
+                Tried::Missed(what) => {
+                    let code = if what.has_returned { Code::Bound } else { Code::NoCompleteRun };
+                    Err(Reason::new(code, format!("it takes no input, so it was just run: {what}")))
+                }
                 Tried::Error | Tried::Hint(_) => Ok(()),
             };
         }
-        let excerpt = super::excerpt_of(job);
+        let excerpt = model::excerpt_of(job);
         let topic = Topic {
             name: "search",
             subject: opening(job, &excerpt.unnumbered()),
             most_rounds: self.0.rounds,
-            most_tokens: super::share_of_tokens(job, &self.0, BranchName::Search),
+            most_tokens: model::share_of_tokens(job, &self.0, BranchName::Search),
         };
         let mut conversation = Conversation::new(job, &self.0, topic);
         let mut question = opening(job, &excerpt.numbered());
         loop {
             let proposal =
                 conversation.ask(question, |answer| read(answer, &excerpt, &unit.location)).await?;
-            let proposal = proposal.ok_or("the model sees no failing input, which proves nothing")?;
+            let proposal = proposal.ok_or_else(|| {
+                Reason::new(Code::Model, "the model sees no failing input, which proves nothing")
+            })?;
             let happened = match replay(job, &proposal.tape).await? {
                 Tried::Error => return Ok(()),
                 Tried::Hint(what) => vec![what],
@@ -85,10 +97,10 @@ enum Tried {
     Error,
     /// The race goes on after a hint, and so does the model.
     Hint(String),
-    Missed(String),
+    Missed(Miss),
 }
 
-async fn replay(job: &Job, tape: &Tape) -> Result<Tried, super::Reason> {
+async fn replay(job: &Job, tape: &Tape) -> Result<Tried, Reason> {
     let findings = match job.replayer.replay(job.unit(), tape, job.deadline).await? {
         Replayed::Failed(findings) => findings,
         Replayed::Missed(what) => return Ok(Tried::Missed(what)),
@@ -105,7 +117,7 @@ fn opening(job: &Job, code: &str) -> String {
     let unit = job.unit();
     let values = [
         ("function", unit.function.as_str()),
-        ("property", &super::property_of(job)),
+        ("property", &model::property_of(job)),
         ("long_bits", if job.program.target.is_32_bit() { "32" } else { "64" }),
         ("code", code),
         ("assumptions", &prompt::list(&unit.assumptions, "Nothing.")),

@@ -2,17 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use super::conversation::{Conversation, Topic};
-use super::prompt;
-use crate::branches::scale::{self, Choice, Constant};
-use crate::branches::{Branch, Job, Outcome, Proposer};
+use super::constants::{Choice, Constant};
+use crate::branches::model::conversation::{Conversation, Topic};
+use crate::branches::model::{self, prompt};
+use crate::branches::{Branch, Job, Outcome, Proposer, Stage};
 use crate::project::model_settings::ModelSettings;
 use crate::project::settings::BranchName;
+use crate::reason::{Code, Reason};
 
 /// The method has one attempt. Further rounds only mend a reply that could not be used.
 const MOST_ROUNDS: u32 = 3;
 
-pub struct Reduction(pub ModelSettings);
+pub struct ModelSizes(pub ModelSettings);
 
 #[derive(serde::Deserialize)]
 struct Answer {
@@ -22,9 +23,13 @@ struct Answer {
 }
 
 #[async_trait::async_trait]
-impl Branch for Reduction {
+impl Branch for ModelSizes {
     fn name(&self) -> BranchName {
         BranchName::Scale
+    }
+
+    fn stage(&self) -> Stage {
+        model::stage(&self.0)
     }
 
     fn proposer(&self) -> Proposer {
@@ -32,24 +37,26 @@ impl Branch for Reduction {
     }
 
     async fn run(&self, job: &Job) {
-        super::let_others_go_first(job, &self.0).await;
-        let constants = scale::candidates(job).await;
+        let constants = super::candidates(job).await;
         if constants.is_empty() {
             return;
         }
-        let excerpt = super::excerpt_of(job);
+        let excerpt = model::excerpt_of(job);
         let topic = Topic {
             name: "scale",
             subject: question(job, &excerpt.unnumbered(), &constants),
             most_rounds: self.0.rounds.min(MOST_ROUNDS),
-            most_tokens: super::share_of_tokens(job, &self.0, BranchName::Scale),
+            most_tokens: model::share_of_tokens(job, &self.0, BranchName::Scale),
         };
         let mut conversation = Conversation::new(job, &self.0, topic);
         let question = question(job, &excerpt.numbered(), &constants);
         match conversation.ask(question, |answer| read(answer, &constants)).await {
-            Ok(Some(choices)) => _ = scale::try_sizes(job, &choices).await,
-            Ok(None) => job.tell(Outcome::Unknown("the model judges that the real sizes matter".into())),
-            Err(stop) => job.tell(Outcome::Unknown(stop.to_string())),
+            Ok(Some(choices)) => _ = super::try_sizes(job, &choices).await,
+            Ok(None) => job.tell(Outcome::unknown(Reason::new(
+                Code::Model,
+                "the model judges that the real sizes matter",
+            ))),
+            Err(stop) => job.tell(Outcome::unknown(stop)),
         }
     }
 }
@@ -59,7 +66,7 @@ fn question(job: &Job, code: &str, constants: &[Constant]) -> String {
         constants.iter().map(|one| format!("{}: {}", one.value, one.description)).collect();
     let values = [
         ("function", job.unit().function.as_str()),
-        ("property", &super::property_of(job)),
+        ("property", &model::property_of(job)),
         ("code", code),
         ("assumptions", &prompt::list(&job.unit().assumptions, "Nothing.")),
         ("constants", &prompt::list(&constants, "")),

@@ -3,16 +3,18 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use super::result::without_repeats;
 use super::{Conclusion, UnitResult, Verdict};
 use crate::branches::{ModelUsage, Outcome, Proposer};
 use crate::harness::unit::Unit;
 use crate::project::settings::BranchName;
 use crate::proof::Proof;
+use crate::reason::{Code, Reason};
 use crate::replay::{Finding, Severity};
 
 /// Who said something, and when.
 #[derive(Clone, Copy, Debug)]
-pub struct Source {
+pub struct Attribution {
     pub contender: usize,
     pub branch: BranchName,
     pub proposer: Proposer,
@@ -20,34 +22,35 @@ pub struct Source {
 }
 
 #[derive(Debug, Default)]
-pub struct Standing {
-    findings: Vec<(Finding, Source)>,
-    proof: Option<(Proof, Source)>,
-    scaled: Option<(String, f64, Source)>,
+pub struct Outcomes {
+    findings: Vec<(Finding, Attribution)>,
+    proof: Option<(Proof, Attribution)>,
+    scaled: Option<(Reason, f64, Attribution)>,
     /// By contender.
-    bounded: BTreeMap<usize, (String, Source)>,
-    unknown: BTreeMap<usize, String>,
+    bounded: BTreeMap<usize, (Vec<Reason>, Attribution)>,
+    unknown: BTreeMap<usize, Vec<Reason>>,
     model: Option<ModelUsage>,
+    /// No contender was stopped before it had said all it can.
+    pub is_complete: bool,
 }
 
-impl Standing {
+impl Outcomes {
     /// Returns whether a user who has seen the result should see it again.
-    pub fn add(&mut self, outcome: Outcome, source: Source) -> bool {
+    pub fn add(&mut self, outcome: Outcome, by: Attribution) -> bool {
         let before = self.verdict();
         match outcome {
-            Outcome::Violated(finding) => return self.add_finding(finding, source),
-            Outcome::Proved(proof) => _ = self.proof.get_or_insert((proof, source)),
-            Outcome::Scaled { reason, similarity } => {
-                _ = self.scaled.get_or_insert((reason, similarity, source))
-            }
+            Outcome::Violated(finding) => return self.add_finding(finding, by),
+            Outcome::Proved(proof) => _ = self.proof.get_or_insert((proof, by)),
+            Outcome::Scaled { reason, similarity } => _ = self.scaled.get_or_insert((reason, similarity, by)),
             Outcome::Bounded(bound) => {
                 // The search's reason for having no bound ends once it has one.
-                if source.branch == BranchName::Search {
-                    self.unknown.remove(&source.contender);
+                if by.branch == BranchName::Search {
+                    self.unknown.remove(&by.contender);
                 }
-                self.bounded.insert(source.contender, (bound, source));
+                self.bounded.insert(by.contender, (bound, by));
             }
-            Outcome::Unknown(reason) => _ = self.unknown.insert(source.contender, reason),
+            Outcome::Unknown(reason) => _ = self.unknown.insert(by.contender, reason),
+            Outcome::FirstRunsDone => {}
             Outcome::Spent(spent) => {
                 let total = self.model.get_or_insert_default();
                 *total = ModelUsage {
@@ -60,12 +63,12 @@ impl Standing {
         self.verdict() != before
     }
 
-    fn add_finding(&mut self, finding: Finding, source: Source) -> bool {
+    fn add_finding(&mut self, finding: Finding, by: Attribution) -> bool {
         let key = |finding: &Finding| (finding.kind, finding.location.file.clone(), finding.location.line);
         match self.findings.iter_mut().find(|(known, _)| key(known) == key(&finding)) {
             Some((known, _)) if known.severity <= finding.severity => return false,
-            Some(known) => *known = (finding, source),
-            None => self.findings.push((finding, source)),
+            Some(known) => *known = (finding, by),
+            None => self.findings.push((finding, by)),
         }
         true
     }
@@ -93,34 +96,32 @@ impl Standing {
     pub fn result(&self, unit: &Unit, notes: &[String], elapsed: Duration) -> UnitResult {
         let verdict = if unit.skipped.is_some() { Verdict::Skipped } else { self.verdict() };
         let mut findings = self.findings.clone();
-        findings.sort_by_key(|(finding, source)| (finding.severity, source.elapsed));
+        findings.sort_by_key(|(finding, by)| (finding.severity, by.elapsed));
         // The search's bound is the one in a user's terms, so it comes first.
-        let mut bounds: Vec<&(String, Source)> = self.bounded.values().collect();
-        bounds.sort_by_key(|(_, source)| source.branch != BranchName::Search);
-        let mut obstacles: Vec<&str> = self.unknown.values().map(String::as_str).collect();
-        obstacles.dedup();
-        let (source, reason) = match verdict {
-            Verdict::Violated => (Some(findings[0].1), None),
-            Verdict::Proved => (self.proof.as_ref().map(|(_, source)| *source), None),
+        let mut bounds: Vec<&(Vec<Reason>, Attribution)> = self.bounded.values().collect();
+        bounds.sort_by_key(|(_, by)| by.branch != BranchName::Search);
+        let obstacles = self.unknown.values().flatten().cloned();
+        let (by, reasons) = match verdict {
+            Verdict::Violated => (Some(findings[0].1), Vec::new()),
+            Verdict::Proved => (self.proof.as_ref().map(|(_, by)| *by), Vec::new()),
             Verdict::Scaled => {
-                self.scaled.as_ref().map(|(reason, _, source)| (*source, reason.clone())).unzip()
+                let (by, reason) = self.scaled.as_ref().map(|(reason, _, by)| (*by, reason.clone())).unzip();
+                (by, Vec::from_iter(reason))
             }
             Verdict::Bounded => (
                 Some(bounds[0].1),
-                Some(
-                    bounds
-                        .iter()
-                        .map(|(bound, _)| bound.as_str())
-                        .chain(obstacles)
-                        .collect::<Vec<_>>()
-                        .join("; "),
-                ),
+                bounds.iter().flat_map(|(bound, _)| bound).cloned().chain(obstacles).collect(),
             ),
-            Verdict::Unknown if obstacles.is_empty() => {
-                (None, Some("no branch had an answer in time".into()))
+            Verdict::Unknown if !self.unknown.is_empty() => (None, obstacles.collect()),
+            Verdict::Unknown if self.is_complete => {
+                (None, vec![Reason::new(Code::Unsupported, "no branch that is turned on applies to it")])
             }
-            Verdict::Unknown => (None, Some(obstacles.join("; "))),
-            Verdict::Skipped => (None, unit.skipped.clone()),
+            Verdict::Unknown => {
+                (None, vec![Reason::new(Code::OutOfBudget, "no branch had an answer in time")])
+            }
+            Verdict::Skipped => {
+                (None, unit.skipped.iter().map(|why| Reason::new(Code::NoHarness, why)).collect())
+            }
         };
         let proof =
             self.proof.as_ref().filter(|_| verdict == Verdict::Proved).map(|(proof, _)| proof.clone());
@@ -128,13 +129,11 @@ impl Standing {
         let further = proof.as_ref().map_or(&unit.caps[..], Proof::assumptions);
         let conclusion = Conclusion {
             verdict,
-            branch: source.map(|source| source.branch),
-            proposer: source.map(|source| source.proposer),
-            seconds: source
-                .filter(|_| verdict < Verdict::Bounded)
-                .map_or(elapsed, |source| source.elapsed)
-                .as_secs_f64(),
-            reason,
+            branch: by.map(|by| by.branch),
+            proposer: by.map(|by| by.proposer),
+            seconds: by.filter(|_| verdict < Verdict::Bounded).map_or(elapsed, |by| by.elapsed).as_secs_f64(),
+            // Several branches can meet the same obstacle.
+            reasons: without_repeats(reasons),
             assumptions: unit.assumptions.iter().chain(further).chain(notes).cloned().collect(),
             similarity: self
                 .scaled

@@ -1,4 +1,4 @@
-//! How each function of an open file stands, in the words that lenses, hovers and marks share.
+//! The status of each function of an open file, in the words that lenses, hovers and marks share.
 
 use std::ops::Range;
 use std::path::Path;
@@ -27,7 +27,7 @@ pub enum Mark {
 }
 
 #[derive(Debug)]
-pub struct Standing<'a> {
+pub struct FunctionStatus<'a> {
     pub function: &'a str,
     pub name_bytes: Range<usize>,
     pub mark: Mark,
@@ -40,7 +40,7 @@ pub struct Standing<'a> {
 }
 
 /// In source order. Empty for a file that has no check, or could not be checked.
-pub fn standings<'a>(state: &'a State, path: &Path) -> Vec<Standing<'a>> {
+pub fn statuses<'a>(state: &'a State, path: &Path) -> Vec<FunctionStatus<'a>> {
     let (Some(document), Some(check)) = (state.documents.get(path), state.checks.get(path)) else {
         return Vec::new();
     };
@@ -50,7 +50,7 @@ pub fn standings<'a>(state: &'a State, path: &Path) -> Vec<Standing<'a>> {
     let is_edited = check.text_hash != Some(document.text.hash);
     let is_unplanned =
         !check.runs.is_empty() && check.units.iter().all(|unit| matches!(unit.stage, Stage::Racing(None)));
-    let mut all: Vec<Standing> = Vec::new();
+    let mut all: Vec<FunctionStatus> = Vec::new();
     for unit in &check.units {
         all.extend(state.bytes_in(path, &unit.name).map(|bytes| of_unit(state, unit, bytes, is_edited)));
     }
@@ -75,7 +75,7 @@ pub fn standings<'a>(state: &'a State, path: &Path) -> Vec<Standing<'a>> {
             None if check.is_cancelled => (Mark::Unchecked, CANCELLED.into()),
             None => (Mark::Unchecked, "edited: save to check".into()),
         };
-        all.push(Standing {
+        all.push(FunctionStatus {
             function: &definition.name,
             name_bytes: definition.name_range.clone(),
             mark,
@@ -86,11 +86,16 @@ pub fn standings<'a>(state: &'a State, path: &Path) -> Vec<Standing<'a>> {
             can_be_checked: is_known && is_compiled,
         });
     }
-    all.sort_by_key(|standing| standing.name_bytes.start);
+    all.sort_by_key(|status| status.name_bytes.start);
     all
 }
 
-fn of_unit<'a>(state: &State, unit: &'a Unit, name_bytes: Range<usize>, is_edited: bool) -> Standing<'a> {
+fn of_unit<'a>(
+    state: &State,
+    unit: &'a Unit,
+    name_bytes: Range<usize>,
+    is_edited: bool,
+) -> FunctionStatus<'a> {
     let failure = unit.failures.iter().find(|failure| state.still_holds(failure));
     let is_running = unit.run.is_some();
     let result = match &unit.stage {
@@ -122,7 +127,7 @@ fn of_unit<'a>(state: &State, unit: &'a Unit, name_bytes: Range<usize>, is_edite
     }
     // A verdict from a run that has not met the failure again would contradict it.
     let result = result.filter(|result| failure.is_none() || result.conclusion.verdict == Verdict::Violated);
-    Standing {
+    FunctionStatus {
         function: &unit.function,
         name_bytes,
         mark,
@@ -139,10 +144,10 @@ fn mark_of(finding: &Finding) -> Mark {
 }
 
 fn verdict_summary(result: &UnitResult) -> String {
-    let reason = plain(result.conclusion.reason.as_deref().unwrap_or("no reason was given"));
+    let reason = plain(result.conclusion.reason().as_deref().unwrap_or("no reason was given"));
     match result.conclusion.verdict {
-        Verdict::Bounded if reason.starts_with("no") || reason.contains("no failure") => reason,
-        Verdict::Bounded => format!("no failure found: {reason}"),
+        // A bound says by itself that nothing failed.
+        Verdict::Bounded => reason,
         Verdict::Scaled => format!("safe at smaller sizes only: {reason}"),
         Verdict::Skipped => format!("not checked: {reason}"),
         _ => format!("no verdict: {reason}"),
