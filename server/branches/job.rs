@@ -9,6 +9,7 @@ use tokio::sync::mpsc::UnboundedSender;
 use crate::harness::program::Program;
 use crate::harness::tape::Tape;
 use crate::harness::unit::Unit;
+use crate::project::profile::Profile;
 use crate::project::settings::{BranchName, Settings};
 use crate::proof::Proof;
 use crate::proof::Reading;
@@ -136,6 +137,10 @@ pub struct Job {
 impl Job {
     pub fn unit(&self) -> &Unit {
         &self.program.units[self.unit_index]
+    }
+
+    pub fn profile(&self) -> &'static Profile {
+        self.program.target.profile
     }
 
     pub fn tell(&self, outcome: Outcome) {

@@ -14,7 +14,7 @@ use super::files;
 use super::output::{complain, described, print};
 use super::progress::Progress;
 use crate::project::settings::Settings;
-use crate::project::target::{Property, Target};
+use crate::project::target::Target;
 use crate::project::task::{self, Task};
 use crate::project::{LoadError, load_settings, load_target, load_task};
 use crate::race::{self, CheckError, Checked, Selection};
@@ -144,7 +144,7 @@ impl Run {
         if target.text.trim_ascii().is_empty() {
             return Err(LoadError::new(&target.path, "the file is empty"));
         }
-        if arguments.test_suite.is_some() && target.property != Property::UnreachCall {
+        if arguments.test_suite.is_some() && target.profile.checks_safety {
             return Err(LoadError::new(
                 path,
                 "--test-suite needs an SV-COMP task (.yml). For C, use --write-tests",
@@ -188,7 +188,7 @@ impl Run {
 /// A rough count, so that small files can share the cores and a large one gets them all.
 fn likely_units(target: &Target) -> usize {
     let closing_braces = || target.text.windows(2).filter(|pair| pair == b"\n}").count();
-    if target.property == Property::UnreachCall { 1 } else { closing_braces().max(1) }
+    if target.profile.checks_only_main { 1 } else { closing_braces().max(1) }
 }
 
 /// Returns a note on each test.

@@ -12,7 +12,6 @@ use super::program::Program;
 use super::sites::{MOST_SITES, Sites};
 use super::unit::Unit;
 use super::{emit, layout};
-use crate::project::target::Property;
 use crate::source::comments::Clause;
 use crate::source::libc::{self, Does};
 use crate::source::preprocess::line_marker;
@@ -171,15 +170,16 @@ fn plan<'a>(
     index: usize,
     sites: &mut Sites,
 ) -> Result<Planned, String> {
-    if program.target.property == Property::Safety {
-        if program.is_silenced(function) {
-            return Err("is silenced by a `disprove: ignore` comment".into());
-        }
-        if let Some(address) = library.device_address(function) {
-            return Err(format!(
-                "uses a hardware register at {address:#x}. Move the access into a function of another file to check the rest"
-            ));
-        }
+    let profile = program.target.profile;
+    if profile.follows_annotations && program.is_silenced(function) {
+        return Err("is silenced by a `disprove: ignore` comment".into());
+    }
+    if !profile.checks_only_main
+        && let Some(address) = library.device_address(function)
+    {
+        return Err(format!(
+            "uses a hardware register at {address:#x}. Move the access into a function of another file to check the rest"
+        ));
     }
     let sites_before = sites.count();
     planner::plan(library, function, index, sites).inspect_err(|_| sites.keep(sites_before))

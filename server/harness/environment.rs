@@ -8,7 +8,7 @@ use super::linking::{exports, needed};
 use super::sites::{MOST_SITES, Role, Sites};
 use super::supplied::{Definition, drawing_function};
 use super::tape::Kind;
-use crate::project::target::{Property, Target};
+use crate::project::target::Target;
 use crate::source::c_text::string_literal;
 use crate::source::graph::Graph;
 use crate::source::libc;
@@ -67,7 +67,7 @@ fn kind_by_name(function: &str, is_32_bit: bool) -> Option<Kind> {
 
 impl Environment {
     pub fn of(target: &Target, source: &Translation, graph: &Graph, sites: &mut Sites) -> Self {
-        let (mut environment, is_task) = (Self::default(), target.property == Property::UnreachCall);
+        let (mut environment, checks_safety) = (Self::default(), target.profile.checks_safety);
         for name in undefined_names(graph) {
             let signature = source.signature(name);
             let is_nondeterministic = name.starts_with("__VERIFIER_nondet_") || name.starts_with("nondet_");
@@ -75,9 +75,9 @@ impl Environment {
                 (Some(kind), _) => environment.add_named_draw(graph, name, kind, sites),
                 _ if ASSUMES.contains(&name)
                     || FAILS.contains(&name)
-                    || (ASSERTS.contains(&name) && !is_task) =>
+                    || (ASSERTS.contains(&name) && checks_safety) =>
                 {
-                    environment.add_verifier_call(source, name, signature, is_task);
+                    environment.add_verifier_call(source, name, signature, checks_safety);
                 }
                 // A wider number than the tape holds would leave values out.
                 (_, Some(signature))
@@ -104,7 +104,7 @@ impl Environment {
             }
         }
         for function in source.functions().filter(|function| !function.is_in_system_header()) {
-            if is_task && function.name == "reach_error" {
+            if !checks_safety && function.name == "reach_error" {
                 environment
                     .edits
                     .push(Edit::insert(function.body.range.start + 1, "__disprove_fail(\"reach_error\");"));
@@ -148,9 +148,9 @@ impl Environment {
         source: &Translation,
         name: &str,
         signature: Option<&Signature>,
-        is_task: bool,
+        checks_safety: bool,
     ) {
-        let fails = FAILS.contains(&name) && (!is_task || name == "reach_error");
+        let fails = FAILS.contains(&name) && (checks_safety || name == "reach_error");
         let callee = source.named(name);
         let users = source
             .functions()

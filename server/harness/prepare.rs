@@ -11,7 +11,7 @@ use super::contracts::contracts;
 use super::linking;
 use super::program::Program;
 use crate::project::settings::Settings;
-use crate::project::target::{Property, Target};
+use crate::project::target::Target;
 use crate::project::{is_header, is_preprocessed, without_byte_order_mark};
 use crate::source::clang::Reader;
 use crate::source::graph::Graph;
@@ -42,17 +42,18 @@ pub async fn prepare(mut target: Target, request: Request<'_>) -> Result<Program
         scratch: scratch.path(),
         limits: request.limits,
     };
-    let is_task = target.property == Property::UnreachCall;
-    if is_task {
+    let profile = target.profile;
+    if !profile.follows_line_markers {
         target.text = without_line_markers(&target.text).into();
     }
     target.flags.extend(implementation_switches(&target));
-    let (source, clauses) =
-        front.read(&target.path, &with_own_lines(&target), &target.flags, !is_task).await?;
+    let (source, clauses) = front
+        .read(&target.path, &with_own_lines(&target), &target.flags, profile.follows_annotations)
+        .await?;
     let linked = linking::link(front, &target, &source).await?;
     drop(reader);
     let (mut contracts, strays) =
-        contracts(&source, clauses, !is_task && !request.settings.check_opening_asserts);
+        contracts(&source, clauses, profile.follows_annotations && !request.settings.check_opening_asserts);
     for (name, contract) in linked.iter().flat_map(|linked| linked.exported_contracts()) {
         if source.function(name).is_none() {
             contracts.entry(name.clone()).or_default().adopt(contract);
@@ -86,7 +87,7 @@ pub async fn prepared(code: &str, flags: &[&str], neighbours: &[&str]) -> Progra
     let target = Target {
         path: "/project/code.c".into(),
         text: code.as_bytes().into(),
-        property: Property::Safety,
+        profile: crate::project::profile::Profile::ORDINARY,
         flags: flags.iter().map(|flag| flag.to_string()).collect(),
         neighbours: neighbours.iter().map(neighbour).collect(),
         notes: Vec::new(),

@@ -7,7 +7,8 @@ use super::database::{self, Described};
 use super::flags::{self, Flags};
 use super::layout::{self, Layout};
 use super::overrides::ProjectFile;
-use super::target::{Neighbour, Property, Target};
+use super::profile::Profile;
+use super::target::{Neighbour, Target};
 use super::task::{self, Task, TypeSizes};
 use super::{LoadError, absolute, distance, is_generated_test};
 
@@ -38,15 +39,15 @@ pub fn load_target(
     });
     added.flags.extend(flags::own(extra_flags, Path::new(".")));
     let (flags, neighbours) = build_of(&path, &text, &added)?;
-    Ok(Target { path, text, property: Property::Safety, flags: flags.flags, neighbours, notes: flags.notes })
+    Ok(Target { path, text, profile: Profile::ORDINARY, flags: flags.flags, neighbours, notes: flags.notes })
 }
 
 /// A task stands alone: no project gives it flags or neighbours.
 pub fn load_task(task: Task, extra_flags: &[String]) -> Result<Target, LoadError> {
     let mut flags = flags::own(extra_flags, Path::new("."));
     flags.extend((task.sizes == TypeSizes::Ilp32).then(|| "-m32".to_owned()));
-    let (text, property) = (source_text(&task.source, None)?, Property::UnreachCall);
-    Ok(Target { path: task.source, text, property, flags, neighbours: Vec::new(), notes: Vec::new() })
+    let (text, profile) = (source_text(&task.source, None)?, Profile::TASK);
+    Ok(Target { path: task.source, text, profile, flags, neighbours: Vec::new(), notes: Vec::new() })
 }
 
 /// A file's flags and its neighbours. `added` comes after the flags that the build gives.

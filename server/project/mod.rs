@@ -6,6 +6,7 @@ mod layout;
 mod load;
 pub mod model_settings;
 pub mod overrides;
+pub mod profile;
 pub mod settings;
 pub mod target;
 pub mod task;

@@ -3,20 +3,14 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Property {
-    /// Every kind of failure, in every entry function.
-    Safety,
-    /// An SV-COMP task: only a call of `reach_error()` from `main` is a failure.
-    UnreachCall,
-}
+use super::profile::Profile;
 
 #[derive(Clone, Debug)]
 pub struct Target {
     /// Absolute. For a task, its C source.
     pub path: PathBuf,
     pub text: Arc<[u8]>,
-    pub property: Property,
+    pub profile: &'static Profile,
     /// Compiler flags that are safe to pass, with absolute paths. `-m32` among them means ILP32.
     pub flags: Vec<String>,
     /// The project's other sources, nearest first. Those that define what this file lacks are linked.

@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::target::{Property, Target};
+use super::profile::Profile;
+use super::target::Target;
 use super::*;
 
 struct Tree(tempfile::TempDir);
@@ -175,6 +176,6 @@ fn a_task_gives_its_source_and_data_model() {
                 expected_verdict: [not, read]\r\noptions:\r\n  language: C\r\n  data_model: ILP32\r\n";
     let with = |property| Tree::of(&[("t.yml", task), ("a.i", ""), ("p.prp", property)]).load("t.yml");
     let target = with("CHECK( init(main()), LTL(G ! call(reach_error())) )\n").unwrap();
-    assert!(target.is_32_bit() && target.property == Property::UnreachCall && target.path.ends_with("a.i"));
+    assert!(target.is_32_bit() && target.profile == Profile::TASK && target.path.ends_with("a.i"));
     assert!(with("CHECK( init(main()), LTL(G valid-free) )").unwrap_err().problem.contains("unreach-call"));
 }

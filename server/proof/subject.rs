@@ -9,7 +9,6 @@ use crate::core::{self, Core, Purpose, Rules, Source, Sources, Start};
 use crate::harness::program::Program;
 use crate::harness::unit::Unit;
 use crate::project::settings::Settings;
-use crate::project::target::Property;
 use crate::source::clang::{ReadError, Reader};
 use crate::source::libc;
 use crate::source::line_map::LineMap;
@@ -41,10 +40,6 @@ pub struct Lowered {
 }
 
 impl Subject<'_> {
-    pub fn is_task(&self) -> bool {
-        self.program.target.property == Property::UnreachCall
-    }
-
     /// The flags of the checked file, and then of each linked one.
     pub(super) fn flags(&self) -> impl Iterator<Item = &[String]> {
         [&self.program.target.flags]
@@ -103,11 +98,11 @@ impl Subject<'_> {
     ) -> Lowered {
         let target = &self.program.target;
         let rules = Rules {
-            checks_safety: !self.is_task(),
+            checks_safety: target.profile.checks_safety,
             // What cannot be proved anyway is searched for failures that replay.
             starts_fresh: self.unit.function == "main" || cap.is_some(),
             purpose,
-            malloc_may_fail: self.settings.malloc_may_fail && !self.is_task(),
+            malloc_may_fail: self.settings.malloc_may_fail,
             has_unseen_commons: self.flags().any(|flags| flags::has(flags, "-fcommon"))
                 && !target.neighbours.is_empty(),
             reverses_arguments: self.tools.cc.as_ref().is_some_and(|compiler| !compiler.is_clang),

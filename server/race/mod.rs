@@ -22,7 +22,7 @@ use crate::harness::program::Program;
 use crate::harness::sites::MOST_SITES;
 use crate::harness::{Request, prepare, prepare_again, unit_of_error};
 use crate::project::settings::Settings;
-use crate::project::target::{Property, Target};
+use crate::project::target::Target;
 use crate::replay::{ReplayError, Replayer};
 use crate::source::clang::ReadError;
 use crate::source::preprocess::SourceError;
@@ -178,8 +178,8 @@ async fn race_all(
         program.units.iter().map(|unit| UnitRace::new(unit, file.cache.as_ref())).collect();
     let is_all_recalled =
         races.iter().all(|race| race.is_over) && program.units.iter().any(|unit| unit.skipped.is_none());
-    if program.target.property == Property::UnreachCall {
-        // A task's limit is for the whole command. A large one takes seconds to build, and CBMC does not wait for that.
+    if program.target.profile.budget_covers_builds {
+        // A large program takes seconds to build, and CBMC does not wait for that.
         races.iter_mut().for_each(|race| race.spent = started.elapsed());
     } else if !is_all_recalled {
         file.replayer.build().await?;

@@ -17,7 +17,6 @@ use crate::branches::{Answer, Branch, Job, Outcome, Proposer, Seeds, Stage};
 use crate::harness::program::Program;
 use crate::harness::unit::Unit;
 use crate::project::settings::Settings;
-use crate::project::target::Property;
 use crate::proof::Reading;
 use crate::reason::{Code, Reason};
 use crate::replay::{Replayed, Replayer};
@@ -134,10 +133,9 @@ impl UnitRace {
                 },
         );
         let model_deadline = origin + settings.model_timeout().unwrap_or_default();
-        let unit = &file.program.units[self.index];
+        let (unit, profile) = (&file.program.units[self.index], file.program.target.profile);
         let may_be_proved = unit.caps.is_empty() || unit.any_length.is_some();
-        let has_quick_builds_to_make =
-            file.program.target.property == Property::UnreachCall && file.replayer.builds_quickly();
+        let has_quick_builds_to_make = profile.budget_covers_builds && file.replayer.builds_quickly();
         let mut turns = Turns::new(Shares::new(settings, has_quick_builds_to_make, self.spent), started);
         let (answers, mut inbox) = mpsc::unbounded_channel();
         let (mut tasks, mut running) = (JoinSet::new(), HashMap::new());
@@ -207,8 +205,7 @@ impl UnitRace {
             self.spent = origin.elapsed();
             if self.outcomes.is_settled(settings.accept_scaled) && !std::mem::replace(&mut is_in_grace, true)
             {
-                let looks_further =
-                    self.outcomes.has_error() && file.program.target.property == Property::Safety;
+                let looks_further = self.outcomes.has_error() && !profile.has_one_failure;
                 let goes_on =
                     |contender: usize| looks_further && file.contenders[contender].stage() == Stage::Search;
                 running

@@ -8,7 +8,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::ReplayError;
 use crate::harness::program::Program;
-use crate::project::target::Property;
 use crate::reason::{Code, Reason};
 use crate::source::debug_info::DebugInfo;
 use crate::source::preprocess::code_flags;
@@ -54,9 +53,6 @@ const WRAPPED_CHECKS: [&str; 9] = [
     "type_mismatch_v1",
     "vla_bound_not_positive",
 ];
-
-/// Above this size, variables' debug information costs the search more time than it is worth.
-const LARGEST_FULLY_DESCRIBED: usize = 100_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flavour {
@@ -109,12 +105,12 @@ fn compile_flags(program: &Program, compiler: &Compiler, flavour: Flavour) -> Ve
         "-fno-stack-protector",
         "-fasynchronous-unwind-tables",
     ];
-    let is_task = program.target.property == Property::UnreachCall;
+    let profile = program.target.profile;
     if program.target.is_32_bit() {
         // The x87 unit would keep more precision than the types have.
         flags.extend(["-m32", "-msse2", "-mfpmath=sse"]);
     }
-    if flavour == Flavour::Fast || !is_task {
+    if flavour == Flavour::Fast || !profile.searches_unsanitized {
         flags.push(if compiler.is_clang {
             "-fsanitize-coverage=trace-pc,trace-cmp,no-prune"
         } else {
@@ -125,16 +121,16 @@ fn compile_flags(program: &Program, compiler: &Compiler, flavour: Flavour) -> Ve
         // Without probes, a huge local array would reach past the stack into other memory.
         flags.extend(["-fsanitize=address", "-fstack-clash-protection"]);
     }
-    if is_task {
-        flags.extend(["-fwrapv", if program.text.len() > LARGEST_FULLY_DESCRIBED { "-g1" } else { "-g" }]);
-    } else {
+    flags.push(if program.text.len() > profile.largest_fully_described { "-g1" } else { "-g" });
+    if profile.checks_safety {
         let bounds = if compiler.is_clang { "-fsanitize=array-bounds" } else { "-fsanitize=bounds" };
         flags.extend([
-            "-g",
             bounds,
             "-fsanitize=signed-integer-overflow,shift,integer-divide-by-zero,null,vla-bound",
             "-fno-sanitize-recover=all",
         ]);
+    } else {
+        flags.push("-fwrapv");
     }
     flags
 }

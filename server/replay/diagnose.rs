@@ -13,7 +13,6 @@ use crate::harness::sites::Role;
 use crate::harness::tape::{Draw, Tape};
 use crate::harness::unit::Unit;
 use crate::harness::{GENERATED_FILE, decode, is_verifier_helper};
-use crate::project::target::Property;
 use crate::source::comments::is_silenced;
 use crate::source::debug_info::DebugInfo;
 use crate::source::libc::{Does, any_does};
@@ -52,9 +51,8 @@ pub fn diagnose(
     let dismissed = |reason: &str| Ok(Diagnosis::Dismissed(reason.to_owned()));
     let executable = session.executable();
     let (info, memory, text) = (executable.debug_info()?, session.memory(), session.exchange.text()?);
-    if program.target.property == Property::UnreachCall
-        && (reply.ending != Ending::Assertion || text != "reach_error")
-    {
+    let profile = program.target.profile;
+    if !profile.checks_safety && (reply.ending != Ending::Assertion || text != "reach_error") {
         return dismissed("it failed before it could call reach_error()");
     }
     if matches!(reply.error_number, libc::EPERM | libc::EACCES | libc::ENOSYS | libc::ENOENT)
@@ -117,7 +115,7 @@ pub fn diagnose(
             .function_at(&top.function, &top.location)
             .is_some_and(|function| program.is_silenced(function))
     };
-    if program.target.property == Property::Safety
+    if profile.follows_annotations
         && (is_silenced(&program.file_text(&top.location.file), top.location.line) || silenced_function())
     {
         return dismissed("it failed on a line that a `disprove: ignore` comment silences");
@@ -148,8 +146,8 @@ pub fn diagnose(
         program.translations().iter().any(|source| matches!(source.named(name), Some(Named::Variable(_))))
     }));
     let doubt = match stub {
-        _ if program.target.property == Property::UnreachCall && stub.is_none() => None,
         Some(stub) => Some(format!(", if {stub}, which is {}, allows it", program.why_stubbed())),
+        None if profile.states_its_inputs => None,
         None if unit.invents_state => Some(", if the fields of its argument can be like this".into()),
         None if unit.trusts_arguments && stack.len() == 1 && stack[0].function == unit.function => {
             Some(", if callers may pass this".into())

@@ -27,7 +27,6 @@ use crate::harness::sites::Role;
 use crate::harness::tape::{Tape, Value};
 use crate::harness::unit::Unit;
 use crate::project::settings::Settings;
-use crate::project::target::Property;
 use crate::reason::{Code, Reason};
 use crate::source::translation::Location;
 use crate::tools::cc::{CompileError, Compiler};
@@ -131,7 +130,7 @@ impl Replayer {
             build.boxed().shared()
         };
         let sanitized = lazily(Flavour::Sanitized);
-        let for_search = if program.target.property == Property::UnreachCall {
+        let for_search = if program.target.profile.searches_unsanitized {
             lazily(Flavour::Fast)
         } else {
             sanitized.clone()
@@ -227,11 +226,7 @@ impl Replayer {
         if whole.tape.0.iter().all(|value| value.bits == 0) {
             return (whole, Vec::new());
         }
-        let most = Duration::from_millis(if self.program.target.property == Property::UnreachCall {
-            20
-        } else {
-            1000
-        });
+        let most = self.program.target.profile.longest_shrinking;
         let budget = most.min(deadline.saturating_duration_since(Instant::now()) / 4);
         let shrunk = async {
             let draws = shrink::shrink(session, &self.program.sites, &whole.tape.0, budget).await?;
@@ -275,7 +270,7 @@ impl Replayer {
             };
             if reply.ending.is_failure() {
                 match self.replay(unit, &Tape::of(&session.exchange.draws(reply.drawn)?), deadline).await? {
-                    Replayed::Missed(miss) if self.program.target.property == Property::Safety => {
+                    Replayed::Missed(miss) if self.program.target.profile.checks_safety => {
                         let words = format!("a native run disagrees: {miss}");
                         return Err(ReplayError::Other(Reason::new(Code::PossibleFailure, words)));
                     }

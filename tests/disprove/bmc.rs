@@ -111,3 +111,12 @@ fn a_layout_is_the_compilers() {
     );
     assert_eq!(result["verdict"], "violated", "{result}");
 }
+
+#[test]
+fn a_failing_allocation_is_an_input_of_a_task_too() {
+    // The guard keeps the native runs that follow a proof from finding it by chance.
+    let source = "#include <stdlib.h>\nvoid reach_error(void) {}\nunsigned __VERIFIER_nondet_uint(void);
+        int main(void) { if (__VERIFIER_nondet_uint() * 2654435761u == 0x12345679u && !malloc(4)) reach_error(); }";
+    assert_eq!(alone(source, &["--unreach-call", "LP64"])["verdict"], "proved");
+    assert_eq!(alone(source, &["--unreach-call", "LP64", "--malloc-may-fail"])["verdict"], "violated");
+}

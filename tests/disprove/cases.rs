@@ -35,7 +35,8 @@ fn project_of(folder: &str) -> Project {
     for entry in ignore::Walk::new(cases().join(folder)) {
         let path = entry.unwrap().into_path();
         if path.is_file() {
-            project.write(path.strip_prefix(cases()).unwrap().to_str().unwrap(), std::fs::read(&path).unwrap());
+            project
+                .write(path.strip_prefix(cases()).unwrap().to_str().unwrap(), std::fs::read(&path).unwrap());
         }
     }
     project

@@ -37,7 +37,7 @@ impl Schedule {
 
     /// With no proof to gain, a file's other units need the time more.
     pub fn give_up_proof(&mut self, job: &Job) {
-        if !job.subject().is_task() {
+        if !job.profile().checks_only_main {
             let now = Instant::now();
             self.deadline = self.deadline.min(now + job.deadline.saturating_duration_since(now) / 4);
             self.highest = if job.unit().caps.is_empty() { HIGHEST } else { HIGHEST_WITH_CAPS };

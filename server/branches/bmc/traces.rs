@@ -79,7 +79,7 @@ impl<'a> Traces<'a> {
             });
         }
         let is_spent = |(id, ..): (&str, _, _)| self.tries.get(id) == Some(&MOST_TRIES);
-        self.is_over |= self.job.subject().is_task() && verdicts.faults().all(is_spent);
+        self.is_over |= self.job.profile().has_one_failure && verdicts.faults().all(is_spent);
         Ok(is_hindered)
     }
 

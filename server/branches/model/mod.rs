@@ -10,7 +10,6 @@ use excerpt::Excerpt;
 use super::{Job, Stage};
 use crate::project::model_settings::ModelSettings;
 use crate::project::settings::BranchName;
-use crate::project::target::Property;
 
 /// In the published race, the model starts together with CBMC.
 pub fn stage(model: &ModelSettings) -> Stage {
@@ -37,7 +36,7 @@ pub fn excerpt_of(job: &Job) -> Excerpt {
 /// What counts as a failure, in words.
 pub fn property_of(job: &Job) -> String {
     let program = &job.program;
-    if program.target.property == Property::UnreachCall {
+    if !job.profile().checks_safety {
         return prompt::PROPERTY_UNREACH_CALL.to_owned();
     }
     let mut checked = Vec::new();

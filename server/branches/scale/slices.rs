@@ -41,10 +41,10 @@ pub async fn similarity(
         frama_c.dependences(&text).await
     };
     let (real, small) = (graph(&[]).await?, graph(choices).await?);
-    // In ordinary C any statement can fail.
-    let is_task = job.subject().is_task();
+    let can_any_statement_fail = job.profile().checks_safety;
     let is_watched = |label: &str| ENDINGS.iter().chain([&WATCH]).any(|name| label.contains(name));
-    let is_property = |label: &str| !is_task || (label.starts_with("Call-In") && is_watched(label));
+    let is_property =
+        |label: &str| can_any_statement_fail || (label.starts_with("Call-In") && is_watched(label));
     Ok(real.slice(is_property).similarity(&small.slice(is_property)))
 }
 

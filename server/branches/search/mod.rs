@@ -12,7 +12,6 @@ use std::time::{Duration, Instant};
 use super::{Branch, Job, Outcome, Stage};
 use crate::harness::tape::{Kind, MOST_VALUES, Tape};
 use crate::project::settings::BranchName;
-use crate::project::target::Property;
 use crate::reason::{Code, Reason};
 use crate::replay::{
     Batch, CUT_SHORT, Ending, Miss, Mode, ReplayError, Replayed, Reply, Request, Session, Severity,
@@ -304,8 +303,7 @@ impl<'a> Searcher<'a> {
         let Some(meetings) = self.failures.entry(key).or_insert(Some(0)) else { return Ok(()) };
         *meetings = meetings.saturating_add(1);
         // One that was dismissed, or was only a hint, may be an error on another input. Ask ever more rarely.
-        let is_task = self.job.program.target.property == Property::UnreachCall;
-        if meetings.is_power_of_two() && (is_task || meetings.ilog2() % 4 == 0) {
+        if meetings.is_power_of_two() && (self.job.profile().has_one_failure || meetings.ilog2() % 4 == 0) {
             let tape = Tape::of(&self.session.exchange.draws(reply.drawn)?);
             if self.replay(tape).await? {
                 self.failures.insert(key, None);

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::harness::program::Linked;
-use crate::project::target::{Property, Target};
+use crate::project::target::Target;
 use crate::project::{is_header, is_preprocessed};
 use crate::source::translation::{Function, Named, Translation};
 use crate::source::typed::{ExprKind, Node, Origin};
@@ -32,13 +32,11 @@ pub fn is_public(target: &Target, function: Function<'_>) -> bool {
 pub fn entries<'a>(target: &Target, source: &'a Translation, only: &[String]) -> Vec<Function<'a>> {
     let by_others = source.uses.iter().flat_map(|(user, uses)| uses.iter().filter(move |used| *used != user));
     let used: BTreeSet<&Named> = by_others.collect();
-    let is_entry = |&function: &Function<'_>| match target.property {
-        Property::UnreachCall => function.name == "main",
-        Property::Safety if !only.is_empty() => {
-            only.iter().any(|name| name == function.name) && belongs_to_file(target, function)
-        }
-        Property::Safety if is_verifier_helper(function.name) => false,
-        Property::Safety => {
+    let is_entry = |&function: &Function<'_>| match only {
+        _ if target.profile.checks_only_main => function.name == "main",
+        [_, ..] => only.iter().any(|name| name == function.name) && belongs_to_file(target, function),
+        [] if is_verifier_helper(function.name) => false,
+        [] => {
             is_public(target, function)
                 || (belongs_to_file(target, function) && !used.contains(&function.named()))
         }

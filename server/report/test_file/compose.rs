@@ -7,7 +7,7 @@ use super::command::{SANITIZERS, commented_command};
 use super::{TestError, path_for};
 use crate::harness::program::Program;
 use crate::harness::scenario::{Scenario, Supplied};
-use crate::project::target::{Property, Target};
+use crate::project::target::Target;
 use crate::project::{flags, relative};
 use crate::replay::Finding;
 use crate::source::c_text::string_literal;
@@ -149,9 +149,10 @@ pub fn file(subject: &Subject, case: &Case, linking: Linking) -> Result<String, 
         && !all_flags.iter().any(|flag| flag.starts_with("-include") || flag.starts_with("-imacros"));
     let mut directives = String::new();
     let mut command = vec!["cc".to_owned(), "-g".to_owned()];
-    match target.property {
-        Property::Safety => command.extend(SANITIZERS.map(String::from)),
-        Property::UnreachCall => command.push("-fwrapv".into()),
+    if target.profile.checks_safety {
+        command.extend(SANITIZERS.map(String::from));
+    } else {
+        command.push("-fwrapv".into());
     }
     for flag in all_flags {
         match (directive(flag).filter(|_| macros_in_file), flags::split_path(flag)) {

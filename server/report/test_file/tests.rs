@@ -4,7 +4,8 @@ use std::process::Command;
 
 use super::*;
 use crate::harness::scenario::{Scenario, Supplied};
-use crate::project::target::{Property, Target};
+use crate::project::profile::Profile;
+use crate::project::target::Target;
 
 const MONTH: &str = "static const int days[12] = {31};\nstatic int days_in(int month) { return days[month]; }\n\
                      int main(void) { return days_in(0); }\n";
@@ -24,7 +25,7 @@ impl Bench {
         std::fs::write(&path, source).unwrap();
         let (flags, neighbours, notes) = Default::default();
         let text = source.as_bytes().into();
-        let target = Target { path, text, property: Property::Safety, flags, neighbours, notes };
+        let target = Target { path, text, profile: Profile::ORDINARY, flags, neighbours, notes };
         Self { folder, target, linked: Vec::new(), supplied: Vec::new(), text: None }
     }
 
