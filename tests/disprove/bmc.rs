@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Project, check};
+use crate::support::{ABOUT_THE_CODE, Project, assert_not_proved, check};
 
 const ALONE: [&str; 4] = ["--branches", "bmc", "--timeout", "120"];
 
@@ -25,7 +25,7 @@ fn task(body: &str) -> Value {
 
 #[track_caller]
 fn assert_declined(result: &Value, words: &str) {
-    assert_ne!(result["verdict"], "proved", "{result}");
+    assert_not_proved(result, &["unsupported"]);
     assert!(result["reason"].as_str().unwrap_or_default().contains(words), "{result}");
 }
 
@@ -33,10 +33,7 @@ fn assert_declined(result: &Value, words: &str) {
 fn no_trap_is_proved() {
     let results = check(include_str!("../cases/soundness/traps.c"), &ALONE);
     assert!(results.len() > 35);
-    for result in results {
-        assert!(result["verdict"] != "proved" && result["verdict"] != "skipped", "{result}");
-        assert!(!result["reason"].to_string().contains("CBMC cannot read"), "{result}");
-    }
+    results.iter().for_each(|result| assert_not_proved(result, ABOUT_THE_CODE));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::process::{Command, Output};
 use serde_json::Value;
 
 use crate::machine::{assert_nothing_is_left, read_only, replace_tool, with_own_mounts, without_landlock};
-use crate::support::Project;
+use crate::support::{Project, assert_verdict};
 
 const FAULTY: &str = "unsigned share(unsigned parts) {\n    return 60 / parts;\n}\n";
 const SAFE: &str = "int half(int n) {\n    return n / 2;\n}\n";
@@ -40,22 +40,32 @@ impl Outcome {
         assert_eq!((self.status, &self.verdicts()[..]), (Some(status), verdicts), "{all}");
         assert!(all.contains(words), "no {words:?} in {all}");
     }
+
+    #[track_caller]
+    fn assert_weakened(&self, verdict: &str, code: &str, words: &str) {
+        self.assert(0, &[verdict], words);
+        assert_verdict(&self.report["results"][0], verdict, code);
+    }
 }
 
 #[test]
 fn a_broken_cbmc_is_named_and_proves_nothing() {
-    for (script, words) in [
-        ("kill -SEGV $$", "SIGSEGV"),
-        ("echo 'a warning' >&2; kill -KILL $$", "SIGKILL"),
-        ("printf '\\377[main.1] \\0: SUCCESS\\n'", "no result"),
-        ("echo VERIFICATION SUCCESSFUL", "no result"),
-        ("\"$REAL\" \"$@\" | sed '$d'", "no result"),
-        ("echo 'CBMC version 5.95.1 (cbmc-5.95.1)'; exit 1", "CBMC 5.95 is too old"),
-        ("echo 'CBMC version 9.0.0'; echo 'Unknown option: --unwind' >&2; exit 1", "Unknown option"),
+    for (script, code, words) in [
+        ("kill -SEGV $$", "tool-failed", "SIGSEGV"),
+        ("echo 'a warning' >&2; kill -KILL $$", "mishap", "SIGKILL"),
+        ("printf '\\377[main.1] \\0: SUCCESS\\n'", "tool-failed", "no result"),
+        ("echo VERIFICATION SUCCESSFUL", "tool-failed", "no result"),
+        ("\"$REAL\" \"$@\" | sed '$d'", "tool-failed", "no result"),
+        ("echo 'CBMC version 5.95.1 (cbmc-5.95.1)'; exit 1", "missing-tool", "CBMC 5.95 is too old"),
+        (
+            "echo 'CBMC version 9.0.0'; echo 'Unknown option: --unwind' >&2; exit 1",
+            "tool-failed",
+            "Unknown option",
+        ),
     ] {
         let project = Project::with(&[("code.c", SAFE)]);
         replace_tool(&project, "cbmc", script);
-        Outcome::of(project.command(), "--no-cache").assert(0, &["unknown"], words);
+        Outcome::of(project.command(), "--no-cache").assert_weakened("unknown", code, words);
         assert_nothing_is_left(&project);
     }
 }
@@ -119,7 +129,11 @@ fn a_broken_frama_c_is_named_and_scales_nothing() {
     ] {
         let project = Project::with(&[("code.c", &format!("static int abs(int n) {{ return n; }}\n{code}"))]);
         replace_tool(&project, "frama-c", script);
-        Outcome::of(project.command(), "--branches scale --no-cache").assert(0, &["bounded"], words);
+        Outcome::of(project.command(), "--branches scale --no-cache").assert_weakened(
+            "bounded",
+            "tool-failed",
+            words,
+        );
         assert_nothing_is_left(&project);
     }
 }
@@ -138,7 +152,7 @@ fn a_verdict_that_a_killed_tool_weakened_is_not_remembered() {
     let project = Project::with(&[("code.c", SAFE), ("trouble", "")]);
     replace_tool(&project, "cbmc", "[ ! -e \"$PROJECT/trouble\" ] || kill -KILL $$; exec \"$REAL\" \"$@\"");
     let arguments = "--branches bmc,search --timeout 20";
-    Outcome::of(project.command(), arguments).assert(0, &["bounded"], "SIGKILL");
+    Outcome::of(project.command(), arguments).assert_weakened("bounded", "mishap", "SIGKILL");
     std::fs::remove_file(project.root().join("trouble")).unwrap();
     Outcome::of(project.command(), arguments).assert(0, &["proved"], "");
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Project, check};
+use crate::support::{Project, assert_not_proved, assert_verdict, check};
 
 const ALONE: [&str; 4] = ["--branches", "scale", "--timeout", "120"];
 
@@ -18,8 +18,13 @@ fn verdicts(results: &[Value]) -> Vec<&str> {
 fn the_listed_proofs_and_traps_come_out_right() {
     for row in case("proofs.tsv").lines().skip(1) {
         let columns: Vec<&str> = row.split('\t').collect();
-        let results = check(&case(columns[0]), &[&ALONE[..], &["--function", columns[1]]].concat());
+        let by = |how: &[&str]| check(&case(columns[0]), &[how, &["--function", columns[1]]].concat());
+        let results = by(&ALONE);
         assert_eq!(verdicts(&results) == ["proved"], columns[2] == "proved", "{results:?}");
+        if columns[2] != "proved" {
+            // The verdict `scaled` would hide why induction declined.
+            assert_not_proved(&by(&["--route", "induction", "--timeout", "120"])[0], &["possible-failure"]);
+        }
     }
 }
 
@@ -27,7 +32,7 @@ fn the_listed_proofs_and_traps_come_out_right() {
 fn a_buffer_loop_is_proved_for_every_length() {
     let results = check(&case("functions/buffers.c"), &ALONE);
     assert_eq!(verdicts(&results)[0], "proved");
-    assert_ne!(verdicts(&results)[1], "proved");
+    assert_not_proved(&results[1], &["possible-failure"]);
 }
 
 #[test]
@@ -38,7 +43,7 @@ fn a_fault_that_needs_a_long_buffer_is_not_proved_away() {
         return sum;
     }";
     let results = check(code, &ALONE);
-    assert_ne!(verdicts(&results), ["proved"]);
+    assert_not_proved(&results[0], &["possible-failure"]);
 }
 
 #[test]
@@ -57,7 +62,7 @@ fn a_written_invariant_is_used_only_if_it_holds() {
     let results = check(&code("(x | 1) == x"), &ALONE);
     assert!(results[0].to_string().contains("code.c:5: (x | 1) == x"), "{results:?}");
     let results = check(&code("x == 1").replace("x != 2 * y", "x == 1 || n < 90000"), &ALONE);
-    assert_ne!(verdicts(&results), ["proved"]);
+    assert_not_proved(&results[0], &["possible-failure"]);
 }
 
 #[test]
@@ -98,5 +103,5 @@ fn a_loop_with_no_simple_invariant_is_proved_by_running_every_input() {
     };
     let result = |cells| check(&source(cells), &["--route", "exhaustive", "--timeout", "120"]).remove(0);
     assert_eq!(result(127)["proof"]["route"], "a run of every input and state");
-    assert_eq!(result(126)["verdict"], "unknown");
+    assert_verdict(&result(126), "unknown", "possible-failure");
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use crate::support::Project;
+use crate::support::{Project, assert_verdict};
 
 const HEADERS: &str = "#include <assert.h>\n#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n";
 
@@ -266,10 +266,8 @@ fn what_cannot_be_checked_is_skipped_with_what_to_do() {
     for (result, cause) in
         results.iter().zip(["variable number", "FILE", "path", "0x40000000", "disprove: ignore"])
     {
-        assert!(
-            result["verdict"] == "skipped" && result["reason"].as_str().unwrap().contains(cause),
-            "{result}"
-        );
+        assert_verdict(result, "skipped", "no-harness");
+        assert!(result["reason"].as_str().unwrap().contains(cause), "{result}");
     }
     assert_eq!(results.len(), 5);
 }

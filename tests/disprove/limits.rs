@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::support::Project;
+use crate::support::{Project, assert_verdict};
 
 const CPU_SECONDS: u64 = 120;
 const MEMORY_BYTES: u64 = 3 << 30;
@@ -99,10 +99,8 @@ fn a_type_that_is_too_large_skips_only_its_function() {
     ];
     let results = results(&code.concat(), None, &["--timeout", "100", "--branches", "search"]);
     for (result, cause) in results.iter().zip(["limit of 256 levels", "over 60000 fields", "`name5000`"]) {
-        assert!(
-            result["verdict"] == "skipped" && result["reason"].as_str().unwrap().contains(cause),
-            "{result}"
-        );
+        assert_verdict(result, "skipped", "no-harness");
+        assert!(result["reason"].as_str().unwrap().contains(cause), "{result}");
     }
     assert_eq!(results[3]["verdict"], "violated");
 }
@@ -179,6 +177,7 @@ fn harnesses_that_do_not_compile_are_left_out() {
         + "//@ requires x != 0;\nint faulty(int x) { return 1 / x + 1 / (x - 1); }";
     let results = results(&code, None, &["--timeout", "100", "--branches", "search"]);
     for result in &results[..3] {
+        assert_verdict(result, "skipped", "no-harness");
         assert!(result["reason"].as_str().unwrap().contains("could not be given a harness"), "{result}");
     }
     assert_eq!(results[3]["findings"][0]["inputs"][0]["value"], "1");

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::check;
+use crate::support::{assert_not_proved, assert_verdict, check};
 
 fn shrunk(source: &str) -> Value {
     check(source, &["--branches", "scale", "--accept-scaled", "--timeout", "60"]).remove(0)
@@ -29,7 +29,7 @@ fn program(assertion: &str) -> String {
 #[test]
 fn a_safe_small_copy_with_equal_slices_is_scaled() {
     let result = shrunk(&program("up == down"));
-    assert_eq!(result["verdict"], "scaled", "{result}");
+    assert_verdict(&result, "scaled", "smaller-sizes");
     assert!(result["reason"].as_str().unwrap().contains("5000 shrunk to 8"), "{result}");
 }
 
@@ -42,7 +42,7 @@ fn a_small_failure_is_stretched_to_the_real_size() {
 #[test]
 fn code_that_only_the_real_size_reaches_is_not_scaled() {
     let result = shrunk(include_str!("../cases/race/late_index.c"));
-    assert!(result["verdict"] != "scaled" && result["verdict"] != "proved", "{result}");
+    assert_not_proved(&result, &["smaller-sizes"]);
 }
 
 /// It never ends, and the calls through a table keep induction away.
@@ -66,8 +66,8 @@ fn value_analysis_proves_an_endless_loop_unless_it_can_fail() {
     assert_eq!(safe["verdict"], "proved", "{safe}");
     assert!(safe.to_string().contains("value analysis"), "{safe}");
     let faulty = analysed(&machine(3000));
-    assert_ne!(faulty["verdict"], "proved", "{faulty}");
+    assert_not_proved(&faulty, &["possible-failure"]);
     let remainder = "seen[state] = state < 2000 ? 0 : (-2147483647 - 1) % (state - 3000))";
     let overflowing = analysed(&machine(2999).replace("seen[state] = 1)", remainder));
-    assert_ne!(overflowing["verdict"], "proved", "{overflowing}");
+    assert_not_proved(&overflowing, &["possible-failure"]);
 }

@@ -2,21 +2,15 @@
 
 use serde_json::Value;
 
-use crate::support::{Project, check};
+use crate::support::{ABOUT_THE_CODE, Project, assert_not_proved, assert_verdict, check};
 
 const BY_CBMC: [&str; 4] = ["--branches", "bmc", "--timeout", "120"];
-
-#[track_caller]
-fn assert_not_proved(result: &Value) {
-    assert!(result["verdict"] != "proved" && result["verdict"] != "skipped", "{result}");
-    assert!(!result["reason"].to_string().contains("CBMC cannot read"), "{result}");
-}
 
 #[test]
 fn nothing_that_is_misread_is_proved() {
     let results = check(include_str!("../cases/soundness/misread.c"), &BY_CBMC);
     assert!(results.len() > 20);
-    results.iter().for_each(assert_not_proved);
+    results.iter().for_each(|result| assert_not_proved(result, ABOUT_THE_CODE));
 }
 
 #[test]
@@ -39,8 +33,8 @@ fn a_variable_that_a_32_bit_pointer_cannot_span_is_declined() {
         );
         check(&source, &[&BY_CBMC[..], &["--unreach-call", "ILP32"]].concat()).remove(0)
     };
-    assert_not_proved(&task("", "char bytes[n + 1];"));
-    assert_not_proved(&task("char bytes[5000001];", ""));
+    assert_not_proved(&task("", "char bytes[n + 1];"), &["unsupported"]);
+    assert_not_proved(&task("char bytes[5000001];", ""), &["unsupported"]);
     assert_eq!(task("char bytes[100];", "")["verdict"], "proved");
 }
 
@@ -51,7 +45,8 @@ fn an_invariant_with_an_undefined_operation_proves_nothing() {
         //@ loop invariant 1 <= 2147483647 >> (i - 89969) && i == 0;
         for (int i = 0; i < 100000; i++) if (i == 90000) { int x = 1; x <<= i - 89969; }
     }";
-    check(source, &["--branches", "scale", "--timeout", "8"]).iter().for_each(assert_not_proved);
+    let result = check(source, &["--route", "induction", "--timeout", "120"]).remove(0);
+    assert_verdict(&result, "unknown", "possible-failure");
 }
 
 #[test]
@@ -64,16 +59,16 @@ fn a_callback_lists_its_enum_as_an_assumption() {
 #[test]
 fn a_cached_proof_ends_when_another_function_starts_to_write() {
     let project = Project::with(&[]);
-    let verdict = |action: &str| {
+    let result = |action: &str| {
         let head = "static int parts = 1;\n";
         let share = "int share(void) { return 60 / parts; }\n";
         project.write("code.c", format!("{head}int other(void) {{ return {action}; }}\n{share}"));
         let arguments = ["check", "--format", "json", "--function", "share", "code.c"];
         let output = project.run(&[&arguments[..], &BY_CBMC].concat());
-        serde_json::from_slice::<Value>(&output.stdout).unwrap()["results"][0]["verdict"].clone()
+        serde_json::from_slice::<Value>(&output.stdout).unwrap()["results"][0].clone()
     };
-    assert_eq!(verdict("parts"), "proved");
-    assert_ne!(verdict("*&parts = 0"), "proved");
+    assert_eq!(result("parts")["verdict"], "proved");
+    assert_not_proved(&result("*&parts = 0"), &["possible-failure"]);
 }
 
 #[test]
@@ -81,7 +76,7 @@ fn nothing_that_frama_c_misreads_is_proved() {
     let results =
         check(include_str!("../cases/soundness/frama_c.c"), &["--route", "values", "--timeout", "120"]);
     assert_eq!(results.len(), 16);
-    results.iter().for_each(assert_not_proved);
+    results.iter().for_each(|result| assert_not_proved(result, ABOUT_THE_CODE));
 }
 
 /// The result for `f` in `code.c`, with the cache on.
@@ -149,7 +144,7 @@ fn a_static_function_of_another_file_does_not_stand_for_the_library() {
         "#include <stdio.h>\nint other(void);\n\
          void f(unsigned key) { char text[1] = {'a'}; if (key * 2654435761u == 0x12345679u) printf(\"%s!\", text); other(); }\n",
     );
-    assert_not_proved(&result_in(&project, &[]));
+    assert_not_proved(&result_in(&project, &[]), &["possible-failure"]);
 }
 
 #[test]
@@ -160,5 +155,8 @@ fn a_large_variable_of_another_file_is_declined_with_32_bit_pointers() {
         "#include <assert.h>\nextern char big[];\nunsigned __VERIFIER_nondet_uint(void);\n\
          int main(void) { if (__VERIFIER_nondet_uint() * 2654435761u == 0x12345679u) assert(big + (2 << 20) == big); }\n",
     );
-    assert_not_proved(&project.check(&[&["code.c"][..], &BY_CBMC, &["--", "-m32"]].concat())[0]);
+    assert_not_proved(
+        &project.check(&[&["code.c"][..], &BY_CBMC, &["--", "-m32"]].concat())[0],
+        &["unsupported"],
+    );
 }

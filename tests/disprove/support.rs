@@ -64,3 +64,30 @@ impl Project {
 pub fn check(source: &str, arguments: &[&str]) -> Vec<Value> {
     Project::with(&[("code.c", source)]).check(&[&["code.c"], arguments].concat())
 }
+
+pub fn reason_codes(result: &Value) -> Vec<&str> {
+    result["reason_codes"].as_array().unwrap().iter().map(|code| code.as_str().unwrap()).collect()
+}
+
+/// `code` is among the reasons. A verdict alone would not tell a refusal from a timeout.
+#[track_caller]
+pub fn assert_verdict(result: &Value, verdict: &str, code: &str) {
+    assert!(
+        result["verdict"] == verdict && reason_codes(result).contains(&code),
+        "not {verdict} with the reason {code}: {result}"
+    );
+}
+
+/// A failure was found, or one of `codes` kept a prover from a proof.
+#[track_caller]
+pub fn assert_not_proved(result: &Value, codes: &[&str]) {
+    let is_declined = reason_codes(result).iter().any(|code| codes.contains(code));
+    assert!(
+        result["verdict"] == "violated"
+            || (is_declined && matches!(result["verdict"].as_str(), Some("bounded" | "unknown"))),
+        "neither violated nor declined with one of {codes:?}: {result}"
+    );
+}
+
+/// The reasons that lie in the code, and not in a tool or the clock.
+pub const ABOUT_THE_CODE: &[&str] = &["possible-failure", "unsupported", "capped-input", "no-complete-run"];

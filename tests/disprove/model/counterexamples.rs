@@ -33,7 +33,8 @@ fn the_branch_where_a_run_left_the_path_is_named() {
 fn a_false_claim_is_no_finding_and_stops_at_round_15() {
     let bench = Bench::new(&LOCK.replace("21", "22"), &[propose("4242, 7")]);
     let run = bench.check(MODEL_ALONE);
-    assert_eq!((run.verdicts(), &run.results[0]["findings"]), (vec!["unknown"], &json!([])));
+    run.assert_unknown("model");
+    assert_eq!(run.results[0]["findings"], json!([]));
     assert_holds(run.reason(), &["round 15"]);
     assert_eq!(bench.server.requests().len(), 15);
 }
@@ -41,7 +42,7 @@ fn a_false_claim_is_no_finding_and_stops_at_round_15() {
 #[test]
 fn a_claim_of_safety_is_no_proof() {
     let bench = Bench::new(LOCK, &[answer(json!({ "can_fail": false }))]);
-    assert_eq!(bench.check(MODEL_ALONE).verdicts(), ["unknown"]);
+    bench.check(MODEL_ALONE).assert_unknown("model");
     assert_eq!(bench.server.requests().len(), 1);
 }
 

@@ -14,6 +14,7 @@ fn assert_stops(step: Step, requests: usize, reason: &str, warning: &str) {
     let bench = Bench::new(LOCK, &[step]);
     let run = bench.check(MODEL_ALONE);
     assert_eq!((bench.server.requests().len(), run.stderr.lines().count()), (requests, 1), "{}", run.stderr);
+    run.assert_unknown("model");
     assert_holds(run.reason(), &[reason]);
     assert_holds(&run.stderr, &[warning]);
 }

@@ -97,7 +97,7 @@ fn passing_faults_are_retried() {
 fn no_retry_comes_before_the_server_allows_it() {
     let busy = error(429, "Slow down").with_header("Retry-After: 3600");
     let bench = Bench::new(LOCK, &[busy, propose("4242, 7")]);
-    assert_eq!(bench.check(MODEL_ALONE).verdicts(), ["unknown"]);
+    bench.check(MODEL_ALONE).assert_unknown("model");
     assert_eq!(bench.server.requests().len(), 1);
 }
 

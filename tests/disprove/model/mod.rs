@@ -13,7 +13,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::Project;
+use crate::support::{Project, assert_verdict};
 use server::{Server, Step, answer};
 
 const KEY: &str = "sk-test-0123456789abcdef";
@@ -83,6 +83,13 @@ fn check_with(command: &mut Command, arguments: &[&str]) -> Run {
 impl Run {
     fn verdicts(&self) -> Vec<&str> {
         self.results.iter().map(|result| result["verdict"].as_str().unwrap()).collect()
+    }
+
+    /// The one function has no verdict, for this reason.
+    #[track_caller]
+    fn assert_unknown(&self, code: &str) {
+        assert_eq!(self.results.len(), 1);
+        assert_verdict(&self.results[0], "unknown", code);
     }
 
     fn reason(&self) -> &str {

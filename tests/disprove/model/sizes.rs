@@ -25,7 +25,7 @@ fn the_published_configuration_ends_at_scaled() {
 #[test]
 fn a_shrink_that_hides_a_failure_is_refused_by_the_slices() {
     let run = Bench::new(LATE_INDEX, &[shrink(json!({ "100000": 8 }))]).check(SCALE_ALONE);
-    assert_eq!(run.verdicts(), ["unknown"]);
+    run.assert_unknown("smaller-sizes");
     assert_holds(run.reason(), &["slices differ"]);
 }
 
@@ -47,7 +47,7 @@ int main(void) {
 #[test]
 fn the_model_may_judge_that_sizes_matter() {
     let bench = Bench::new(COPY, &[answer(json!({ "independent": false, "sizes": { "100000": 3 } }))]);
-    assert_eq!(bench.check(SCALE_ALONE).verdicts(), ["unknown"]);
+    bench.check(SCALE_ALONE).assert_unknown("model");
     assert_holds(bench.server.requests()[0].last_message(), &["- 100000: the size of", "data dependences"]);
 }
 
@@ -55,7 +55,7 @@ fn the_model_may_judge_that_sizes_matter() {
 fn only_listed_constants_can_change_and_only_to_smaller_numbers() {
     let script = [json!({ "0": 1 }), json!({ "100000": 0 }), json!({ "100000": "3]; int x[1" })].map(shrink);
     let bench = Bench::new(COPY, &script);
-    assert_eq!(bench.check(SCALE_ALONE).verdicts(), ["unknown"]);
+    bench.check(SCALE_ALONE).assert_unknown("model");
     let requests = bench.server.requests();
     assert_eq!(requests.len(), 3);
     assert_holds(requests[1].last_message(), &["`0` is not the value of a listed constant"]);
