@@ -34,7 +34,7 @@ pub enum Kind {
     Holds(Memory),
 }
 
-/// A condition that each prover decides in its own model of memory.
+/// A condition that each prover decides in its own view of memory.
 #[derive(Debug)]
 pub enum Memory {
     /// The place is in a live object, and in what its pointer may reach.

@@ -45,8 +45,8 @@ pub enum Gap {
     Construct(String),
     #[error("libclang cannot read this code: {0}")]
     Unreadable(String),
-    #[error("there is no model of `{0}`")]
-    NoModel(String),
+    #[error("a proof has no definition of `{0}`")]
+    NoBody(String),
     #[error("it can call a function that is not defined")]
     Stub,
     #[error("the variable `{0}` is not defined in any file that was found")]

@@ -42,7 +42,7 @@ pub struct Source {
 
 #[derive(Debug)]
 pub struct Sources {
-    /// The harnessed file comes first, and the models of the C library last.
+    /// The harnessed file comes first, and the C library's bodies last.
     pub all: Vec<Source>,
     functions: HashMap<String, (usize, FunctionId)>,
     variables: HashMap<String, (usize, VariableId)>,
@@ -87,7 +87,7 @@ impl Sources {
         at.source + 1 == self.all.len()
     }
 
-    /// Whether it is neither in a model nor in a harness.
+    /// Whether it is neither in the library's bodies nor in a harness.
     pub fn is_users(&self, at: Position) -> bool {
         !self.is_library(at) && self.locate(at).file != Path::new(GENERATED_FILE)
     }
@@ -194,7 +194,7 @@ fn exposed_variables(typed: &Typed) -> Option<HashSet<VariableId>> {
                 };
                 for (position, argument) in arguments.iter().enumerate() {
                     if let ExprKind::Decay(place) | ExprKind::Address(place) = &argument.unconverted().kind
-                        && entry.model == libc::Model::Written
+                        && entry.meaning == libc::Meaning::Written
                         && b"snr".contains(&entry.role(position))
                     {
                         only_read.insert(whole(place));

@@ -46,7 +46,7 @@ fn undefined_names(graph: &Graph) -> BTreeSet<&str> {
 
 /// What SV-COMP's functions draw. The name decides, since programs declare them loosely.
 fn kind_by_name(function: &str, is_32_bit: bool) -> Option<Kind> {
-    let by_model = |narrow, wide| if is_32_bit { narrow } else { wide };
+    let by_width = |narrow, wide| if is_32_bit { narrow } else { wide };
     Some(match function.strip_prefix("__VERIFIER_nondet_")? {
         "bool" | "_Bool" => Kind::Bool,
         "char" => Kind::I8,
@@ -55,8 +55,8 @@ fn kind_by_name(function: &str, is_32_bit: bool) -> Option<Kind> {
         "ushort" => Kind::U16,
         "int" => Kind::I32,
         "uint" | "unsigned" => Kind::U32,
-        "long" => by_model(Kind::I32, Kind::I64),
-        "ulong" => by_model(Kind::U32, Kind::U64),
+        "long" => by_width(Kind::I32, Kind::I64),
+        "ulong" => by_width(Kind::U32, Kind::U64),
         "longlong" => Kind::I64,
         "ulonglong" => Kind::U64,
         "float" => Kind::F32,

@@ -1,4 +1,4 @@
-/* What a harness may call. The native runtime and the model for CBMC each define all of it.
+/* What a harness may call. The native runtime and the core's lowering each define all of it.
    This text is put before preprocessed code, so it holds no directive.
    Each draw takes the next value of the tape. A site says what the value is for. */
 
@@ -17,7 +17,7 @@ double __disprove_f64(unsigned site);
 /* Draws one of 0 to `most`, such as which value of an enum. Every one of them is possible. */
 unsigned __disprove_choice(unsigned site, unsigned most);
 
-/* Draws a size from 0 to `most`. A unit that uses it is capped, so a model may allow fewer. */
+/* Draws a size from 0 to `most`. A unit that uses it is capped, so a prover may allow fewer. */
 unsigned __disprove_length(unsigned site, unsigned most);
 
 /* Ends the run quietly unless the condition holds. */

@@ -60,7 +60,7 @@ impl Subject<'_> {
         let texts = [text].into_iter().chain(program.linked.iter().map(|linked| linked.text.as_str()));
         let library: Vec<String> = program.target.is_32_bit().then(|| "-m32".into()).into_iter().collect();
         let mut all = Vec::new();
-        for (text, flags) in texts.zip(self.flags()).chain([(libc::MODELS, &library[..])]) {
+        for (text, flags) in texts.zip(self.flags()).chain([(libc::BODIES, &library[..])]) {
             let (lines, _) = LineMap::read(text, &program.target.path);
             let (overflow_wraps, drops_asserts) = (flags::has(flags, "-fwrapv"), flags::drop_asserts(flags));
             all.push(Source {
@@ -125,7 +125,7 @@ impl Lowered {
             let typed = crate::source::clang::read_now(text, &lines, flags);
             Source { typed, lines, overflow_wraps: flags::has(flags, "-fwrapv"), drops_asserts: false }
         };
-        let sources = Arc::new(Sources::link(vec![read(text), read(libc::MODELS)]));
+        let sources = Arc::new(Sources::link(vec![read(text), read(libc::BODIES)]));
         let rules = Rules {
             checks_safety,
             purpose: Purpose::Proof,

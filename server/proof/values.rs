@@ -20,7 +20,7 @@ pub async fn prove(subject: &Subject<'_>, frama_c: &Path, replayer: &Replayer) -
     Proof::conclude(subject, checker.lowered(), replayer, route, Vec::new()).await
 }
 
-/// What Eva's own model of memory and numbers lacks.
+/// What Eva's own view of memory and numbers lacks.
 fn unseen(core: &Core) -> Option<&'static str> {
     let has_constants = core.exposed_constants().next().is_some();
     let in_expression = core.expressions().find_map(|expr| match expr.kind() {

@@ -263,9 +263,9 @@ async fn runtime_objects(
             "-U_FORTIFY_SOURCE",
             "-fasynchronous-unwind-tables",
         ];
-        let model = if is_32_bit { &["-m32", "-msse2", "-mfpmath=sse"][..] } else { &[] };
+        let machine = if is_32_bit { &["-m32", "-msse2", "-mfpmath=sse"][..] } else { &[] };
         let compiled =
-            compiler.run([&flags[..], model, &[end, source, "-o", object]].concat(), scratch, limits).await;
+            compiler.run([&flags[..], machine, &[end, source, "-o", object]].concat(), scratch, limits).await;
         compiled.map_err(|error| match error {
             CompileError::Rejected(error) => ReplayError::Other(Reason::new(
                 Code::ToolFailed,

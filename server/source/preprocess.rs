@@ -75,7 +75,7 @@ impl Front<'_> {
         let mut arguments =
             vec!["-E".as_ref(), "-iquote".as_ref(), path.parent().unwrap_or(path).as_os_str()];
         arguments.extend(flags.iter().map(std::ffi::OsStr::new));
-        // CBMC has no model of glibc's ctype tables, and fortified calls would fail before the sanitizer sees them.
+        // A proof cannot follow glibc's ctype tables, and fortified calls would fail before the sanitizer sees them.
         arguments.extend(["-UNDEBUG", "-D__NO_CTYPE", "-U_FORTIFY_SOURCE"].map(std::ffi::OsStr::new));
         if !self.compiler.is_clang {
             // Keeps each expansion on its line.

@@ -12,7 +12,7 @@ pub const FIRST: u32 = 3;
 /// Past this, unrolling has no chance in any budget.
 const HIGHEST: u32 = 1 << 17;
 
-/// Two more than the longest input that the model draws, for its terminator and the last test.
+/// Two more than the longest input that the core draws, for its terminator and the last test.
 const HIGHEST_WITH_CAPS: u32 = 10;
 
 pub struct Schedule {

@@ -191,24 +191,24 @@ impl Mutator<'_> {
         let start = length_at + 1 + usize::from(draws.get(length_at + 1).is_some_and(is_null_choice));
         let end = (start + draws[length_at].value.bits as usize).min(draws.len());
         let at = if self.random.u8(..4) == 0 { end } else { at.clamp(start, end) };
-        let model = draws.get(at.min(end.saturating_sub(1))).copied().filter(|_| end > start);
-        let is_text = model.is_none_or(|draw| self.sites.role(draw.site) == Role::Byte);
-        let model = model.unwrap_or(Draw { value: Value::from_bits(Kind::U8, 0), ..draws[length_at] });
+        let like = draws.get(at.min(end.saturating_sub(1))).copied().filter(|_| end > start);
+        let is_text = like.is_none_or(|draw| self.sites.role(draw.site) == Role::Byte);
+        let like = like.unwrap_or(Draw { value: Value::from_bits(Kind::U8, 0), ..draws[length_at] });
         let mut added: Vec<Draw> = match self.random.u8(..6) {
             0 => Vec::new(),
             1 | 2 if is_text => {
                 let word =
                     &self.words.strings[self.skewed(self.words.strings.len() * 2) % self.words.strings.len()];
                 word.iter()
-                    .map(|&byte| Draw { value: Value::from_bits(model.value.kind, byte.into()), ..model })
+                    .map(|&byte| Draw { value: Value::from_bits(like.value.kind, byte.into()), ..like })
                     .collect()
             }
             3 => draws[at..end.min(at + 1 + self.skewed(16))].repeat(1 + self.skewed(8)),
             4 => vec![
-                if self.random.bool() { model } else { Draw { value: self.value(model), ..model } };
+                if self.random.bool() { like } else { Draw { value: self.value(like), ..like } };
                 1 << self.skewed(9)
             ],
-            _ => vec![Draw { value: self.value(model), ..model }],
+            _ => vec![Draw { value: self.value(like), ..like }],
         };
         let removed = match self.random.u8(..4) {
             _ if added.is_empty() => 1 + self.skewed(16),

@@ -31,16 +31,16 @@ impl<'a> Lowering<'a> {
         (function, function.definition.as_ref().expect("only definitions are linked"))
     }
 
-    /// The user's definition, or else the library's model.
+    /// The user's definition, or else the library's body.
     fn resolve(&self, id: typed::FunctionId) -> Lowered<Defined> {
         let declared = &self.typed()[id];
-        let model =
-            || self.sources.exported(&format!("{}{}", libc::MODEL_PREFIX, libc::find(&declared.name)?.name));
+        let in_library =
+            || self.sources.exported(&format!("{}{}", libc::BODY_PREFIX, libc::find(&declared.name)?.name));
         let found = self
             .sources
             .function(self.frame.source, id)
-            .or_else(model)
-            .ok_or_else(|| Gap::NoModel(declared.name.clone()))?;
+            .or_else(in_library)
+            .ok_or_else(|| Gap::NoBody(declared.name.clone()))?;
         attribute_gap(&declared.attributes).map_or(Ok(found), Err)
     }
 
@@ -150,13 +150,13 @@ impl<'a> Lowering<'a> {
         );
         match (result, wanted) {
             (_, None) => Ok(None),
-            (Some(value), Some(wanted)) => self.passed(value, &wanted, self.is_model(defined.0)).map(Some),
+            (Some(value), Some(wanted)) => self.passed(value, &wanted, self.is_library(defined.0)).map(Some),
             // The function returns nothing, and is declared here as if it did.
             (None, Some(wanted)) => Ok(Some(self.any(wanted))),
         }
     }
 
-    fn is_model(&self, source: usize) -> bool {
+    fn is_library(&self, source: usize) -> bool {
         self.sources.is_library(Position { source, byte: 0 })
     }
 
@@ -200,7 +200,7 @@ impl<'a> Lowering<'a> {
                     matches!(unconverted, Type::Scalar(own) if passed_as(own) == passed_as(wanted));
                 value = is_passed_alike.then(|| value.cast(wanted)).ok_or_else(mismatch)?;
             }
-            arguments.push(self.passed(value, of, self.is_model(defined.0)).map_err(|_| mismatch())?);
+            arguments.push(self.passed(value, of, self.is_library(defined.0)).map_err(|_| mismatch())?);
         }
         Ok(self.invoke(id, arguments))
     }

@@ -3,7 +3,7 @@
 use super::{Lowered, Lowering, Purpose};
 use crate::core::{Expr, Fault, Gap, Kind, Memory, Op, Scalar, Stmt, Type};
 use crate::harness::tape;
-use crate::source::libc::{self, Model};
+use crate::source::libc::{self, Meaning};
 use crate::source::typed::{self, ExprKind, Storage};
 
 const PRIMITIVE: &str = "__disprove_";
@@ -21,8 +21,9 @@ impl Lowering<'_> {
         if let Some(primitive) = name.strip_prefix(PRIMITIVE) {
             return Some(self.primitive(primitive, arguments, element));
         }
-        let model = libc::find(name)?.model;
-        (!matches!(model, Model::None | Model::Written)).then(|| self.library_call(model, arguments, element))
+        let meaning = libc::find(name)?.meaning;
+        (!matches!(meaning, Meaning::None | Meaning::Written))
+            .then(|| self.library_call(meaning, arguments, element))
     }
 
     fn sizes(&mut self, arguments: &[typed::Expr]) -> Lowered<Vec<Expr>> {
@@ -33,7 +34,7 @@ impl Lowering<'_> {
             .collect()
     }
 
-    /// Those of `harness/primitives.h`, and those that `source/libc/models.c` declares.
+    /// Those of `harness/primitives.h`, and those that `source/libc/bodies.c` declares.
     fn primitive(
         &mut self,
         name: &str,
@@ -93,7 +94,7 @@ impl Lowering<'_> {
                     at,
                 });
             }
-            _ => return Err(Gap::NoModel(format!("{PRIMITIVE}{name}"))),
+            _ => return Err(Gap::NoBody(format!("{PRIMITIVE}{name}"))),
         }
         Ok(None)
     }
@@ -153,38 +154,40 @@ impl Lowering<'_> {
 
     fn library_call(
         &mut self,
-        model: Model,
+        meaning: Meaning,
         arguments: &[typed::Expr],
         element: Option<Type>,
     ) -> Lowered<Option<Expr>> {
-        match (model, arguments) {
-            (Model::Malloc, [_]) => {
+        match (meaning, arguments) {
+            (Meaning::Malloc, [_]) => {
                 let bytes = self.sizes(arguments)?.remove(0);
                 return Ok(Some(self.allocate_unless(Expr::truth(false), &bytes, element, false)));
             }
-            (Model::Calloc, [_, _]) => {
+            (Meaning::Calloc, [_, _]) => {
                 let sizes = self.sizes(arguments)?;
                 let (overflows, bytes) =
                     (sizes[0].binary(Op::MulOverflows, &sizes[1]), sizes[0].binary(Op::Mul, &sizes[1]));
                 return Ok(Some(self.allocate_unless(overflows, &bytes, element, true)));
             }
-            (Model::Free, [pointer]) => {
+            (Meaning::Free, [pointer]) => {
                 let pointer = self.operand(pointer).and_then(|value| self.convert(value, &Type::Pointer))?;
                 self.check(Expr::holds(Memory::Freeable(pointer.clone())), Fault::InvalidFree);
                 self.emit(Stmt::Free(pointer));
             }
-            (Model::FirstArgument, [_, _]) => {
+            (Meaning::FirstArgument, [_, _]) => {
                 return Ok(Some(self.arguments(arguments.iter().collect())?.remove(0)));
             }
-            (Model::Exit, _) => {
+            (Meaning::Exit, _) => {
                 self.arguments(arguments.iter().collect())?;
                 self.emit(Stmt::End);
             }
-            (Model::AssertFail, _) if self.rules.checks_safety => {
+            (Meaning::AssertFail, _) if self.rules.checks_safety => {
                 self.emit(Stmt::Fail(Fault::Assertion.into(), self.here()))
             }
-            (Model::AssertFail, _) if !arguments.iter().any(typed::Expr::has_effects) => self.emit(Stmt::End),
-            (Model::Print { streams }, _) if arguments.len() >= streams => {
+            (Meaning::AssertFail, _) if !arguments.iter().any(typed::Expr::has_effects) => {
+                self.emit(Stmt::End)
+            }
+            (Meaning::Print { streams }, _) if arguments.len() >= streams => {
                 arguments[..streams].iter().try_for_each(|stream| self.standard_stream(stream))?;
                 if let Some((format, values)) = arguments[streams..].split_first() {
                     self.print(format, values)?;
@@ -237,7 +240,7 @@ impl Lowering<'_> {
                 (Wanted::String, Type::Pointer) if !self.rules.checks_safety => {}
                 (Wanted::String, Type::Pointer) => {
                     let reader =
-                        self.sources.exported(&format!("{}strlen", libc::MODEL_PREFIX)).ok_or(Gap::Format)?;
+                        self.sources.exported(&format!("{}strlen", libc::BODY_PREFIX)).ok_or(Gap::Format)?;
                     self.call_defined(reader, vec![value], &[])?;
                 }
                 _ => return Err(Gap::Format),

@@ -7,9 +7,9 @@ use std::sync::LazyLock;
 
 pub use host::{is_in_library, is_in_maths_library};
 
-/// The bodies that [`Model::Written`] refers to. Each is named [`MODEL_PREFIX`] and then as its function.
-pub const MODELS: &str = include_str!("models.c");
-pub const MODEL_PREFIX: &str = "__disprove_libc_";
+/// The bodies that [`Meaning::Written`] refers to. Each is named [`BODY_PREFIX`] and then as its function.
+pub const BODIES: &str = include_str!("bodies.c");
+pub const BODY_PREFIX: &str = "__disprove_libc_";
 /// What libclang is shown in place of `__atomic_`.
 pub const ATOMIC_PREFIX: &str = "__disprove_atomic_";
 
@@ -22,7 +22,7 @@ pub struct Entry {
     /// `u` updates bytes, `?` may be anything.
     roles: &'static str,
     pub does: Does,
-    pub model: Model,
+    pub meaning: Meaning,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,7 +41,7 @@ pub enum Does {
 
 /// What a proof takes a call to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Model {
+pub enum Meaning {
     /// There is no proof if it can be called.
     None,
     Written,
@@ -60,94 +60,94 @@ pub enum Model {
 
 use Does::{Allocate, End, FailAssertion, LeaveSandbox, NothingElse, ReadStandardInput};
 
-const TABLE: &[(&str, &str, Does, Model)] = &[
-    ("malloc", "-", Allocate, Model::Malloc),
-    ("calloc", "-", Allocate, Model::Calloc),
-    ("realloc", "f-", Allocate, Model::Written),
-    ("reallocarray", "f-", Allocate, Model::None),
-    ("aligned_alloc", "-", Allocate, Model::None),
-    ("strdup", "s", Allocate, Model::Written),
-    ("strndup", "n-", Allocate, Model::Written),
-    ("free", "f", NothingElse, Model::Free),
-    ("memcpy memmove", "wr-", NothingElse, Model::Written),
-    ("memset", "w-", NothingElse, Model::Written),
-    ("bzero explicit_bzero fgets fread", "w-", NothingElse, Model::None),
-    ("memcmp", "rr-", NothingElse, Model::Written),
-    ("memchr", "r-", NothingElse, Model::Written),
-    ("memrchr fwrite", "r-", NothingElse, Model::None),
-    ("strlen strcmp puts", "s", NothingElse, Model::Written),
-    ("strchr strrchr", "s-", NothingElse, Model::Written),
-    ("strnlen", "n-", NothingElse, Model::Written),
-    ("strncmp", "nn-", NothingElse, Model::Written),
-    ("strcpy", "ws", NothingElse, Model::Written),
-    ("strncpy", "wn-", NothingElse, Model::Written),
-    ("strcat", "as", NothingElse, Model::Written),
-    ("strncat", "an-", NothingElse, Model::None),
-    ("strtok strtok_r", "as", NothingElse, Model::None),
-    ("strncasecmp", "nn-", NothingElse, Model::None),
-    ("strcasecmp strcoll strstr strcasestr strspn strcspn strpbrk", "s", NothingElse, Model::None),
-    ("atoi atol atoll atof perror getenv vprintf", "s", NothingElse, Model::None),
+const TABLE: &[(&str, &str, Does, Meaning)] = &[
+    ("malloc", "-", Allocate, Meaning::Malloc),
+    ("calloc", "-", Allocate, Meaning::Calloc),
+    ("realloc", "f-", Allocate, Meaning::Written),
+    ("reallocarray", "f-", Allocate, Meaning::None),
+    ("aligned_alloc", "-", Allocate, Meaning::None),
+    ("strdup", "s", Allocate, Meaning::Written),
+    ("strndup", "n-", Allocate, Meaning::Written),
+    ("free", "f", NothingElse, Meaning::Free),
+    ("memcpy memmove", "wr-", NothingElse, Meaning::Written),
+    ("memset", "w-", NothingElse, Meaning::Written),
+    ("bzero explicit_bzero fgets fread", "w-", NothingElse, Meaning::None),
+    ("memcmp", "rr-", NothingElse, Meaning::Written),
+    ("memchr", "r-", NothingElse, Meaning::Written),
+    ("memrchr fwrite", "r-", NothingElse, Meaning::None),
+    ("strlen strcmp puts", "s", NothingElse, Meaning::Written),
+    ("strchr strrchr", "s-", NothingElse, Meaning::Written),
+    ("strnlen", "n-", NothingElse, Meaning::Written),
+    ("strncmp", "nn-", NothingElse, Meaning::Written),
+    ("strcpy", "ws", NothingElse, Meaning::Written),
+    ("strncpy", "wn-", NothingElse, Meaning::Written),
+    ("strcat", "as", NothingElse, Meaning::Written),
+    ("strncat", "an-", NothingElse, Meaning::None),
+    ("strtok strtok_r", "as", NothingElse, Meaning::None),
+    ("strncasecmp", "nn-", NothingElse, Meaning::None),
+    ("strcasecmp strcoll strstr strcasestr strspn strcspn strpbrk", "s", NothingElse, Meaning::None),
+    ("atoi atol atoll atof perror getenv vprintf", "s", NothingElse, Meaning::None),
     (
         "strtol strtoul strtoll strtoull strtod strtof strtold strtoimax strtoumax fputs",
         "s-",
         NothingElse,
-        Model::None,
+        Meaning::None,
     ),
-    ("printf", "s", NothingElse, Model::Print { streams: 0 }),
-    ("fprintf fflush", "-s", NothingElse, Model::Print { streams: 1 }),
-    ("vfprintf", "-s", NothingElse, Model::None),
-    ("stpcpy sprintf vsprintf", "ws", NothingElse, Model::None),
-    ("snprintf vsnprintf strftime", "w-s", NothingElse, Model::None),
-    ("sscanf", "ssw", NothingElse, Model::None),
-    ("scanf", "-w", ReadStandardInput, Model::None),
-    ("getchar getchar_unlocked vscanf stdin", "-", ReadStandardInput, Model::None),
-    ("gets", "w", ReadStandardInput, Model::None),
-    ("read recv", "-w-", NothingElse, Model::None),
-    ("write send", "-r-", NothingElse, Model::None),
+    ("printf", "s", NothingElse, Meaning::Print { streams: 0 }),
+    ("fprintf fflush", "-s", NothingElse, Meaning::Print { streams: 1 }),
+    ("vfprintf", "-s", NothingElse, Meaning::None),
+    ("stpcpy sprintf vsprintf", "ws", NothingElse, Meaning::None),
+    ("snprintf vsnprintf strftime", "w-s", NothingElse, Meaning::None),
+    ("sscanf", "ssw", NothingElse, Meaning::None),
+    ("scanf", "-w", ReadStandardInput, Meaning::None),
+    ("getchar getchar_unlocked vscanf stdin", "-", ReadStandardInput, Meaning::None),
+    ("gets", "w", ReadStandardInput, Meaning::None),
+    ("read recv", "-w-", NothingElse, Meaning::None),
+    ("write send", "-r-", NothingElse, Meaning::None),
     (
         "fopen freopen open creat opendir stat lstat access remove unlink mkdir",
         "p-",
         LeaveSandbox,
-        Model::None,
+        Meaning::None,
     ),
-    ("chdir chmod realpath dlopen", "p-", LeaveSandbox, Model::None),
-    ("rename", "p", LeaveSandbox, Model::None),
-    ("openat", "-p-", LeaveSandbox, Model::None),
-    ("system popen", "s", LeaveSandbox, Model::None),
-    ("mkstemp", "a", LeaveSandbox, Model::None),
-    ("sem_open shm_open", "s-", LeaveSandbox, Model::None),
-    ("tmpfile socket fork vfork kill raise epoll_create epoll_create1", "-", LeaveSandbox, Model::None),
-    ("socketpair getaddrinfo ioctl syscall select", "?", LeaveSandbox, Model::None),
+    ("chdir chmod realpath dlopen", "p-", LeaveSandbox, Meaning::None),
+    ("rename", "p", LeaveSandbox, Meaning::None),
+    ("openat", "-p-", LeaveSandbox, Meaning::None),
+    ("system popen", "s", LeaveSandbox, Meaning::None),
+    ("mkstemp", "a", LeaveSandbox, Meaning::None),
+    ("sem_open shm_open", "s-", LeaveSandbox, Meaning::None),
+    ("tmpfile socket fork vfork kill raise epoll_create epoll_create1", "-", LeaveSandbox, Meaning::None),
+    ("socketpair getaddrinfo ioctl syscall select", "?", LeaveSandbox, Meaning::None),
     (
         "isalnum isalpha isblank iscntrl isdigit isgraph islower isprint ispunct isspace",
         "-",
         NothingElse,
-        Model::Written,
+        Meaning::Written,
     ),
-    ("isupper isxdigit tolower toupper putchar abs labs llabs", "-", NothingElse, Model::Written),
-    ("bswap16 bswap32 bswap64 popcount popcountl popcountll", "-", NothingElse, Model::Written),
-    ("fabs fabsf inf inff huge_val huge_valf isnan isinf_sign isfinite", "-", NothingElse, Model::Written),
-    ("__fpclassify __fpclassifyf __isnan __isnanf", "-", NothingElse, Model::Written),
-    ("__disprove_atomic_load", "rw-", NothingElse, Model::None),
-    ("__disprove_atomic_store", "wr-", NothingElse, Model::None),
-    ("__disprove_atomic_exchange", "urw-", NothingElse, Model::None),
-    ("__disprove_atomic_compare_exchange", "uur-", NothingElse, Model::None),
-    ("__disprove_atomic_fetch_add __disprove_atomic_fetch_sub", "u-", NothingElse, Model::None),
+    ("isupper isxdigit tolower toupper putchar abs labs llabs", "-", NothingElse, Meaning::Written),
+    ("bswap16 bswap32 bswap64 popcount popcountl popcountll", "-", NothingElse, Meaning::Written),
+    ("fabs fabsf inf inff huge_val huge_valf isnan isinf_sign isfinite", "-", NothingElse, Meaning::Written),
+    ("__fpclassify __fpclassifyf __isnan __isnanf", "-", NothingElse, Meaning::Written),
+    ("__disprove_atomic_load", "rw-", NothingElse, Meaning::None),
+    ("__disprove_atomic_store", "wr-", NothingElse, Meaning::None),
+    ("__disprove_atomic_exchange", "urw-", NothingElse, Meaning::None),
+    ("__disprove_atomic_compare_exchange", "uur-", NothingElse, Meaning::None),
+    ("__disprove_atomic_fetch_add __disprove_atomic_fetch_sub", "u-", NothingElse, Meaning::None),
     (
         "__disprove_atomic_fetch_and __disprove_atomic_fetch_or __disprove_atomic_fetch_xor",
         "u-",
         NothingElse,
-        Model::None,
+        Meaning::None,
     ),
-    ("expect", "-", NothingElse, Model::FirstArgument),
-    ("abort exit _exit _Exit", "-", End, Model::Exit),
-    ("quick_exit", "-", End, Model::None),
-    ("__assert_fail __assert_rtn __assert", "-", FailAssertion, Model::AssertFail),
+    ("expect", "-", NothingElse, Meaning::FirstArgument),
+    ("abort exit _exit _Exit", "-", End, Meaning::Exit),
+    ("quick_exit", "-", End, Meaning::None),
+    ("__assert_fail __assert_rtn __assert", "-", FailAssertion, Meaning::AssertFail),
 ];
 
 pub fn entries() -> impl Iterator<Item = Entry> {
-    TABLE.iter().flat_map(|&(names, roles, does, model)| {
-        names.split(' ').map(move |name| Entry { name, roles, does, model })
+    TABLE.iter().flat_map(|&(names, roles, does, meaning)| {
+        names.split(' ').map(move |name| Entry { name, roles, does, meaning })
     })
 }
 

@@ -7,7 +7,7 @@ use super::pointers::{Level, Trace};
 use super::written::{Bits, Root, Written};
 use super::{PointerUse, Summaries, Summary};
 use crate::source::assertions::guard;
-use crate::source::libc::Model;
+use crate::source::libc::Meaning;
 use crate::source::translation::Function;
 use crate::source::typed::{Binary, Expr, ExprKind, Initialiser, Node, Stmt, StmtKind, Unary, VariableId};
 
@@ -249,7 +249,7 @@ impl<'a> Follower<'a, '_> {
                         .function
                         .home
                         .library_call(whole)
-                        .is_some_and(|entry| entry.model == Model::FirstArgument) =>
+                        .is_some_and(|entry| entry.meaning == Meaning::FirstArgument) =>
             {
                 self.branch(&arguments[0])
             }

@@ -1,5 +1,5 @@
 /* The C library, as far as a proof may use it. It is lowered like the user's code, with the same checks, and is not
-   preprocessed. Each model allows all that C allows. */
+   preprocessed. Each body allows all that C allows. */
 
 typedef __typeof__(sizeof 0) size;
 
