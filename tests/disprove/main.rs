@@ -14,6 +14,7 @@ mod cache;
 mod cases;
 mod faults;
 mod inputs;
+mod layering;
 mod limits;
 mod machine;
 mod model;
