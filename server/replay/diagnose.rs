@@ -7,7 +7,7 @@ use super::exchange::{Ending, MachineFrame, Reply};
 use super::finding::Failure;
 use super::observe::{self, Stopped};
 use super::session::Session;
-use super::{FailureKind, Finding, Frame, ReplayError, Severity, memory_fault};
+use super::{Cause, FailureKind, Finding, Frame, Miss, ReplayError, Severity, memory_fault};
 use crate::harness::program::{Program, user_function};
 use crate::harness::sites::Role;
 use crate::harness::tape::{Draw, Tape};
@@ -26,7 +26,7 @@ const PROGRAM_IMAGE: std::ops::Range<u64> = 0x40_0000..0x1000_0000;
 
 pub enum Diagnosis {
     Found(Finding),
-    Dismissed(String),
+    Dismissed(Miss),
 }
 
 /// The frames that are in the user's code, innermost first. Their columns are those of the preprocessed text.
@@ -48,7 +48,8 @@ pub fn diagnose(
     session: &Session,
     reply: &Reply,
 ) -> Result<Diagnosis, ReplayError> {
-    let dismissed = |reason: &str| Ok(Diagnosis::Dismissed(reason.to_owned()));
+    let dismissed =
+        |reason: &str| Ok(Diagnosis::Dismissed(Miss { cause: Cause::Stopped, words: reason.to_owned() }));
     let executable = session.executable();
     let (info, memory, text) = (executable.debug_info()?, session.memory(), session.exchange.text()?);
     let profile = program.target.profile;
@@ -118,7 +119,8 @@ pub fn diagnose(
     if profile.follows_annotations
         && (is_silenced(&program.file_text(&top.location.file), top.location.line) || silenced_function())
     {
-        return dismissed("it failed on a line that a `disprove: ignore` comment silences");
+        let words = "it failed on a line that a `disprove: ignore` comment silences".into();
+        return Ok(Diagnosis::Dismissed(Miss { cause: Cause::Silenced, words }));
     }
     if reply.ending == Ending::BadIndex {
         message = describe_index(program, &mut top.location, reply.operand, &text).unwrap_or(message);

@@ -65,8 +65,16 @@ pub enum Replayed {
 #[derive(Debug, thiserror::Error)]
 #[error("{words}")]
 pub struct Miss {
-    pub has_returned: bool,
+    pub cause: Cause,
     pub words: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    Returned,
+    /// It did fail, where the user does not want to hear of it.
+    Silenced,
+    Stopped,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -179,10 +187,7 @@ impl Replayer {
             let drawn = session.exchange.draws(reply.map_or(0, |reply| reply.drawn))?;
             let whole = match self.judge(unit, &session, reply)? {
                 Diagnosis::Found(finding) => finding,
-                Diagnosis::Dismissed(words) if findings.is_empty() => {
-                    let has_returned = reply.is_some_and(|reply| reply.ending == Ending::Returned);
-                    return Ok(Replayed::Missed(Miss { has_returned, words }));
-                }
+                Diagnosis::Dismissed(miss) if findings.is_empty() => return Ok(Replayed::Missed(miss)),
                 Diagnosis::Dismissed(_) => break,
             };
             let (finding, needed) = self.smallest(unit, &mut session, whole, deadline).await;
@@ -211,7 +216,11 @@ impl Replayer {
             Some(reply) if reply.ending.is_failure() => {
                 diagnose::diagnose(&self.program, unit, session, &reply)
             }
-            _ => account::ending(session, reply.as_ref()).map(Diagnosis::Dismissed),
+            _ => {
+                let has_returned = reply.is_some_and(|reply| reply.ending == Ending::Returned);
+                let cause = if has_returned { Cause::Returned } else { Cause::Stopped };
+                Ok(Diagnosis::Dismissed(Miss { cause, words: account::ending(session, reply.as_ref())? }))
+            }
         }
     }
 

@@ -8,7 +8,7 @@ use crate::harness::tape::Tape;
 use crate::proof::checker::{Checker, Verdicts};
 use crate::proof::{Line, Obstacle};
 use crate::reason::{Code, Reason};
-use crate::replay::{FailureKind, Replayed, Severity};
+use crate::replay::{Cause, FailureKind, Replayed, Severity};
 use crate::tools::cbmc::{NoAnswer, Query};
 use crate::tools::process::Limits;
 
@@ -95,6 +95,11 @@ impl<'a> Traces<'a> {
                 let may_hide = findings.iter().any(|finding| is_arithmetic(finding.kind));
                 job.tell_failures(findings);
                 return Ok(may_hide);
+            }
+            Ok(Replayed::Missed(miss)) if miss.cause == Cause::Silenced => {
+                *tries = MOST_TRIES;
+                job.tell(Outcome::unknown(Reason::new(Code::PossibleFailure, miss)));
+                return Ok(true);
             }
             Ok(Replayed::Missed(miss)) => Reason::new(Code::PossibleFailure, miss),
             Err(error) => {

@@ -14,7 +14,7 @@ use crate::harness::tape::{Kind, MOST_VALUES, Tape};
 use crate::project::settings::BranchName;
 use crate::reason::{Code, Reason};
 use crate::replay::{
-    Batch, CUT_SHORT, Ending, Miss, Mode, ReplayError, Replayed, Reply, Request, Session, Severity,
+    Batch, CUT_SHORT, Cause, Ending, Miss, Mode, ReplayError, Replayed, Reply, Request, Session, Severity,
 };
 use crate::tools::wording::counted;
 use corpus::{Corpus, Entry};
@@ -158,7 +158,7 @@ impl<'a> Searcher<'a> {
             self.replay(Tape::default()).await?;
         }
         self.job.tell(match (&self.last_miss, self.legal_runs) {
-            (Some(miss), 0) if !miss.has_returned => incomplete(miss),
+            (Some(miss), 0) if miss.cause != Cause::Returned => incomplete(miss),
             (None, 0) => incomplete("its run did not reach its end"),
             _ => Outcome::bounded("no failure in its one run, which takes no input"),
         });
@@ -249,7 +249,7 @@ impl<'a> Searcher<'a> {
         for resumed in 1.. {
             busy += start.elapsed();
             let Some(reply) = next else {
-                self.last_miss = Some(Miss { has_returned: false, words: CUT_SHORT.into() });
+                self.last_miss = Some(Miss { cause: Cause::Stopped, words: CUT_SHORT.into() });
                 self.pace.record(level, busy, None);
                 self.runs += 1;
                 break;

@@ -13,7 +13,7 @@ use crate::harness::tape::Tape;
 use crate::project::model_settings::ModelSettings;
 use crate::project::settings::BranchName;
 use crate::reason::{Code, Reason};
-use crate::replay::{Miss, Replayed, Severity};
+use crate::replay::{Cause, Miss, Replayed, Severity};
 use crate::source::translation::Location;
 
 pub struct Counterexamples(pub ModelSettings);
@@ -60,7 +60,7 @@ impl Counterexamples {
         if job.replayer.account(unit, &zeros, None, job.deadline).await?.values_drawn == 0 {
             return match replay(job, &zeros).await? {
                 Tried::Missed(what) => {
-                    let code = if what.has_returned { Code::Bound } else { Code::NoCompleteRun };
+                    let code = if what.cause == Cause::Returned { Code::Bound } else { Code::NoCompleteRun };
                     Err(Reason::new(code, format!("it takes no input, so it was just run: {what}")))
                 }
                 Tried::Error | Tried::Hint(_) => Ok(()),
