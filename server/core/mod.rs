@@ -9,6 +9,8 @@ pub mod print;
 mod risk;
 mod scalar;
 mod sources;
+#[cfg(test)]
+mod tests;
 mod types;
 
 pub use expr::{Expr, Kind, Memory, Place, Step};

@@ -125,7 +125,10 @@ impl Lowered {
             let typed = crate::source::clang::read_now(text, &lines, flags);
             Source { typed, lines, overflow_wraps: flags::has(flags, "-fwrapv"), drops_asserts: false }
         };
-        let sources = Arc::new(Sources::link(vec![read(text), read(libc::BODIES)]));
+        Self::of_sources(Sources::link(vec![read(text), read(libc::BODIES)]).into(), entry, checks_safety)
+    }
+
+    pub fn of_sources(sources: Arc<Sources>, entry: &str, checks_safety: bool) -> Self {
         let rules = Rules {
             checks_safety,
             purpose: Purpose::Proof,

@@ -1,19 +1,20 @@
 //! A route to a proof for loops that never end: Frama-C's Eva bounds every value of the core, and raises no alarm.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::checker::Checker;
 use super::{Line, Lowered, Obstacle, Proof, Refused, Subject};
-use crate::core::{Core, Kind, Memory, Purpose, Scalar, Stmt, Type, print, statements};
+use crate::core::{Core, FunctionId, Kind, Memory, Purpose, Scalar, Stmt, Type, print, statements};
 use crate::replay::Replayer;
 use crate::tools::cbmc::Query;
 use crate::tools::frama_c::FramaC;
+use crate::tools::process::Limits;
 
 pub async fn prove(subject: &Subject<'_>, frama_c: &Path, replayer: &Replayer) -> Result<Proof, Refused> {
     let lowered = subject.lower(subject.sources().await.map_err(Obstacle::from)?, Purpose::Proof);
     lowered.obstacle.clone().map_or(Ok(()), Err)?;
-    unseen(&lowered.core).map_or(Ok(()), |what| Err(Obstacle::Values(what)))?;
-    raises_no_alarm(subject, &lowered, frama_c).await?;
+    raises_no_alarm(&lowered.core, frama_c, subject.program.scratch(), subject.limits).await?;
     let checker = Checker::new(subject, lowered).await.map_err(Obstacle::from)?;
     cbmc_agrees(subject, &checker).await?;
     let route = "Frama-C's value analysis, with no alarm".to_owned();
@@ -40,12 +41,32 @@ fn unseen(core: &Core) -> Option<&'static str> {
     });
     in_expression
         .or(core.narrows_pointers().then_some("an access that runs from one field or row into the next"))
+        .or(recurses(core).then_some("the values in a recursion"))
 }
 
-async fn raises_no_alarm(subject: &Subject<'_>, lowered: &Lowered, path: &Path) -> Result<(), Obstacle> {
-    let (scratch, is_32_bit) = (subject.program.scratch(), lowered.core.pointer_bits == 32);
-    let frama_c = FramaC { path, entry: "main", is_32_bit, scratch, limits: subject.limits };
-    match frama_c.doubt([&print::plain(&lowered.core), include_str!("values.c")]).await {
+/// Takes out each function that calls none of those that are left. What stays can reach a cycle.
+fn recurses(core: &Core) -> bool {
+    let mut left: BTreeSet<FunctionId> = (0..core.functions.len()).collect();
+    loop {
+        let calls_on = |one: &Stmt| matches!(one, Stmt::Call { function, .. } if left.contains(function));
+        let stays = |&id: &FunctionId| statements(&core.functions[id].body).any(calls_on);
+        let next: BTreeSet<FunctionId> = left.iter().copied().filter(stays).collect();
+        if next == left {
+            return !left.is_empty();
+        }
+        left = next;
+    }
+}
+
+pub async fn raises_no_alarm(
+    core: &Core,
+    path: &Path,
+    scratch: &Path,
+    limits: Limits,
+) -> Result<(), Obstacle> {
+    unseen(core).map_or(Ok(()), |what| Err(Obstacle::Values(what)))?;
+    let frama_c = FramaC { path, entry: "main", is_32_bit: core.pointer_bits == 32, scratch, limits };
+    match frama_c.doubt([&print::plain(core), include_str!("values.c")]).await {
         Ok(None) => Ok(()),
         Ok(Some(doubt)) => Err(Obstacle::Alarm(doubt)),
         Err(reason) => Err(Obstacle::Tool(reason.into())),
