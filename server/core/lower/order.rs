@@ -37,9 +37,13 @@ enum Doubt {
     Dropped(Effects),
 }
 
-/// By the variable that stands for the condition of each one's check.
 #[derive(Default)]
-pub(super) struct Doubts(HashMap<Var, Doubt>);
+pub(super) struct Doubts {
+    /// By the variable that stands for the condition of each one's check.
+    all: HashMap<Var, Doubt>,
+    /// The user's code may reach an object as another type, so types do not tell two accesses apart.
+    pub mixes_types: bool,
+}
 
 /// Operands whose order is open, as they are lowered.
 pub(super) struct Group {
@@ -116,7 +120,7 @@ impl Lowering<'_> {
     fn doubt(&mut self, start: usize, doubt: Doubt) {
         if self.wants(&Gap::Order.into()) {
             let marker = self.new_variable("", Type::BOOL, None);
-            self.doubts.0.insert(marker, doubt);
+            self.doubts.all.insert(marker, doubt);
             self.frame
                 .code
                 .insert(start, Stmt::Check(self.whole(marker).load(), Gap::Order.into(), self.here()));
@@ -140,7 +144,7 @@ impl Access {
         Self { variable: place.root(), field, bytes }
     }
 
-    fn may_overlap(&self, other: &Self, core: &Core) -> bool {
+    fn may_overlap(&self, other: &Self, core: &Core, mixes_types: bool) -> bool {
         fn may_agree<T: PartialEq>(one: &Option<T>, other: &Option<T>) -> bool {
             one.is_none() || other.is_none() || one == other
         }
@@ -149,7 +153,10 @@ impl Access {
             (Some(var), None) | (None, Some(var)) => core.variables[var].is_addressed,
             (None, None) => true,
         };
-        in_one_object && may_agree(&self.field, &other.field) && may_agree(&self.bytes, &other.bytes)
+        let in_one_struct =
+            matches!((&self.field, &other.field), (Some((one, _)), Some((other, _))) if one == other);
+        let types_agree = may_agree(&self.field, &other.field) && may_agree(&self.bytes, &other.bytes);
+        in_one_object && (types_agree || (mixes_types && !in_one_struct))
     }
 }
 
@@ -202,9 +209,9 @@ impl Effects {
         all
     }
 
-    fn disturbs(&self, other: &Self, core: &Core) -> bool {
+    fn disturbs(&self, other: &Self, core: &Core, mixes_types: bool) -> bool {
         let touched = || other.reads.iter().chain(&other.writes);
-        self.writes.iter().any(|write| touched().any(|access| write.may_overlap(access, core)))
+        self.writes.iter().any(|write| touched().any(|access| write.may_overlap(access, core, mixes_types)))
             || (self.may_jump
                 && (other.may_fail || other.may_end || other.may_jump || other.changes_anything(core)))
     }
@@ -245,7 +252,7 @@ fn summaries(core: &Core) -> Vec<Effects> {
 }
 
 impl Doubt {
-    fn gap(&self, summaries: &[Effects], core: &Core) -> Option<Gap> {
+    fn gap(&self, summaries: &[Effects], core: &Core, mixes_types: bool) -> Option<Gap> {
         let (direct, stored) = match self {
             Self::Dropped(effects) => {
                 let effects = effects.with_calls(summaries);
@@ -256,12 +263,12 @@ impl Doubt {
         };
         // A call is over before its value is stored, but the `i++` of `i = i++` need not be.
         let mut writes = direct.iter().flat_map(|operand| &operand.writes);
-        let is_written_twice =
-            writes.any(|write| stored.as_ref().is_some_and(|stored| stored.may_overlap(write, core)));
+        let is_written_twice = writes
+            .any(|write| stored.as_ref().is_some_and(|stored| stored.may_overlap(write, core, mixes_types)));
         let (mut earlier, mut gap) = (Effects::default(), is_written_twice.then_some(Gap::Order));
         for operand in direct.iter().map(|operand| operand.with_calls(summaries)) {
-            if earlier.disturbs(&operand, core)
-                || operand.disturbs(&earlier, core)
+            if earlier.disturbs(&operand, core, mixes_types)
+                || operand.disturbs(&earlier, core, mixes_types)
                 || (earlier.may_end && operand.may_fail)
             {
                 return Some(Gap::Order);
@@ -277,11 +284,15 @@ impl Doubt {
 impl Doubts {
     /// Makes each doubt a check that fails, or takes it out.
     pub fn settle(self, core: &mut Core) {
-        if self.0.is_empty() {
+        if self.all.is_empty() {
             return;
         }
         let summaries = summaries(core);
-        let gaps = self.0.iter().map(|(marker, doubt)| (*marker, doubt.gap(&summaries, core))).collect();
+        let gaps = self
+            .all
+            .iter()
+            .map(|(marker, doubt)| (*marker, doubt.gap(&summaries, core, self.mixes_types)))
+            .collect();
         core.functions.iter_mut().for_each(|function| replace(&mut function.body, &gaps));
     }
 }

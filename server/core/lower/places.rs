@@ -52,6 +52,8 @@ impl Lowering<'_> {
             ExprKind::Literal(id, value) => self.compound_literal(*id, value)?.into(),
             ExprKind::Member(whole, position) => {
                 let place = self.place(whole)?;
+                // One member may give a pointer that another took, or an address that another shares.
+                self.doubts.mixes_types |= matches!(place.of(), Type::Record(record) if record.is_union);
                 self.member(&place, self.type_of(whole), *position)?
             }
             ExprKind::Deref(pointer) => {

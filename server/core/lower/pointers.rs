@@ -3,6 +3,7 @@
 use super::arithmetic::{compared, comparison};
 use super::{Lowered, Lowering};
 use crate::core::{Expr, Gap, Kind, Memory, Op, Scalar, Type};
+use crate::source::libc::{self, Does};
 use crate::source::typed::{self, Binary, ExprKind};
 use crate::source::types::{self as c, NumberClass};
 
@@ -12,6 +13,8 @@ impl Lowering<'_> {
             let to = self.core_type(to)?;
             return self.operand(operand).and_then(|value| self.convert(value, &to));
         };
+        self.doubts.mixes_types |=
+            self.changes_pointee(operand, pointee) && self.sources.is_users(self.here());
         let is_offset =
             |start: &typed::Expr| self.is_address_sized(operand) && self.as_address(start).is_some();
         match &operand.kind {
@@ -32,6 +35,21 @@ impl Lowering<'_> {
             _ => self
                 .operand(self.as_address(operand).unwrap_or(operand))
                 .and_then(|value| self.convert(value, &Type::Pointer)),
+        }
+    }
+
+    /// Whether the conversion may give a pointer to an object that is also used as another type.
+    fn changes_pointee(&mut self, operand: &typed::Expr, to: &c::Type) -> bool {
+        let library = operand.callee().and_then(|id| libc::find(&self.typed()[id].name));
+        let is_new = library.is_some_and(|entry| entry.does == Does::Allocate);
+        if is_new || to.is_void() || matches!(operand.unconverted().kind, ExprKind::Integer(..)) {
+            return false;
+        }
+        match self.type_of(operand).pointee().map(|from| (self.core_type(from).ok(), self.core_type(to).ok()))
+        {
+            Some((Some(Type::Scalar(from)), Some(Type::Scalar(to)))) => from.bits() != to.bits(),
+            Some((from, to)) => from != to,
+            None => true,
         }
     }
 
