@@ -160,3 +160,9 @@ fn a_large_variable_of_another_file_is_declined_with_32_bit_pointers() {
         &["unsupported"],
     );
 }
+
+#[test]
+fn a_constant_literal_keeps_its_value() {
+    let source = "static const int *const parts = (const int[]){2, 3};\nint f(void) { return 6 / parts[1]; }";
+    assert_eq!(check(source, &BY_CBMC)[0]["verdict"], "proved");
+}

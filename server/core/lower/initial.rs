@@ -91,7 +91,12 @@ impl<'a> Lowering<'a> {
             (self.core_type(written)?, (!self.frame.is_prologue).then_some(self.frame.function));
         let var = self.new_variable("", of, owner);
         self.frame.scope.extend(owner.map(|_| var));
-        self.initialise(var, written, value)?;
+        // At file scope it is a static, which an earlier call can have changed through a pointer.
+        let has_changed = self.frame.is_prologue && !self.rules.starts_fresh && !written.is_const();
+        match has_changed && self.rules.purpose == Purpose::Proof {
+            true => self.emit(Stmt::Forget(var)),
+            false => self.initialise(var, written, value)?,
+        }
         self.protect(var, written, Mutability::Literal);
         Ok(self.whole(var))
     }

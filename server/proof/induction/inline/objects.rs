@@ -333,6 +333,10 @@ impl Inliner<'_> {
         let length = self.snapshot(&bytes.binary(Op::Div, &size)).cast(self.core.index);
         self.code.push(Instruction::Allocation(self.at));
         let slot = self.object("", element, vec![length.clone()])?;
+        let has_truth = self.variables[slot.variables()].iter().any(|part| part.scalar == Scalar::Bool);
+        if has_truth && !is_zeroed && self.core.checks_memory {
+            return self.decline("a `_Bool` from `malloc`, which may hold any byte");
+        }
         slot.variables()
             .for_each(|var| self.step(if is_zeroed { Step::Zero(var) } else { Step::Forget(var) }));
         let target =
