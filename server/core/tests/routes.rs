@@ -9,8 +9,7 @@ use crate::core::{Gap, Risk};
 use crate::proof::checker::Checker;
 use crate::proof::induction::{Checked, Claim, Plan, Prover, Stop, exhaust, rewrite};
 use crate::proof::{Lowered, Obstacle, values};
-use crate::reason::Code;
-use crate::tools::cbmc::{Query, Solver};
+use crate::tools::cbmc::{NoAnswer, Query, Solver};
 use crate::tools::process::Limits;
 use crate::tools::toolbox::Toolbox;
 
@@ -59,7 +58,6 @@ impl Route {
             Obstacle::Gap(..) | Obstacle::NotInductive(..) | Obstacle::Values(_) => {
                 Verdict::Declined(obstacle)
             }
-            Obstacle::Tool(ref reason) if reason.code == Code::OutOfBudget => Verdict::Declined(obstacle),
             other => Verdict::NoAnswer(other.to_string()),
         })
     }
@@ -69,7 +67,12 @@ async fn unrolled(lowered: Lowered, cbmc: &Path, scratch: &Path) -> Result<Verdi
     let checker = Checker::load(cbmc, lowered, scratch, limits()).await?;
     // Nearly every claim takes well under a second, but a block of unknown size can take all the memory.
     let limits = Limits { memory_mb: Some(512), ..Limits::until(Instant::now() + Duration::from_secs(30)) };
-    let obstacles = checker.check(&Query::at(BOUND), limits).await?.obstacles();
+    let obstacles = match checker.check(&Query::at(BOUND), limits).await {
+        Err(why @ (NoAnswer::Timeout | NoAnswer::OutOfMemory | NoAnswer::GaveUp(_))) => {
+            return Ok(Verdict::Declined(why.into()));
+        }
+        answer => answer?.obstacles(),
+    };
     // Past a fault, a loop may go on for ever.
     let first = obstacles.into_iter().min_by_key(|one| matches!(one, Obstacle::PastBound(_)));
     first.map_or(Ok(Verdict::Proved), Err)

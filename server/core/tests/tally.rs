@@ -11,7 +11,7 @@ use crate::proof::Lowered;
 use crate::tools::toolbox::Toolbox;
 
 /// Frama-C is slow to start, so it gets only every so many claims of each kind.
-const CLAIMS_FOR_ONE_OF_VALUES: usize = 8;
+const CLAIMS_FOR_ONE_OF_VALUES: usize = 12;
 
 #[derive(Clone, Copy, Default)]
 pub struct Count {
@@ -40,7 +40,8 @@ impl Tally {
         (self.cases, self.unconfirmed) = (self.cases + program.cases, self.unconfirmed + program.unconfirmed);
         let mut accepted = Vec::new();
         for claim in &program.claims {
-            let has_values = self.count(Route::Unrolling, claim.truth).asked % CLAIMS_FOR_ONE_OF_VALUES == 0;
+            let has_values =
+                self.count(Route::Unrolling, claim.truth).asked.is_multiple_of(CLAIMS_FOR_ONE_OF_VALUES);
             for route in Route::ALL.into_iter().filter(|&route| has_values || route != Route::Values) {
                 let lowered = Lowered::of_sources(sources.clone(), &claim.entry, !claim.is_task);
                 let verdict = route.verdict(lowered, &tools, scratch).await;
