@@ -29,6 +29,8 @@ pub enum Command {
     Check(Box<CheckArguments>),
     /// Show how each function's input is built, and its harness. No code is run
     Plan(PlanArguments),
+    /// Write the first draft of a driver: C that calls a function as its callers would
+    Driver(DriverArguments),
     /// Run the language server, on standard input and output
     Lsp {
         /// Some editors pass this. It changes nothing.
@@ -48,6 +50,17 @@ pub struct PlanArguments {
     /// Show only this function (may repeat)
     #[arg(long = "function", value_name = "NAME")]
     pub functions: Vec<String>,
+    /// Flags for the compiler, such as -Iinclude -DBOARD=2
+    #[arg(last = true, value_name = "COMPILER FLAGS")]
+    pub flags: Vec<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct DriverArguments {
+    /// A .c or .h file
+    pub file: PathBuf,
+    /// The function to drive
+    pub function: String,
     /// Flags for the compiler, such as -Iinclude -DBOARD=2
     #[arg(last = true, value_name = "COMPILER FLAGS")]
     pub flags: Vec<String>,

@@ -163,7 +163,12 @@ impl Run {
                     self.cannot_run.fetch_or(matches!(error, CheckError::CannotRun(_)), Ordering::Relaxed);
                     LoadError::new(path, error.to_string().replace(&*path.to_string_lossy(), &name))
                 })?;
-        let mut notes = [&checked.program.target.notes[..], &checked.program.notes].concat();
+        let mut notes = [&checked.program.target.notes[..], &checked.program.notes, &checked.notes].concat();
+        for other in &checked.other_builds {
+            let further: Vec<_> =
+                other.target.notes.iter().chain(&other.notes).filter(|it| !notes.contains(it)).collect();
+            notes.extend(further.into_iter().cloned());
+        }
         if !std::fs::read(source).is_ok_and(|now| *now == *text) {
             notes.push(
                 "the file was changed or removed during the check. These results are for its old text".into(),
@@ -193,16 +198,17 @@ fn likely_units(target: &Target) -> usize {
 
 /// Returns a note on each test.
 async fn write_tests(checked: &Checked, settings: &Settings) -> Vec<String> {
-    let path = test_file::path_for(&checked.program.target.path);
     let mut notes = Vec::new();
     for finding in distinct(&checked.results) {
+        let program = checked.program_of(finding);
+        let path = test_file::path_for(&program.target);
         let add = async || {
             let read = || {
                 let text = path.exists().then(|| std::fs::read_to_string(&path)).transpose();
                 text.map_err(|error| described(LoadError::unreadable(&path, &error)))
             };
             let existing = read()?;
-            let addition = test_file::add(&checked.program, finding, existing.as_deref(), settings).await;
+            let addition = test_file::add(program, finding, existing.as_deref(), settings).await;
             let addition = addition.map_err(|error| error.to_string())?;
             if addition.change == Change::AlreadyThere {
                 return Ok(format!("{} already has the test {}", shown(&path), addition.name));

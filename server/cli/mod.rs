@@ -3,6 +3,7 @@
 mod arguments;
 mod check;
 mod doctor;
+mod driver;
 mod files;
 mod model_flags;
 mod output;
@@ -75,6 +76,7 @@ async fn execute(command: Command) -> ExitCode {
             status
         }
         Command::Plan(arguments) => plan::run(arguments).await,
+        Command::Driver(arguments) => driver::run(arguments).await,
         Command::Lsp { .. } => crate::lsp::serve().await,
     }
 }

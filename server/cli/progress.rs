@@ -38,7 +38,7 @@ impl Progress {
                     *functions = program.units.iter().map(|it| it.function.clone()).collect()
                 }
                 Event::Result { result, is_final: true } => functions.retain(|name| *name != result.function),
-                Event::Result { .. } | Event::AwaitsModel(_) => {}
+                Event::PlannedAnother(_) | Event::Result { .. } | Event::AwaitsModel(_) => {}
             }
         });
     }

@@ -11,7 +11,7 @@ use super::prepare::Request;
 use super::program::Program;
 use super::sites::{MOST_SITES, Sites};
 use super::unit::Unit;
-use super::{emit, layout};
+use super::{drivers, emit, layout};
 use crate::source::comments::Clause;
 use crate::source::libc::{self, Does};
 use crate::source::preprocess::line_marker;
@@ -53,7 +53,9 @@ pub fn assemble(program: &mut Program, request: Request<'_>) {
     ending += &(definitions + &generated(1) + &linked_preconditions(program));
 
     let new_library = || Library {
+        target,
         source,
+        makers: drivers::makers(target, source),
         summaries: Summaries::new(graph),
         graph,
         public: entries::public(target, source, &program.linked),
@@ -82,9 +84,11 @@ pub fn assemble(program: &mut Program, request: Request<'_>) {
                     planned.callbacks.iter().map(|callback| callback.for_harness.as_str()).collect();
                 unit.harness +=
                     &emit::harness(&unit.harness_name(), &planned.plan, &program.contracts, source);
+                edits.extend(drivers::watch(&mut unit, function, target));
                 ending += &generated(LINES_FOR_EACH_UNIT.saturating_mul(index as u32 + 1));
                 ending += &unit.harness;
                 describe(&mut unit, planned, program, &environment);
+                drivers::describe(&mut unit, program);
                 if !request.settings.malloc_may_fail
                     && libc::any_does(graph.undefined(&unit.reaches), Does::Allocate)
                 {
@@ -97,7 +101,7 @@ pub fn assemble(program: &mut Program, request: Request<'_>) {
     }
     drop(library);
     program.text = with_primitives(&apply_edits(&source.text, edits), &ending);
-    program.notes = notes(program, &units);
+    program.notes = [notes(program, &units), drivers::notes(program)].concat();
     program.supplied = environment.definitions.iter().map(|definition| definition.supplied()).collect();
     (program.units, program.sites) = (units, sites);
     (program.untyped, program.stubs) = (environment.untyped, environment.stubs);
@@ -187,7 +191,7 @@ fn plan<'a>(
 
 fn describe(unit: &mut Unit, planned: Planned, program: &Program, environment: &Environment) {
     let (source, graph) = (&program.source, &program.graph);
-    let contract = program.contracts.get(&unit.function);
+    let contract = program.contracts.get(&planned.plan.entry.function);
     let Planned { plan, limitations, .. } = planned;
     unit.reaches = graph.reach(plan.calls().filter_map(|call| graph.find(&call.function)));
     let stubs =

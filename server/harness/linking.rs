@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::program::Linked;
+use crate::project::parts_of;
 use crate::project::target::Target;
 use crate::source::clang::ReadError;
 use crate::source::comments::Clause;
@@ -81,7 +82,9 @@ pub async fn link(
     if !wanted.is_empty() {
         let others = target.neighbours.iter().filter(|neighbour| neighbour.path != target.path);
         candidates.extend(others.filter_map(|neighbour| {
-            Some((neighbour, std::fs::read(&neighbour.path).ok()?, None::<(Translation, Vec<Clause>)>))
+            let text = std::fs::read(&neighbour.path).ok()?;
+            let parts = parts_of(&neighbour.path, &text, &neighbour.flags);
+            Some((neighbour, text, parts, None::<(Translation, Vec<Clause>)>))
         }));
     }
     while let Some(name) = wanted.pop().filter(|_| linked.len() < MOST_LINKED) {
@@ -95,8 +98,10 @@ pub async fn link(
         )) else {
             continue;
         };
-        for (neighbour, text, read) in candidates.iter_mut().filter(|(_, text, _)| definition.is_match(text))
-        {
+        for (neighbour, text, parts, read) in candidates.iter_mut().filter(|(_, text, ..)| !text.is_empty()) {
+            if !definition.is_match(text) && !parts.iter().any(|part| definition.is_match(&part.text)) {
+                continue;
+            }
             if read.is_none() {
                 let flags = [&neighbour.flags[..], &["-Dmain=__disprove_other_main".into()]].concat();
                 *read = match front.read(&neighbour.path, text, &flags, true).await {

@@ -3,6 +3,8 @@
 mod assemble;
 pub mod contracts;
 mod decode;
+mod draft;
+mod drivers;
 mod emit;
 mod environment;
 pub mod fingerprint;
@@ -15,11 +17,14 @@ pub mod program;
 pub mod scenario;
 pub mod sites;
 mod supplied;
+mod surroundings;
 pub mod tape;
 pub mod unit;
 
 pub use assemble::{GENERATED_FILE, unit_of_error};
 pub use decode::{Term, decode};
+pub use draft::drafts;
+pub use drivers::DRIVES;
 pub use linking::exports;
 pub use plan::LONGEST;
 pub use planner::entries::is_verifier_helper;

@@ -10,13 +10,14 @@ use super::assemble::assemble;
 use super::contracts::contracts;
 use super::linking;
 use super::program::Program;
+use super::surroundings::surround;
 use crate::project::settings::Settings;
 use crate::project::target::Target;
-use crate::project::{is_header, is_preprocessed, without_byte_order_mark};
+use crate::project::{as_part, is_header, is_preprocessed, without_byte_order_mark};
 use crate::source::clang::Reader;
 use crate::source::graph::Graph;
 use crate::source::preprocess::{Front, SourceError};
-use crate::tools::cc::Compiler;
+use crate::tools::cc::{CompileError, Compiler};
 use crate::tools::process::Limits;
 use crate::tools::scratch::Scratch;
 
@@ -32,24 +33,36 @@ pub struct Request<'a> {
     pub limits: Limits,
 }
 
-pub async fn prepare(mut target: Target, request: Request<'_>) -> Result<Program, SourceError> {
+pub async fn prepare(target: Target, request: Request<'_>) -> Result<Program, SourceError> {
+    let prepared = prepare_as_it_is(target.clone(), request).await;
+    // What does not compile by itself may be a part of a unity build.
+    if let Err(SourceError::Compile(CompileError::Rejected(_))) = prepared
+        && let Some(part) = as_part(&target, usize::MAX)
+    {
+        return prepare_as_it_is(part, request).await;
+    }
+    prepared
+}
+
+async fn prepare_as_it_is(mut target: Target, request: Request<'_>) -> Result<Program, SourceError> {
     let scratch = Scratch::new()?;
     // The library loads while the compiler preprocesses.
     let reader = Reader::start(request.libclang, scratch.path(), request.limits)?;
-    let front = Front {
-        compiler: request.compiler,
-        reader: &reader,
-        scratch: scratch.path(),
-        limits: request.limits,
-    };
     let profile = target.profile;
     if !profile.follows_line_markers {
         target.text = without_line_markers(&target.text).into();
     }
     target.flags.extend(implementation_switches(&target));
-    let (source, clauses) = front
-        .read(&target.path, &with_own_lines(&target), &target.flags, profile.follows_annotations)
-        .await?;
+    let front = Front {
+        compiler: request.compiler,
+        reader: &reader,
+        scratch: scratch.path(),
+        target: &target,
+        limits: request.limits,
+    };
+    let whole = surround(&target, &with_own_lines(&target), scratch.path())?;
+    let (source, clauses) =
+        front.read(&whole.path, &whole.text, &whole.flags, profile.follows_annotations).await?;
     let linked = linking::link(front, &target, &source).await?;
     drop(reader);
     let (mut contracts, strays) =
@@ -84,13 +97,11 @@ pub async fn prepared(code: &str, flags: &[&str], neighbours: &[&str]) -> Progra
     let settings = Settings::default();
     let tools = crate::tools::toolbox::Toolbox::find(&settings.tools);
     let neighbour = |name: &&str| Neighbour { path: Path::new("/project").join(name), flags: Vec::new() };
+    let profile = crate::project::profile::Profile::ORDINARY;
     let target = Target {
-        path: "/project/code.c".into(),
-        text: code.as_bytes().into(),
-        profile: crate::project::profile::Profile::ORDINARY,
         flags: flags.iter().map(|flag| flag.to_string()).collect(),
         neighbours: neighbours.iter().map(neighbour).collect(),
-        notes: Vec::new(),
+        ..Target::alone("/project/code.c".into(), code.as_bytes().into(), profile)
     };
     let limits = Limits::until(std::time::Instant::now() + std::time::Duration::from_secs(120));
     let (compiler, libclang) = (tools.cc.as_ref().unwrap(), tools.libclang.as_deref());

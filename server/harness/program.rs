@@ -145,10 +145,10 @@ impl Program {
 
     /// The checked file as it was read, or another as it is now.
     pub fn file_text(&self, file: &Path) -> Cow<'_, [u8]> {
-        if file == self.target.path {
-            Cow::Borrowed(&self.target.text)
-        } else {
-            std::fs::read(file).unwrap_or_default().into()
+        match self.target.text_of(file) {
+            Some(text) if file == self.target.path => Cow::Borrowed(text),
+            Some(text) => text.to_vec().into(),
+            None => std::fs::read(file).unwrap_or_default().into(),
         }
     }
 

@@ -30,6 +30,8 @@ pub struct Unit {
     pub invents_state: bool,
     /// It stores a number in an object untested, so callers answer for it, and a failure in its own lines is only a hint.
     pub trusts_arguments: bool,
+    /// The function of the user's that its harness calls in its place.
+    pub driver: Option<String>,
     /// The C of its harness, which is also in the program's text.
     pub harness: String,
     pub(super) plan: Option<Plan>,
@@ -65,6 +67,7 @@ impl Unit {
             reaches: Reach::default(),
             invents_state: false,
             trusts_arguments: false,
+            driver: None,
             harness: String::new(),
             plan: None,
             promises: Vec::new(),

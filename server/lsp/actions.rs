@@ -10,11 +10,11 @@ use tower_lsp::lsp_types::{
 
 use super::anchor::Anchor;
 use super::commands::{self, Subject};
-use super::diagnostics;
 use super::session::Session;
 use super::state::{Failure, State};
 use super::text::Text;
 use super::trial::{self, Outcome};
+use super::{diagnostics, drivers};
 use crate::tools::wording::counted;
 
 /// Block comments are C in every standard.
@@ -42,6 +42,7 @@ pub fn in_range(session: &Session, state: &State, path: &Path, range: Range) -> 
             actions[index].diagnostics.get_or_insert_default().push(diagnostic.clone());
         }
     }
+    actions.extend(drivers::actions(state, path, range));
     actions.into_iter().map(CodeActionOrCommand::CodeAction).collect()
 }
 

@@ -10,7 +10,7 @@ use tower_lsp::lsp_types::{Command, Url};
 use super::run::{self, Request};
 use super::session::Session;
 use super::state::{Failure, State};
-use super::{schedule, test_commands, workspace};
+use super::{drivers, schedule, test_commands, workspace};
 
 pub const CHECK_FUNCTION: &str = "disprove.checkFunction";
 pub const CHECK_FILE: &str = "disprove.checkFile";
@@ -19,8 +19,10 @@ pub const CANCEL: &str = "disprove.cancel";
 pub const ADD_TEST: &str = "disprove.addTest";
 pub const RUN_TEST: &str = "disprove.runTest";
 pub const DEBUG: &str = "disprove.debug";
+pub const WRITE_DRIVER: &str = "disprove.writeDriver";
 
-pub const ALL: [&str; 7] = [CHECK_FUNCTION, CHECK_FILE, CHECK_WORKSPACE, CANCEL, ADD_TEST, RUN_TEST, DEBUG];
+pub const ALL: [&str; 8] =
+    [CHECK_FUNCTION, CHECK_FILE, CHECK_WORKSPACE, CANCEL, ADD_TEST, RUN_TEST, DEBUG, WRITE_DRIVER];
 
 /// The one argument of a command: what it is about.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -117,6 +119,11 @@ pub async fn execute(
         })?,
         ADD_TEST => return test_commands::add(&session, &*failure()?).await.map(Some),
         DEBUG => return test_commands::build_for_debugger(&session, &*failure()?).await.map(Some),
+        WRITE_DRIVER => {
+            let path = subject.path(&session.state())?;
+            let function = subject.find_function(&session.state())?;
+            return drivers::write(&session, &path, &function).await.map(Some);
+        }
         RUN_TEST => {
             let path = subject.path(&session.state())?;
             return test_commands::run(&session, &path, subject.function.as_deref()).await.map(Some);

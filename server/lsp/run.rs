@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -18,7 +18,7 @@ use super::state::{Check, Failure, RunId, Running, Stage, State, Unit, file_path
 use super::trial::Trial;
 use crate::harness::program::Program;
 use crate::project::settings::{BranchName, Settings};
-use crate::project::{LoadError, is_generated_test, load_target};
+use crate::project::{LoadError, is_driver, is_generated_test, load_target};
 use crate::race::{self, CheckError, Event, Selection, UnitResult};
 use crate::replay::{Finding, ReplayError};
 use crate::source::translation::Location;
@@ -55,7 +55,7 @@ impl Request {
 
 /// A run of the whole file cancels all earlier ones. A run of one function only takes over that function.
 pub fn start(session: &Arc<Session>, state: &mut State, path: &Path, request: Request) {
-    if is_generated_test(path) {
+    if is_generated_test(path) || is_driver(path) {
         return;
     }
     state.last_run += 1;
@@ -76,7 +76,7 @@ pub fn start(session: &Arc<Session>, state: &mut State, path: &Path, request: Re
         spelled: spelled.unwrap_or_else(|| path.to_owned()),
         request,
         snapshots: Mutex::default(),
-        program: OnceLock::new(),
+        programs: Mutex::default(),
         turn: Mutex::default(),
     };
     check.runs.insert(id, Running { task: session.runs.spawn(run.complete()).abort_handle(), function });
@@ -90,7 +90,8 @@ struct Run {
     spelled: PathBuf,
     request: Request,
     snapshots: Mutex<HashMap<PathBuf, Arc<Snapshot>>>,
-    program: OnceLock<Arc<Program>>,
+    /// One for each build of the file.
+    programs: Mutex<Vec<Arc<Program>>>,
     /// Its place among the queued files that may run.
     turn: Mutex<Option<OwnedSemaphorePermit>>,
 }
@@ -139,15 +140,19 @@ impl Run {
         let selection = self.selection(&snapshot);
         let on_event = |event| match event {
             Event::Planned(program) => self.plan(program, &snapshot),
+            Event::PlannedAnother(program) => self.plan_another(program, &snapshot),
             Event::Result { result, is_final: true } => self.answer(*result, Stage::Finished),
             Event::Result { result, .. } => self.answer((*result).clone(), Stage::Racing(Some(result))),
             Event::AwaitsModel(result) => self.answer(*result, Stage::AwaitsModel),
         };
         match race::check(target, &selection, Arc::new(settings), &on_event).await {
             Ok(_) if self.request.function.is_some() => {}
-            Ok(_) => self.update(|check| {
-                check.finished_functions = snapshot.text.definitions.iter().map(|f| f.hash).collect();
-            }),
+            Ok(checked) => {
+                checked.notes.iter().for_each(|note| self.session.tell_once(MessageType::WARNING, note));
+                self.update(|check| {
+                    check.finished_functions = snapshot.text.definitions.iter().map(|f| f.hash).collect();
+                });
+            }
             // The compiler's own server has the details.
             Err(CheckError::DoesNotCompile(first_error)) => {
                 return Err(format!("the code does not compile yet ({first_error})"));
@@ -198,7 +203,13 @@ impl Run {
         Selection { only: self.request.function.iter().cloned().collect(), first }
     }
 
-    fn plan(&self, program: Arc<Program>, snapshot: &Snapshot) {
+    fn programs(&self) -> MutexGuard<'_, Vec<Arc<Program>>> {
+        self.programs.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Its units, and the files that it uses.
+    fn take_in(&self, program: &Arc<Program>) -> (Vec<Unit>, Vec<PathBuf>) {
+        self.programs().push(program.clone());
         program.notes.iter().for_each(|note| self.session.tell_once(MessageType::WARNING, note));
         let translations = program.linked.iter().map(|linked| &linked.translation).chain([&program.source]);
         let files = translations.flat_map(|translation| &translation.lines.files);
@@ -211,10 +222,25 @@ impl Run {
             failures: Vec::new(),
             stage: Stage::Racing(None),
         });
-        let planned: Vec<Unit> = planned.filter(|unit| self.request.is_about(unit)).collect();
+        (planned.filter(|unit| self.request.is_about(unit)).collect(), uses)
+    }
+
+    fn plan_another(&self, program: Arc<Program>, snapshot: &Snapshot) {
+        let (mut planned, uses) = self.take_in(&program);
+        let uncompiled = uncompiled_functions(&program, &snapshot.text);
+        self.update(|check| {
+            planned.retain(|unit| check.units.iter().all(|known| known.function != unit.function));
+            check.units.extend(planned);
+            check.units.sort_by_key(|unit| unit.name.saved_range.start);
+            check.uses.extend(uses);
+            check.uncompiled_functions.retain(|function| uncompiled.contains(function));
+        });
+    }
+
+    fn plan(&self, program: Arc<Program>, snapshot: &Snapshot) {
+        let (planned, uses) = self.take_in(&program);
         let program_hash = Some(hash_of_sources(&program));
         let (stubs, uncompiled) = (program.stubs.clone(), uncompiled_functions(&program, &snapshot.text));
-        _ = self.program.set(program);
         self.update(|check| {
             let mut earlier: HashMap<_, _> =
                 check.units.drain(..).map(|unit| (unit.function.clone(), unit)).collect();
@@ -248,12 +274,13 @@ impl Run {
         for warning in chat::take_warnings() {
             self.session.tell(MessageType::WARNING, warning);
         }
-        let Some(program) = self.program.get() else { return };
+        let programs = self.programs().clone();
         let entry = self.snapshot(&result.location.file).function_name(&result.location, &result.function);
         let expression =
             |location: &Location, kind| self.snapshot(&location.file).failing_expression(location, kind);
         let failure = |finding: &Finding| {
-            Arc::new(Failure {
+            let program = programs.iter().find(|program| program.target.build == finding.build)?;
+            Some(Arc::new(Failure {
                 finding: finding.clone(),
                 entry_name: result.function.clone(),
                 place: expression(&finding.location, Some(finding.kind)),
@@ -261,9 +288,9 @@ impl Run {
                 frames: finding.stack.iter().map(|frame| expression(&frame.location, None)).collect(),
                 program: program.clone(),
                 trial: Trial::default(),
-            })
+            }))
         };
-        let failures = result.findings.iter().map(failure).collect();
+        let failures = result.findings.iter().filter_map(failure).collect();
         self.update(|check| {
             let is_it = |unit: &&mut Unit| unit.function == result.function && unit.run == Some(self.id);
             if let Some(unit) = check.units.iter_mut().find(is_it) {

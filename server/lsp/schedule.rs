@@ -13,7 +13,7 @@ use super::run::{self, Request};
 use super::session::Session;
 use super::state::{State, file_path};
 use super::text::Text;
-use crate::project::{Overrides, is_header, read_text};
+use crate::project::{Overrides, driver_of, is_driver, is_header, read_text};
 
 /// Files that say how the others are compiled and checked.
 pub const PROJECT_FILES: [&str; 3] = ["disprove.toml", "compile_commands.json", "compile_flags.txt"];
@@ -112,14 +112,18 @@ fn check_later(session: &Arc<Session>, state: &mut State, paths: impl IntoIterat
 fn users_of(state: &State, changed: &Path) -> BTreeSet<PathBuf> {
     let users = state.checks.iter().filter(|(path, check)| {
         let uses_are_unknown = check.problem.is_some() || check.text_hash.is_none();
-        *path != changed && (check.uses.contains(changed) || is_header(changed) && uses_are_unknown)
+        let is_its_driver = is_driver(changed) && real_path(&driver_of(path)) == changed;
+        *path != changed
+            && (check.uses.contains(changed) || is_its_driver || is_header(changed) && uses_are_unknown)
     });
     users.map(|(path, _)| path.clone()).chain(lacking_what_is_in(state, changed)).collect()
 }
 
 /// The files that were checked with a stub for something which this source may define.
 fn lacking_what_is_in(state: &State, source: &Path) -> BTreeSet<PathBuf> {
-    let is_source = source.extension().is_some_and(|extension| extension == "c") && source.is_file();
+    let is_source = source.extension().is_some_and(|extension| extension == "c")
+        && source.is_file()
+        && !is_driver(source);
     let names = LazyCell::new(|| Text::new(&read_text(source).unwrap_or_default()).words_at_file_scope());
     let lacking = state.checks.iter().filter(|(path, check)| {
         is_source && *path != source && check.stubs.iter().any(|stub| names.contains(stub))

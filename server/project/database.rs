@@ -7,7 +7,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use serde::Deserialize;
 
 use super::flags::{self, Flags};
-use super::{LoadError, absolute, distance, read_text};
+use super::response::ResponseFiles;
+use super::{LoadError, absolute, distance, is_driver, is_source, read_text};
 
 #[derive(Deserialize)]
 struct Entry {
@@ -17,10 +18,11 @@ struct Entry {
     command: Option<String>,
 }
 
-/// The C sources of a compile database, each with its safe flags.
+/// The C sources of a compile database, each with the safe flags of every way in which it is built.
 #[derive(Debug)]
 pub struct Database {
-    pub sources: BTreeMap<PathBuf, Flags>,
+    pub sources: BTreeMap<PathBuf, Vec<Flags>>,
+    responses: ResponseFiles,
 }
 
 pub enum Described {
@@ -41,7 +43,7 @@ pub fn find(path: &Path) -> Result<Option<Described>, LoadError> {
         if file.is_file() {
             let text = read_text(&file)?;
             let lines = text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty());
-            let words: Vec<String> = lines.flat_map(flags::words_of).collect();
+            let words = ResponseFiles::default().expand(lines.flat_map(flags::words_of).collect(), folder);
             return Ok(Some(Described::Flags(flags::allowed(&words, folder))));
         }
     }
@@ -55,7 +57,9 @@ impl Database {
         let text = read_text(file)?;
         let hash = blake3::hash(text.as_bytes());
         let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, _, database)) = last.as_ref().filter(|last| last.0 == file && last.1 == hash) {
+        if let Some((_, _, database)) =
+            last.as_ref().filter(|last| last.0 == file && last.1 == hash && last.2.responses.are_unchanged())
+        {
             return Ok(database.clone());
         }
         let database =
@@ -67,11 +71,11 @@ impl Database {
     }
 
     fn parse(text: &str, folder: &Path) -> Result<Self, String> {
-        let mut sources = BTreeMap::new();
+        let (mut sources, mut responses) = (BTreeMap::<_, Vec<_>>::new(), ResponseFiles::default());
         for entry in serde_json::from_str::<Vec<Entry>>(text).map_err(|error| error.to_string())? {
             let directory = folder.join(entry.directory);
             let path = absolute(&directory.join(&entry.file));
-            if path.extension().is_none_or(|extension| extension != "c") {
+            if !is_source(&path) || is_driver(&path) {
                 continue;
             }
             let Some(words) = entry.arguments.or_else(|| shlex::split(&entry.command?)) else {
@@ -80,14 +84,17 @@ impl Database {
                     entry.file.display()
                 ));
             };
-            // A file that is built twice is checked as it is built first.
-            sources.entry(path).or_insert_with(|| flags::allowed(&words, &directory));
+            let flags = flags::allowed(&responses.expand(words, &directory), &directory);
+            let builds = sources.entry(path).or_default();
+            if !builds.contains(&flags) {
+                builds.push(flags);
+            }
         }
-        Ok(Self { sources })
+        Ok(Self { sources, responses })
     }
 
     /// The entry of this very file. The build may know it by another path, through a symbolic link.
-    pub fn entry(&self, path: &Path) -> Option<(&PathBuf, &Flags)> {
+    pub fn entry(&self, path: &Path) -> Option<(&PathBuf, &Vec<Flags>)> {
         self.sources.get_key_value(path).or_else(|| {
             let real = path.canonicalize().ok()?;
             let same_name =
@@ -100,6 +107,6 @@ impl Database {
     /// For a header or a new file: the flags of a source with the same stem, else of the nearest.
     pub fn borrowed_flags(&self, path: &Path) -> Option<&Flags> {
         let rank = |source: &Path| (source.file_stem() != path.file_stem(), distance(source, path));
-        self.sources.iter().min_by_key(|(source, _)| rank(source)).map(|(_, flags)| flags)
+        self.sources.iter().min_by_key(|(source, _)| rank(source)).and_then(|(_, builds)| builds.first())
     }
 }

@@ -4,17 +4,17 @@ use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use regex::bytes::Regex;
+use regex::bytes::{Captures, Regex};
 
 use super::overrides::PROJECT_FILE;
-use super::{TESTS_FOLDER, absolute, distance, flags, is_header, without_byte_order_mark};
+use super::{DRIVERS_FOLDER, TESTS_FOLDER, absolute, distance, flags, is_header, without_byte_order_mark};
 
 const MOST_LEVELS_UP: usize = 6;
 const MOST_ENTRIES: usize = 20_000;
 
 const SOURCE_FOLDERS: [&str; 4] = ["src", "source", "sources", "lib"];
 const INCLUDE_FOLDERS: [&str; 3] = ["include", "includes", "inc"];
-const NEVER_ENTERED: [&str; 4] = ["node_modules", "target", "CMakeFiles", TESTS_FOLDER];
+const NEVER_ENTERED: [&str; 5] = ["node_modules", "target", "CMakeFiles", TESTS_FOLDER, DRIVERS_FOLDER];
 
 /// Words in the name of a file or folder that is no part of the product.
 const SIDE_WORDS: &str = "test tests unittest unittests example examples demo demos sample samples bench \
@@ -164,17 +164,30 @@ impl<'a> Layout<'a> {
     }
 }
 
+static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?mR)^[ \t]*#[ \t]*include[ \t]*(["<])([^">\n]+)[">]?"#).expect("the pattern is valid")
+});
+
+fn included(found: &Captures<'_>) -> (PathBuf, bool) {
+    (String::from_utf8_lossy(&found[2]).into_owned().into(), &found[1] == b"\"")
+}
+
 /// The name in each `#include`, and whether it is in quotes.
-fn includes(text: &[u8]) -> Vec<(PathBuf, bool)> {
-    static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?mR)^[ \t]*#[ \t]*include[ \t]*(["<])([^">\n]+)"#).expect("the pattern is valid")
-    });
-    let name = |bytes| PathBuf::from(String::from_utf8_lossy(bytes).into_owned());
-    INCLUDE
-        .captures_iter(without_byte_order_mark(text))
-        .map(|found| found.extract().1)
-        .map(|[open, it]| (name(it), open == b"\""))
-        .collect()
+pub fn includes(text: &[u8]) -> Vec<(PathBuf, bool)> {
+    INCLUDE.captures_iter(without_byte_order_mark(text)).map(|found| included(&found)).collect()
+}
+
+/// Gives an `#include` another file, where `instead` has one for its name and C can spell that. No line moves.
+pub fn with_includes(text: &[u8], instead: impl Fn(&Path, bool) -> Option<PathBuf>) -> Vec<u8> {
+    let replaced = |found: &Captures<'_>| {
+        let (name, is_quoted) = included(found);
+        match instead(&name, is_quoted).as_deref().and_then(Path::to_str) {
+            Some(file) if !file.contains(['"', '\n', '\r']) => format!("#include \"{file}\"").into_bytes(),
+            Some(file) if !file.contains(['>', '\n', '\r']) => format!("#include <{file}>").into_bytes(),
+            _ => found[0].to_vec(),
+        }
+    };
+    INCLUDE.replace_all(text, replaced).into_owned()
 }
 
 fn is_system_header(name: &Path) -> bool {

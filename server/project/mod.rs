@@ -2,27 +2,38 @@
 
 mod database;
 pub mod flags;
+mod generated;
 mod layout;
 mod load;
 pub mod model_settings;
 pub mod overrides;
 pub mod profile;
+mod response;
 pub mod settings;
 pub mod target;
 pub mod task;
 #[cfg(test)]
 mod tests;
+mod unity;
 mod walk;
 
 use std::path::{Component, Path, PathBuf};
 
-pub use layout::root_of;
+pub use generated::advice_on_missing_header;
+pub use layout::{root_of, with_includes};
 pub use load::{MOST_SOURCE_BYTES, load_target, load_task};
 pub use overrides::{Overrides, load_settings};
+pub use unity::{as_part, parts_of};
 pub use walk::sources_under;
 
 /// The folder, beside a source, that holds its generated tests.
 pub const TESTS_FOLDER: &str = "disprove-tests";
+
+/// The folder, beside a source, that holds its driver.
+pub const DRIVERS_FOLDER: &str = "disprove-drivers";
+
+/// It is defined where a driver follows its source, and so not where an editor reads the driver alone.
+pub const DRIVER_MACRO: &str = "DISPROVE_DRIVER";
 
 /// The compile database of a kernel or a browser has hundreds of megabytes.
 const MOST_SETTINGS_BYTES: u64 = 1 << 30;
@@ -30,6 +41,26 @@ const MOST_SETTINGS_BYTES: u64 = 1 << 30;
 /// Such a file is neither checked nor linked.
 pub fn is_generated_test(path: &Path) -> bool {
     path.parent().is_some_and(|folder| folder.ends_with(TESTS_FOLDER))
+}
+
+/// Such a file is only ever compiled at the end of its source.
+pub fn is_driver(path: &Path) -> bool {
+    path.parent().is_some_and(|folder| folder.ends_with(DRIVERS_FOLDER))
+}
+
+/// `disprove-drivers/ring.c` beside `ring.c`, and `disprove-drivers/ring_h.c` beside `ring.h`.
+pub fn driver_of(source: &Path) -> PathBuf {
+    let mut name = source.file_stem().unwrap_or_default().to_owned();
+    if let Some(extension) = source.extension().filter(|extension| *extension != "c") {
+        name.push("_");
+        name.push(extension);
+    }
+    name.push(".c");
+    source.with_file_name(DRIVERS_FOLDER).join(name)
+}
+
+fn is_source(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "c")
 }
 
 pub fn is_header(path: &Path) -> bool {

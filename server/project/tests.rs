@@ -179,3 +179,47 @@ fn a_task_gives_its_source_and_data_model() {
     assert!(target.is_32_bit() && target.profile == Profile::TASK && target.path.ends_with("a.i"));
     assert!(with("CHECK( init(main()), LTL(G valid-free) )").unwrap_err().problem.contains("unreach-call"));
 }
+
+#[test]
+fn response_files_are_expanded_and_then_filtered() {
+    let database = r#"[{"directory": "$/build", "file": "$/a.c", "command": "cc @outer @absent -DLAST"}]"#;
+    let tree = Tree::of(&[
+        ("a.c", ""),
+        ("compile_commands.json", database),
+        ("build/outer", "-I\"../my include\"\r\n@inner -fplugin=x.so"),
+        ("build/inner", "-DA"),
+    ]);
+    assert_eq!(tree.flags("a.c"), "-I$/my include -DA -DLAST");
+    assert_eq!(
+        tree.load("a.c").unwrap().notes,
+        ["these compiler flags were left out: -fplugin=x.so @absent"]
+    );
+
+    std::fs::write(tree.0.path().join("build/inner"), "@inner @inner").unwrap();
+    assert_eq!(tree.flags("a.c"), "-I$/my include -DLAST");
+}
+
+#[test]
+fn each_build_links_the_neighbour_that_is_built_most_like_it() {
+    let entry =
+        |(file, flag)| format!(r#"{{"directory": "$", "file": "{file}", "arguments": ["cc", "{flag}"]}}"#);
+    let entries = [("a.c", "-DA"), ("a.c", "-DA"), ("a.c", "-DB"), ("b.c", "-DB"), ("b.c", "-DA")].map(entry);
+    let tree =
+        Tree::of(&[("a.c", ""), ("b.c", ""), ("compile_commands.json", &format!("[{}]", entries.join(",")))]);
+    let first = tree.load("a.c").unwrap();
+    let [second] = &first.other_builds[..] else { panic!("two builds") };
+    assert_eq!([&first, second].map(|build| build.neighbours[0].flags.join(" ")), ["-DA", "-DB"]);
+}
+
+#[test]
+fn a_driver_is_neither_walked_nor_linked() {
+    let tree = Tree::of(&[
+        ("LICENSE", ""),
+        ("src/a.c", ""),
+        ("src/b.c", ""),
+        ("src/disprove-drivers/b.c", "int x;"),
+    ]);
+    assert_eq!(tree.neighbours("src/a.c"), ["src/b.c"]);
+    assert_eq!(sources_under(tree.0.path()).count(), 2);
+    assert_eq!(*tree.load("src/b.c").unwrap().driver.unwrap().text, *b"int x;");
+}

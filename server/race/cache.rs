@@ -47,6 +47,8 @@ pub struct Recalled {
 
 pub struct Cache<'a> {
     program: &'a Program,
+    /// The file's path, and which of its builds this is.
+    name: PathBuf,
     store: Store,
     fingerprints: Fingerprints<'a>,
     whole_program: blake3::Hash,
@@ -73,14 +75,17 @@ impl<'a> Cache<'a> {
         let mut whole_program = blake3::Hasher::new();
         whole_program
             .update(context.as_bytes())
-            .update(format!("{:?}", program.target.flags).as_bytes())
+            .update(format!("{:?}", (&program.target.flags, &program.target.build)).as_bytes())
             .update(program.text.as_bytes());
         for source in program.translations() {
             whole_program.update(source.text.as_bytes());
             source.lines.user_files().for_each(|file| _ = whole_program.update(&program.file_text(file)));
         }
+        let mut name = program.target.path.clone();
+        name.as_mut_os_string().push(program.target.build_suffix());
         Some(Self {
             program,
+            name,
             store,
             fingerprints: Fingerprints::new(program, &context),
             whole_program: whole_program.finalize(),
@@ -95,14 +100,14 @@ impl<'a> Cache<'a> {
     }
 
     pub fn recall(&self, unit: &Unit) -> Recalled {
-        let seen = SEEN.get(&self.program.target.path).filter(|seen| seen.0 == self.whole_program);
+        let seen = SEEN.get(&self.name).filter(|seen| seen.0 == self.whole_program);
         if let Some(result) =
             seen.as_ref().and_then(|seen| seen.1.iter().find(|result| result.function == unit.function))
         {
             return Recalled { result: Some(result.clone()), ..Recalled::default() };
         }
         drop(seen);
-        let entry: Entry = self.store.read(&self.program.target.path, &unit.function).unwrap_or_default();
+        let entry: Entry = self.store.read(&self.name, &unit.function).unwrap_or_default();
         let mut recalled = Recalled { failing: entry.failing, corpus: entry.corpus, ..Recalled::default() };
         let Some(conclusion) = entry.conclusion.filter(|_| entry.fingerprint == self.fingerprints.of(unit))
         else {
@@ -124,8 +129,7 @@ impl<'a> Cache<'a> {
     pub fn remember(&self, unit: &Unit, result: &UnitResult, mut corpus: Vec<Tape>) {
         let UnitResult { conclusion, findings, .. } = result;
         if conclusion.verdict == Verdict::Violated {
-            let mut seen =
-                SEEN.entry(self.program.target.path.clone()).or_insert((self.whole_program, Vec::new()));
+            let mut seen = SEEN.entry(self.name.clone()).or_insert((self.whole_program, Vec::new()));
             if seen.0 != self.whole_program {
                 *seen = (self.whole_program, Vec::new());
             }
@@ -149,7 +153,7 @@ impl<'a> Cache<'a> {
             failing,
             corpus,
         };
-        self.store.write(&self.program.target.path, &unit.function, &entry);
+        self.store.write(&self.name, &unit.function, &entry);
     }
 }
 

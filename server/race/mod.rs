@@ -1,5 +1,6 @@
 //! Checks a file: schedules its units, and races the branches on each.
 
+mod builds;
 mod cache;
 mod outcomes;
 mod result;
@@ -9,6 +10,7 @@ mod tests;
 mod turns;
 mod unit_race;
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -23,7 +25,8 @@ use crate::harness::sites::MOST_SITES;
 use crate::harness::{Request, prepare, prepare_again, unit_of_error};
 use crate::project::settings::Settings;
 use crate::project::target::Target;
-use crate::replay::{ReplayError, Replayer};
+use crate::project::{advice_on_missing_header, driver_of};
+use crate::replay::{Finding, ReplayError, Replayer};
 use crate::source::clang::ReadError;
 use crate::source::preprocess::SourceError;
 use crate::tools::cc::CompileError;
@@ -50,6 +53,8 @@ pub struct Selection {
 pub enum Event {
     /// The file is understood, and these are its units.
     Planned(Arc<Program>),
+    /// The same for a further build of the file. Its functions are mostly those of the first.
+    PlannedAnother(Arc<Program>),
     /// The best answer so far for a unit. `is_final` marks the last one.
     Result { result: Box<UnitResult>, is_final: bool },
     /// The built-in branches have said all they can about a unit, and only a model may still better it.
@@ -59,8 +64,17 @@ pub enum Event {
 #[derive(Debug)]
 pub struct Checked {
     pub program: Arc<Program>,
-    /// One for each unit, in source order.
+    pub other_builds: Vec<Arc<Program>>,
+    /// About the builds that were not checked.
+    pub notes: Vec<String>,
+    /// One for each function, in source order.
     pub results: Vec<UnitResult>,
+}
+
+impl Checked {
+    pub fn program_of(&self, finding: &Finding) -> &Program {
+        self.other_builds.iter().find(|other| other.target.build == finding.build).unwrap_or(&self.program)
+    }
 }
 
 /// Why nothing in a file could be checked.
@@ -77,10 +91,19 @@ pub enum CheckError {
     Other(String),
 }
 
-impl From<SourceError> for CheckError {
-    fn from(error: SourceError) -> Self {
+impl CheckError {
+    fn not_compiled(message: String, source: &Path) -> Self {
+        let is_in_driver = message.starts_with(&format!("{}:", driver_of(source).display()));
+        let advice = advice_on_missing_header(source, &message).or(is_in_driver
+            .then(|| "That is the file's driver, which is compiled at its end. Mend it or remove it".into()));
+        Self::DoesNotCompile(
+            advice.into_iter().fold(message, |message, advice| format!("{message}. {advice}")),
+        )
+    }
+
+    fn of(error: SourceError, source: &Path) -> Self {
         match error {
-            SourceError::Compile(CompileError::Rejected(message)) => Self::DoesNotCompile(message),
+            SourceError::Compile(CompileError::Rejected(message)) => Self::not_compiled(message, source),
             SourceError::Read(error @ (ReadError::Missing | ReadError::Unusable(_))) => {
                 Self::CannotRun(error.to_string())
             }
@@ -108,7 +131,8 @@ fn request<'a>(
 
 /// What a check would race on. Nothing is built.
 pub async fn plan(target: Target, only: &[String], settings: &Settings) -> Result<Program, CheckError> {
-    Ok(prepare(target, request(only, settings, &Toolbox::find(&settings.tools))?).await?)
+    let (path, tools) = (target.path.clone(), Toolbox::find(&settings.tools));
+    prepare(target, request(only, settings, &tools)?).await.map_err(|error| CheckError::of(error, &path))
 }
 
 /// Dropping the future cancels the check and kills its children.
@@ -121,8 +145,26 @@ pub async fn check(
     let started = Instant::now();
     let tools = Arc::new(Toolbox::find(&settings.tools));
     let request = request(&selection.only, &settings, &tools)?;
+    let mut builds = builds::read(target, request).await?;
+    if builds.programs[0].target.build.is_none() {
+        return check_build(builds.programs.remove(0), selection, &settings, &tools, started, on_event).await;
+    }
+    let tally = builds::Tally::new(on_event);
+    let hear = |event| tally.hear(event);
+    let check = |program| check_build(program, selection, &settings, &tools, started, &hear);
+    builds::check_each(builds, &tally, check).await
+}
+
+async fn check_build(
+    mut prepared: Program,
+    selection: &Selection,
+    settings: &Arc<Settings>,
+    tools: &Arc<Toolbox>,
+    started: Instant,
+    on_event: &(dyn Fn(Event) + Send + Sync),
+) -> Result<Checked, CheckError> {
+    let request = request(&selection.only, settings, tools)?;
     let compiler = request.compiler;
-    let mut prepared = prepare(target, request).await?;
     // A unit whose harness does not compile is left out, and the rest start again.
     let mut left_out = Vec::new();
     loop {
@@ -139,19 +181,26 @@ pub async fn check(
             settings: settings.clone(),
             tools: tools.clone(),
             replayer: Arc::new(Replayer::new(program.clone(), compiler, settings.clone())),
-            contenders: contenders(&settings).into_iter().map(Arc::from).collect(),
+            contenders: contenders(settings).into_iter().map(Arc::from).collect(),
             slots: Semaphore::new(settings.jobs.max(1)),
-            cache: Cache::open(&program, &settings, &tools),
+            cache: Cache::open(&program, settings, tools),
             on_event,
         };
         let message = match race_all(&file, selection, started).await {
-            Ok(results) => return Ok(Checked { program: program.clone(), results }),
+            Ok(results) => {
+                return Ok(Checked {
+                    program: program.clone(),
+                    other_builds: Vec::new(),
+                    notes: Vec::new(),
+                    results,
+                });
+            }
             Err(ReplayError::DoesNotCompile(message)) => message,
             Err(error @ ReplayError::CannotRun(_)) => return Err(CheckError::CannotRun(error.to_string())),
             Err(error) => return Err(CheckError::Other(error.to_string())),
         };
         let unit = unit_of_error(&message).and_then(|index| program.units.get(index));
-        let Some(unit) = unit else { return Err(CheckError::DoesNotCompile(message)) };
+        let Some(unit) = unit else { return Err(CheckError::not_compiled(message, &program.target.path)) };
         let cause = message.split_once("error: ").map_or(message.as_str(), |(_, cause)| cause);
         if left_out.len() == MOST_LEFT_OUT {
             return Err(CheckError::Other(format!(
@@ -164,7 +213,8 @@ pub async fn check(
             unit.function.clone(),
             format!("could not be given a harness ({cause}). Write a function that makes the call"),
         ));
-        prepared = prepare_again(&program, Request { left_out: &left_out, ..request })?;
+        prepared = prepare_again(&program, Request { left_out: &left_out, ..request })
+            .map_err(|error| CheckError::of(error, &program.target.path))?;
     }
 }
 

@@ -123,6 +123,7 @@ impl Outcomes {
                 (None, unit.skipped.iter().map(|why| Reason::new(Code::NoHarness, why)).collect())
             }
         };
+        let reasons = with_idle_driver(unit, verdict, reasons);
         let proof =
             self.proof.as_ref().filter(|_| verdict == Verdict::Proved).map(|(proof, _)| proof.clone());
         let notes = notes.iter().filter(|_| proof.is_some());
@@ -150,4 +151,16 @@ impl Outcomes {
             model: self.model,
         }
     }
+}
+
+/// A run under a driver is complete only if it called the function, so with none the driver comes under suspicion.
+fn with_idle_driver(unit: &Unit, verdict: Verdict, mut reasons: Vec<Reason>) -> Vec<Reason> {
+    if let Some(driver) = &unit.driver
+        && verdict == Verdict::Unknown
+        && reasons.iter().any(|reason| reason.code == Code::NoCompleteRun)
+    {
+        let words = format!("no run of {driver} called {} and returned. See what stops it", unit.function);
+        reasons.insert(0, Reason::new(Code::NoCompleteRun, words));
+    }
+    reasons
 }

@@ -160,12 +160,13 @@ pub fn diagnose(
         kind,
         severity: if doubt.is_some() { Severity::Hint } else { Severity::Error },
         location: stack[0].location.clone(),
-        message: message + &doubt.unwrap_or_default(),
+        message: message + &doubt.unwrap_or_default() + &program.target.build_remark(),
         stack,
         observed,
         arguments: decoded.terms,
         scenario: decoded.scenario,
         tape: Tape::of(&draws),
+        build: program.target.build.clone(),
     }))))
 }
 

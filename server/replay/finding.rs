@@ -5,6 +5,7 @@ use std::ops::Deref;
 use crate::harness::Term;
 use crate::harness::scenario::{Input, Scenario};
 use crate::harness::tape::Tape;
+use crate::project::target::BuildName;
 use crate::source::translation::Location;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize)]
@@ -64,6 +65,8 @@ pub struct Failure {
     /// The arguments of the last call that a `requires` could speak of.
     pub arguments: Vec<(String, Term)>,
     pub tape: Tape,
+    /// In which build of the file, when it has several.
+    pub build: Option<BuildName>,
 }
 
 /// A [`Failure`] that replay saw. Others can read it, and cannot make or change one.

@@ -1,6 +1,7 @@
 //! Results as text, JSON, SARIF and generated tests.
 
 pub mod baseline;
+pub mod driver_file;
 pub mod json;
 pub mod plan;
 pub mod sarif;

@@ -9,6 +9,7 @@ use super::clang::{ReadError, Reader};
 use super::comments::{self, Clause};
 use super::line_map::LineMap;
 use super::translation::{TooDeep, Translation};
+use crate::project::target::Target;
 use crate::project::{MOST_SOURCE_BYTES, is_preprocessed, without_byte_order_mark};
 use crate::tools::cc::{CompileError, Compiler};
 use crate::tools::cc_messages::broke_down;
@@ -37,6 +38,8 @@ pub struct Front<'a> {
     pub compiler: &'a Compiler,
     pub reader: &'a Reader,
     pub scratch: &'a Path,
+    /// Its snapshots are read in place of the files.
+    pub target: &'a Target,
     pub limits: Limits,
 }
 
@@ -112,7 +115,10 @@ impl Front<'_> {
         let (mut mapped, mut expanded, mut clauses) = expand(own.clone()).await?;
         let headers = mapped.0.user_files().filter(|file| with_contracts && *file != path);
         let in_headers: Vec<Clause> = headers
-            .flat_map(|header| comments::clauses(header, &std::fs::read(header).unwrap_or_default()))
+            .flat_map(|header| match self.target.text_of(header) {
+                Some(text) => comments::clauses(header, text),
+                None => comments::clauses(header, &std::fs::read(header).unwrap_or_default()),
+            })
             .collect();
         if !in_headers.is_empty() {
             (mapped, expanded, clauses) = expand([own, in_headers].concat()).await?;

@@ -10,8 +10,10 @@ mod bmc;
 
 mod scale;
 
+mod builds;
 mod cache;
 mod cases;
+mod drivers;
 mod faults;
 mod inputs;
 mod layering;

@@ -20,6 +20,9 @@ return {
     ["disprove.addTest"] = function(command, context)
       require("disprove.actions").add_test(context.bufnr, command.arguments[1])
     end,
+    ["disprove.writeDriver"] = function(command, context)
+      require("disprove.actions").write_driver(context.bufnr, command.arguments[1])
+    end,
     ["disprove.debug"] = function(command, context)
       require("disprove.actions").debug(context.bufnr, command.arguments[1])
     end,

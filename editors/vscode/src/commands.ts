@@ -14,7 +14,7 @@ export async function runCommand(server: Server, command: string, given: unknown
     if (command.startsWith("disprove.check") && subject.uri !== undefined) {
       await openDocument(subject.uri).then((document) => document.isDirty && document.save());
     }
-    if (command === "disprove.addTest") {
+    if (command === "disprove.addTest" || command === "disprove.writeDriver") {
       const { uri } = await server.execute<{ uri: string }>(command, subject);
       await (await openDocument(uri)).save();
     } else if (command === "disprove.debug") {

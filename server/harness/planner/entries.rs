@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::harness::drivers::{self, is_in_driver};
 use crate::harness::program::Linked;
 use crate::project::target::Target;
 use crate::project::{is_header, is_preprocessed};
@@ -18,8 +19,11 @@ pub fn belongs_to_file(target: &Target, function: Function<'_>) -> bool {
     let is_own_header = is_header(&file)
         && file.file_stem() == target.path.file_stem()
         && (function.is_inline || !function.is_static);
-    let is_in_own_text =
-        if is_preprocessed(&target.path) { !is_header(&file) } else { !lines.is_included(at) };
+    let is_in_own_text = if is_preprocessed(&target.path) {
+        !is_header(&file)
+    } else {
+        !lines.is_included(at) && target.includers.is_empty()
+    };
     !function.is_in_system_header() && (file == target.path || is_own_header || is_in_own_text)
 }
 
@@ -34,8 +38,13 @@ pub fn entries<'a>(target: &Target, source: &'a Translation, only: &[String]) ->
     let used: BTreeSet<&Named> = by_others.collect();
     let is_entry = |&function: &Function<'_>| match only {
         _ if target.profile.checks_only_main => function.name == "main",
-        [_, ..] => only.iter().any(|name| name == function.name) && belongs_to_file(target, function),
-        [] if is_verifier_helper(function.name) => false,
+        [_, ..] => {
+            only.iter().any(|name| name == function.name)
+                && (belongs_to_file(target, function) || drivers::is_entry(target, function))
+        }
+        [] if is_verifier_helper(function.name) || drivers::is_fuzzer_hook(function) => false,
+        [] if is_in_driver(target, function) => drivers::is_entry(target, function),
+        [] if drivers::driver(target, function).is_some() => belongs_to_file(target, function),
         [] => {
             is_public(target, function)
                 || (belongs_to_file(target, function) && !used.contains(&function.named()))
@@ -69,5 +78,12 @@ pub fn public<'a>(target: &Target, source: &'a Translation, linked: &'a [Linked]
             && source.signature(function.name).is_some()
             && source.function(function.name).is_none()
     });
-    source.functions().filter(|&function| is_public(target, function)).chain(others).collect()
+    // The other parts of a unity build stand where linked sources would.
+    let is_of_another_part = |function: Function<'_>| {
+        !target.includers.is_empty()
+            && !function.is_static
+            && !function.is_in_system_header()
+            && !is_in_driver(target, function)
+    };
+    source.functions().filter(|&it| is_public(target, it) || is_of_another_part(it)).chain(others).collect()
 }

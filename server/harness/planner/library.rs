@@ -7,17 +7,21 @@ use std::rc::Rc;
 
 use super::entries;
 use super::handles::{Handle, Makes};
+use crate::project::target::Target;
 use crate::source::graph::{Graph, Reach, Symbol};
 use crate::source::summary::{PointerUse, Summaries};
 use crate::source::translation::{Function, Translation};
 use crate::source::types::{Signature, Type};
 
 pub struct Library<'a> {
+    pub target: &'a Target,
     pub source: &'a Translation,
     pub summaries: Summaries<'a>,
     pub graph: &'a Graph,
     /// The functions that a user of the file may call.
     pub public: Vec<Function<'a>>,
+    /// The driver's constructors.
+    pub makers: Vec<Function<'a>>,
     pub nondeterministic: &'a BTreeSet<String>,
     pub known: Known<'a>,
 }

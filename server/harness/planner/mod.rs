@@ -1,6 +1,7 @@
 //! Decides what inputs are legal for a function. `docs/inputs.md` has the rules.
 
 mod arguments;
+mod drivers;
 pub mod entries;
 mod globals;
 mod handles;
@@ -11,6 +12,7 @@ mod shapes;
 
 use std::collections::BTreeSet;
 
+pub use drivers::makes_a_value;
 pub use library::Library;
 
 use super::plan::{Block, Call, Count, MOST_CALLS, Object, Plan, Shape, Slot};
@@ -82,16 +84,18 @@ pub fn plan<'a>(
         values: 0,
         nesting: 0,
     };
-    let reached = library.reaches(function);
-    let entry = planner.call(function, None)?;
+    let stated = planner.stated_calls(function)?;
+    let is_stated = stated.is_some();
+    let (mut set_up, entry) =
+        stated.map_or_else(|| planner.call(function, None).map(|it| (Vec::new(), it)), Ok)?;
+    let reached = library.reaches(library.source.function(&entry.function).unwrap_or(function));
     let reads_input = libc::any_does(library.graph.undefined(&reached), Does::ReadStandardInput);
     let standard_input = reads_input.then(|| planner.text("standard input", false, false));
     planner.is_entry = false;
     let mut steps = planner.methods(&entry);
-    let mut set_up = Vec::new();
     let is_whole_program =
         function.name == "main" || library.nondeterministic.iter().any(|name| reached.contains(name));
-    if !is_whole_program {
+    if !is_whole_program && !is_stated {
         planner.add_global_state(function, &mut set_up, &mut steps);
     }
     let steps = (!steps.is_empty()).then(|| {

@@ -13,7 +13,10 @@ const MOST_CONSTRUCTORS: usize = 12;
 
 impl<'a> Planner<'a, '_> {
     pub(super) fn is_constructed(&self, of_type: &Type) -> bool {
-        handle_of(of_type).is_some_and(|(handle, _)| !self.library.constructors(&handle).is_empty())
+        handle_of(of_type).is_some_and(|(handle, _)| {
+            !self.library.constructors(&handle).is_empty()
+                || !self.library.stated_constructors(&handle).is_empty()
+        })
     }
 
     /// The argument for a parameter that takes a constructed value. `None` when it takes no such value.
@@ -33,6 +36,9 @@ impl<'a> Planner<'a, '_> {
         let is_filled_in = library.makes(function, &handle).is_some()
             && (is_plain || constructors.iter().any(|(constructor, _)| constructor.name == function.name));
         let is_output = depth == 2 && !usage.reads_first;
+        let stated = library.stated_constructors(&handle);
+        let (is_plain, constructors) =
+            if stated.is_empty() { (is_plain, constructors) } else { (false, stated) };
         if is_array || is_filled_in || is_output || (depth == 0 && is_plain) || (depth == 2 && usage.indexed)
         {
             return Ok(None);

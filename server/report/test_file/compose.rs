@@ -8,7 +8,7 @@ use super::{TestError, path_for};
 use crate::harness::program::Program;
 use crate::harness::scenario::{Scenario, Supplied};
 use crate::project::target::Target;
-use crate::project::{flags, relative};
+use crate::project::{DRIVER_MACRO, flags, relative};
 use crate::replay::Finding;
 use crate::source::c_text::string_literal;
 use crate::source::syntax::{Edit, apply_edits};
@@ -47,7 +47,7 @@ impl<'a> Subject<'a> {
     }
 
     fn tests_folder(&self) -> PathBuf {
-        path_for(&self.target.path).parent().map(Path::to_owned).unwrap_or_default()
+        path_for(self.target).parent().map(Path::to_owned).unwrap_or_default()
     }
 
     fn include(&self, source: &Path) -> Result<String, TestError> {
@@ -163,7 +163,7 @@ pub fn file(subject: &Subject, case: &Case, linking: Linking) -> Result<String, 
             _ => command.push(flag.clone()),
         }
     }
-    let path = path_for(&target.path);
+    let path = path_for(target);
     command.push(argument(&path, &folder));
     if linking == Linking::OnCommandLine {
         command.extend(subject.linked.iter().map(|(path, _)| argument(path, &folder)));
@@ -182,7 +182,7 @@ pub fn file(subject: &Subject, case: &Case, linking: Linking) -> Result<String, 
         comment("Give a.out the name of a test to run only that one."),
         format!(
             "\n#undef NDEBUG\n{directives}{MAIN_RENAMED}\n{}#undef main\n\n",
-            subject.include(&target.path)?
+            subject.include(target.compiled_path())?
         ),
         format!("{}\n{}", include_str!("macro.c"), include_str!("runner.c")),
     ]
@@ -192,7 +192,7 @@ pub fn file(subject: &Subject, case: &Case, linking: Linking) -> Result<String, 
 
 /// What to insert into an existing file: the test, and whatever it needs that is not there yet.
 pub fn insertions(subject: &Subject, case: &Case, text: &str) -> Result<Vec<Edit>, TestError> {
-    let path = path_for(&subject.target.path);
+    let path = path_for(subject.target);
     let refuse = |why: &str| Err(TestError(format!("{} {why}", path.display())));
     match text.split_once(FORMAT_LABEL).and_then(|(_, rest)| rest.split(|c: char| !c.is_ascii_digit()).next())
     {
@@ -218,6 +218,16 @@ pub fn insertions(subject: &Subject, case: &Case, text: &str) -> Result<Vec<Edit
     }
     let end = text.find(RUNNER_MARK).map_or(text.len(), line_start);
     let after_source = text.find("#undef main").and_then(|at| Some(at + text[at..].find('\n')? + 1));
+    if let Some(driver) = &subject.target.driver
+        && !text.contains(subject.include(&driver.path)?.trim_end())
+    {
+        // It may call the source's `main`, which has its other name only so far.
+        let place = text.find("#undef main").map_or(end, line_start).min(end);
+        edits.push(Edit::insert(
+            place,
+            format!("#define {DRIVER_MACRO} 1\n{}", subject.include(&driver.path)?),
+        ));
+    }
     edits.push(Edit::insert(after_source.unwrap_or(end).min(end), sources));
 
     let lacking =

@@ -17,6 +17,7 @@ use compose::{Case, Linking, Subject};
 use crate::harness::program::Program;
 use crate::project::TESTS_FOLDER;
 use crate::project::settings::Settings;
+use crate::project::target::Target;
 use crate::replay::Finding;
 use crate::source::syntax::{Edit, apply_edits};
 
@@ -57,13 +58,15 @@ impl Change {
 
 /// Where the tests of a source go: `disprove-tests/month_test.c` beside `month.c`. A folder of their
 /// own keeps them out of a build that takes `*.c`.
-pub fn path_for(source: &Path) -> PathBuf {
+/// A file has one set of flags, so each build of a source has its own.
+pub fn path_for(target: &Target) -> PathBuf {
+    let source = &target.path;
     let mut name = source.file_stem().unwrap_or_default().to_owned();
     if let Some(extension) = source.extension().filter(|extension| *extension != "c") {
         name.push("_");
         name.push(extension);
     }
-    name.push("_test.c");
+    name.push(target.build_suffix() + "_test.c");
     source.with_file_name(TESTS_FOLDER).join(name)
 }
 
@@ -118,7 +121,7 @@ async fn add_case(
     existing: Option<&str>,
     settings: &Settings,
 ) -> Result<Addition, TestError> {
-    let (path, name) = (path_for(&subject.target.path), case.name());
+    let (path, name) = (path_for(subject.target), case.name());
     let Some(text) = existing.filter(|text| !text.trim().is_empty()) else {
         return Ok(Addition { path, name, change: new_file(subject, case, settings).await?, warning: None });
     };
@@ -142,7 +145,7 @@ async fn add_case(
 
 /// A file with this one test, which has been seen to fail.
 async fn new_file(subject: &Subject<'_>, case: &Case<'_>, settings: &Settings) -> Result<Change, TestError> {
-    let (path, scratch) = (path_for(&subject.target.path), command::scratch()?);
+    let (path, scratch) = (path_for(subject.target), command::scratch()?);
     let program = scratch.path().join("test");
     let mut text = compose::file(subject, case, Linking::Included)?;
     let mut built = build(&path, &text, &program, settings).await;

@@ -23,9 +23,8 @@ impl Bench {
         let folder = tempfile::Builder::new().prefix("it's a \"project\"").tempdir().unwrap();
         let path = folder.path().join(name);
         std::fs::write(&path, source).unwrap();
-        let (flags, neighbours, notes) = Default::default();
         let text = source.as_bytes().into();
-        let target = Target { path, text, profile: Profile::ORDINARY, flags, neighbours, notes };
+        let target = Target::alone(path, text, Profile::ORDINARY);
         Self { folder, target, linked: Vec::new(), supplied: Vec::new(), text: None }
     }
 
@@ -47,7 +46,7 @@ impl Bench {
 
     /// Saves the file and runs the command in its comment. Returns the first word of each line.
     fn outcomes(&self) -> Vec<String> {
-        let (path, text) = (path_for(&self.target.path), self.text.as_ref().unwrap());
+        let (path, text) = (path_for(&self.target), self.text.as_ref().unwrap());
         self.write(path.to_str().unwrap(), text);
         let command = text.lines().find_map(|line| line.strip_prefix("//   ")).unwrap();
         let output =

@@ -6,6 +6,7 @@ mod faults;
 mod features;
 mod neovim;
 mod preconditions;
+mod projects;
 mod soak;
 mod wording;
 mod workspace;

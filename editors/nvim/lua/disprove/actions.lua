@@ -37,15 +37,24 @@ function M.execute(buffer, command, subject, on_result)
   end, buffer)
 end
 
---- The server edits the test file's buffer, and we write it.
+--- The server edits the file's buffer, and we write it.
+---@param result { uri: string }
+local function save(result)
+  vim.api.nvim_buf_call(vim.uri_to_bufnr(result.uri), function()
+    vim.cmd("silent update")
+  end)
+end
+
 ---@param buffer integer
 ---@param subject disprove.Subject
 function M.add_test(buffer, subject)
-  M.execute(buffer, "disprove.addTest", subject, function(result)
-    vim.api.nvim_buf_call(vim.uri_to_bufnr(result.uri), function()
-      vim.cmd("silent update")
-    end)
-  end)
+  M.execute(buffer, "disprove.addTest", subject, save)
+end
+
+---@param buffer integer
+---@param subject disprove.Subject
+function M.write_driver(buffer, subject)
+  M.execute(buffer, "disprove.writeDriver", subject, save)
 end
 
 ---@param buffer integer

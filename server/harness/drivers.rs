@@ -1,0 +1,109 @@
+//! What a file's driver says: which functions it drives, and what a result then rests on. `docs/drivers.md` has the rules.
+
+use super::planner::entries::belongs_to_file;
+use super::planner::makes_a_value;
+use super::program::Program;
+use super::unit::Unit;
+use crate::project::DRIVERS_FOLDER;
+use crate::project::target::Target;
+use crate::source::syntax::Edit;
+use crate::source::translation::{Function, Translation};
+
+pub const DRIVES: &str = "drive_";
+pub const MAKES: &str = "make_";
+pub const FUZZ_TARGET: &str = "LLVMFuzzerTestOneInput";
+pub const FUZZ_SET_UP: &str = "LLVMFuzzerInitialize";
+
+pub fn is_in_driver(target: &Target, function: Function<'_>) -> bool {
+    let is_its_file = |path: &_| function.home.locate(function.name_range.start).file == *path;
+    target.driver.as_ref().is_some_and(|driver| is_its_file(&driver.path))
+}
+
+/// The function that stands in for this one's harness.
+pub fn driver<'a>(target: &Target, function: Function<'a>) -> Option<Function<'a>> {
+    target.driver.as_ref()?;
+    function.home.function(&format!("{DRIVES}{}", function.name)).filter(|&it| is_in_driver(target, it))
+}
+
+pub fn makers<'a>(target: &Target, source: &'a Translation) -> Vec<Function<'a>> {
+    source.functions().filter(|&function| is_maker(target, function)).collect()
+}
+
+fn is_maker(target: &Target, function: Function<'_>) -> bool {
+    function.name.starts_with(MAKES) && is_in_driver(target, function) && makes_a_value(function)
+}
+
+/// Whether a function of the driver is a unit itself. A fault in a maker would else only end runs quietly.
+pub fn is_entry(target: &Target, function: Function<'_>) -> bool {
+    is_maker(target, function) || (function.name == FUZZ_TARGET && is_in_driver(target, function))
+}
+
+/// libFuzzer calls these in its own way, and not on an input.
+pub fn is_fuzzer_hook(function: Function<'_>) -> bool {
+    function.name.starts_with("LLVMFuzzer")
+        && function.name != FUZZ_TARGET
+        && function.home.function(FUZZ_TARGET).is_some()
+}
+
+/// Makes a run count only if the driver got to its function, so that a driver which gives up early proves nothing.
+/// Returns the edit by which the function tells that.
+pub fn watch(unit: &mut Unit, function: Function<'_>, target: &Target) -> Option<Edit> {
+    unit.driver = Some(driver(target, function)?.name.to_owned());
+    let (flag, head) =
+        (format!("__disprove_entered_{}", unit.index), format!("void {}(void) {{\n", unit.harness_name()));
+    let (callbacks, body) = unit.harness.strip_suffix("}\n")?.split_once(&head)?;
+    unit.harness =
+        format!("{callbacks}int {flag};\n{head}{flag} = 0;\n{body}__disprove_assume({flag});\n}}\n");
+    Some(Edit::insert(function.body.range.start + 1, format!("{{ extern int {flag}; {flag} = 1; }}")))
+}
+
+/// Adds what the unit owes to the driver.
+pub fn describe(unit: &mut Unit, program: &Program) {
+    let (Some(file), Some(plan)) = (shown(&program.target), &unit.plan) else { return };
+    let own = program.graph.functions(&unit.reaches).filter(|&it| is_in_driver(&program.target, it));
+    let mut assumptions = Vec::new();
+    for Function { name, is_static, .. } in own.filter(|function| function.name != unit.function) {
+        if unit.driver.as_deref() == Some(name) {
+            assumptions.push(format!("it is called only as {name} in {file} calls it"));
+        } else if plan.calls().any(|call| call.function == name) {
+            assumptions.push(format!("its input comes from {name} in {file}"));
+        } else if unit.driver.is_none() && !is_static {
+            assumptions.push(format!("{name} is as {file} defines it"));
+        }
+    }
+    unit.assumptions.splice(..0, assumptions);
+    if unit.driver.is_some() {
+        // Induction would start from the function itself, with the driver's parameters.
+        (unit.any_length, unit.promises) = (None, Vec::new());
+        if program.contracts.get(&unit.function).is_some_and(|contract| contract.checks_result()) {
+            unit.caps.push("its `ensures` clauses are not checked under a driver".into());
+        }
+    }
+}
+
+fn shown(target: &Target) -> Option<String> {
+    Some(format!("{DRIVERS_FOLDER}/{}", target.driver.as_ref()?.path.file_name()?.display()))
+}
+
+/// About the driver's functions that are named as if they did something, and are never called.
+pub fn notes(program: &Program) -> Vec<String> {
+    let (target, source) = (&program.target, &*program.source);
+    let Some(file) = shown(target) else { return Vec::new() };
+    let is_called =
+        |function: &Function<'_>| source.uses.values().any(|used| used.contains(&function.named()));
+    let note = |function: Function<'_>| {
+        let name = function.name;
+        let why = match name.strip_prefix(DRIVES) {
+            Some(driven) if !source.function(driven).is_some_and(|it| belongs_to_file(target, it)) => {
+                format!("the checked file defines no function {driven}")
+            }
+            None if name.starts_with(MAKES) && !makes_a_value(function) => {
+                "it neither returns a struct or a handle, nor fills in one through its first parameter".into()
+            }
+            _ => return None,
+        };
+        let line = source.locate(function.name_range.start).line;
+        Some(format!("{file}:{line}: {name} is not used, since {why}"))
+    };
+    source.functions().filter(|it| is_in_driver(target, *it) && !is_called(it)).filter_map(note).collect()
+}

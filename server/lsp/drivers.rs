@@ -1,0 +1,73 @@
+//! The code action and the command that write the first draft of a driver.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+use tower_lsp::lsp_types::{CodeAction, CodeActionKind, MessageType, Range, TextEdit};
+
+use super::anchor::{Anchor, real_path};
+use super::commands::{Subject, WRITE_DRIVER};
+use super::own_files::{self, Contents};
+use super::session::Session;
+use super::state::{State, Unit, file_path};
+use super::text::Text;
+use crate::project::{driver_of, is_driver, is_preprocessed, load_target};
+use crate::race::Verdict;
+use crate::report::driver_file;
+
+const MOST_ACTIONS: usize = 3;
+
+/// For each function that has no proof, on its name and on each line where it fails.
+pub fn actions(state: &State, path: &Path, range: Range) -> Vec<CodeAction> {
+    let is_here = |anchor: &Anchor| {
+        anchor.path == path
+            && state
+                .locate(anchor)
+                .is_some_and(|it| (range.start.line..=range.end.line).contains(&it.range.start.line))
+    };
+    let is_offered = |unit: &&Unit| {
+        let is_open = unit.result.as_ref().is_some_and(|it| it.conclusion.verdict != Verdict::Proved);
+        let on_failure = unit.failures.iter().any(|failure| is_here(&failure.place));
+        !is_driver(&unit.name.path) && (on_failure || (is_open && is_here(&unit.name)))
+    };
+    let mut actions = Vec::new();
+    for (source, check) in state.checks.iter().filter(|(source, _)| !is_preprocessed(source)) {
+        for unit in check.units.iter().filter(is_offered) {
+            let title = format!("Write a driver for {}", unit.function);
+            let subject =
+                Subject { function: Some(unit.function.clone()), ..Subject::file(&state.uri_of(source)) };
+            let (command, kind) =
+                (Some(subject.command(&title, WRITE_DRIVER)), Some(CodeActionKind::QUICKFIX));
+            actions.push(CodeAction { title, command, kind, ..CodeAction::default() });
+        }
+    }
+    // Many functions can reach one failing line.
+    actions.truncate(MOST_ACTIONS);
+    actions
+}
+
+pub async fn write(session: &Session, source: &Path, function: &str) -> Result<Value, String> {
+    let _turn = session.adding_test.lock().await;
+    let source = file_path(&session.state().uri_of(source)).unwrap_or_else(|| source.to_owned());
+    let settings = session.settings_for(&source).map_err(|error| error.to_string())?;
+    let target = load_target(&source, None, &[]).map_err(|error| error.to_string())?;
+    let path = real_path(&driver_of(&source));
+    let before = Contents::read(session, &path)?;
+    let draft = driver_file::draft(target, function, before.text.as_deref(), &settings).await?;
+    if Contents::read(session, &path)? != before {
+        return Err("The driver changed while the draft was being made. Please try again.".into());
+    }
+    let (uri, existing) = (own_files::uri(session, &draft.path), before.text.as_deref().unwrap_or_default());
+    match &draft.addition {
+        Some(addition) => {
+            let text = Text::new(existing);
+            let edit = TextEdit::new(text.range(&(text.all().end..text.all().end)), addition.clone());
+            own_files::apply(session, &uri, &draft.path, &before, vec![edit]).await?;
+        }
+        None => session.tell(MessageType::INFO, format!("the driver already has {}.", draft.name)),
+    }
+    let whole = format!("{existing}{}", draft.addition.unwrap_or_default());
+    let head = format!("{}(", draft.name);
+    own_files::show(session, &uri, whole.lines().position(|line| line.contains(&head)).unwrap_or(0)).await;
+    Ok(json!({"uri": uri, "name": draft.name}))
+}
