@@ -7,16 +7,19 @@ use super::unit::Unit;
 use crate::project::DRIVERS_FOLDER;
 use crate::project::target::Target;
 use crate::source::syntax::Edit;
-use crate::source::translation::{Function, Translation};
+use crate::source::translation::{Function, Named, Translation};
 
 pub const DRIVES: &str = "drive_";
 pub const MAKES: &str = "make_";
 pub const FUZZ_TARGET: &str = "LLVMFuzzerTestOneInput";
 pub const FUZZ_SET_UP: &str = "LLVMFuzzerInitialize";
 
+fn is_drivers_text(target: &Target, source: &Translation, byte: usize) -> bool {
+    target.driver.as_ref().is_some_and(|driver| source.locate(byte).file == driver.path)
+}
+
 pub fn is_in_driver(target: &Target, function: Function<'_>) -> bool {
-    let is_its_file = |path: &_| function.home.locate(function.name_range.start).file == *path;
-    target.driver.as_ref().is_some_and(|driver| is_its_file(&driver.path))
+    is_drivers_text(target, function.home, function.name_range.start)
 }
 
 /// The function that stands in for this one's harness.
@@ -60,15 +63,24 @@ pub fn watch(unit: &mut Unit, function: Function<'_>, target: &Target) -> Option
 /// Adds what the unit owes to the driver.
 pub fn describe(unit: &mut Unit, program: &Program) {
     let (Some(file), Some(plan)) = (shown(&program.target), &unit.plan) else { return };
-    let own = program.graph.functions(&unit.reaches).filter(|&it| is_in_driver(&program.target, it));
+    let (target, source) = (&program.target, &*program.source);
+    let is_the_drivers = |named: Named| match source.as_function(named) {
+        Some(function) => is_in_driver(target, function),
+        None => source.declaration(named).is_some_and(|at| is_drivers_text(target, source, at.start)),
+    };
+    let defined = unit.reaches.symbols().filter_map(|symbol| program.graph.definition(symbol));
     let mut assumptions = Vec::new();
-    for Function { name, is_static, .. } in own.filter(|function| function.name != unit.function) {
-        if unit.driver.as_deref() == Some(name) {
-            assumptions.push(format!("it is called only as {name} in {file} calls it"));
-        } else if plan.calls().any(|call| call.function == name) {
-            assumptions.push(format!("its input comes from {name} in {file}"));
-        } else if unit.driver.is_none() && !is_static {
-            assumptions.push(format!("{name} is as {file} defines it"));
+    for (_, named) in defined.filter(|&(home, named)| std::ptr::eq(home, source) && is_the_drivers(named)) {
+        match source.name(named) {
+            name if name == unit.function => {}
+            name if unit.driver.as_deref() == Some(name) => {
+                assumptions.insert(0, format!("it is called only as {name} in {file} calls it"));
+            }
+            name if plan.calls().any(|call| call.function == name) => {
+                assumptions.push(format!("its input comes from {name} in {file}"));
+            }
+            name if source.is_external(named) => assumptions.push(format!("{name} is as {file} defines it")),
+            _ => {}
         }
     }
     unit.assumptions.splice(..0, assumptions);

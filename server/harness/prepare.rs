@@ -9,6 +9,7 @@ use regex::bytes::Regex;
 use super::assemble::assemble;
 use super::contracts::contracts;
 use super::linking;
+use super::planner::entries::belongs_to_file;
 use super::program::Program;
 use super::surroundings::surround;
 use crate::project::settings::Settings;
@@ -39,7 +40,10 @@ pub async fn prepare(target: Target, request: Request<'_>) -> Result<Program, So
     if let Err(SourceError::Compile(CompileError::Rejected(_))) = prepared
         && let Some(part) = as_part(&target, usize::MAX)
     {
-        return prepare_as_it_is(part, request).await;
+        let in_context = prepare_as_it_is(part, request).await;
+        // An includer that wants only its types would hide the error.
+        let hides_it = |program: &Program| !program.source.functions().any(|it| belongs_to_file(&target, it));
+        return if in_context.as_ref().is_ok_and(hides_it) { prepared } else { in_context };
     }
     prepared
 }

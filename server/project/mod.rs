@@ -23,7 +23,7 @@ pub use generated::advice_on_missing_header;
 pub use layout::{root_of, with_includes};
 pub use load::{MOST_SOURCE_BYTES, load_target, load_task};
 pub use overrides::{Overrides, load_settings};
-pub use unity::{as_part, parts_of};
+pub use unity::{as_part, parts_of, undefinitions_around};
 pub use walk::sources_under;
 
 /// The folder, beside a source, that holds its generated tests.

@@ -70,3 +70,17 @@ pub fn as_part(target: &Target, nearest: usize) -> Option<Target> {
     part.neighbours.retain(|neighbour| neighbour.path != top.path);
     Some(part)
 }
+
+/// The `#undef` lines of the driver and of the other sources in its unity build.
+pub fn undefinitions_around(target: &Target) -> Vec<u8> {
+    let top = target.includers.first().map(|includer| &includer.file);
+    let parts = top.map_or_else(Vec::new, |top| parts_of(&top.path, &top.text, &target.flags));
+    let others = parts.iter().chain(top).chain(&target.driver).filter(|file| file.path != target.path);
+    let lines = others.flat_map(|file| file.text.split(|&byte| byte == b'\n'));
+    let is_undefinition = |line: &&[u8]| {
+        line.trim_ascii_start()
+            .strip_prefix(b"#")
+            .is_some_and(|rest| rest.trim_ascii_start().starts_with(b"undef"))
+    };
+    lines.filter(is_undefinition).flat_map(|line| [b"\n", line].concat()).collect()
+}

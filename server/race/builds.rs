@@ -59,11 +59,10 @@ pub async fn read(mut target: Target, request: Request<'_>) -> Result<Builds, Ch
                 builds.programs.push(program);
             }
             Ok(program) => builds.programs.push(program),
-            Err(error @ CheckError::DoesNotCompile(_)) => {
+            Err(error) => {
                 builds.gaps.push(unchecked(&words, &error));
                 first_error.get_or_insert(error);
             }
-            Err(error) => return Err(error),
         }
     }
     match (&mut builds.programs[..], first_error) {
@@ -129,11 +128,10 @@ pub async fn check_each<Checking: Future<Output = Result<Checked, CheckError>>>(
                 }
                 done.push(program);
             }
-            Err(error @ CheckError::DoesNotCompile(_)) => {
+            Err(error) => {
                 gaps.push(unchecked(&words, &error));
                 first_error.get_or_insert(error);
             }
-            Err(error) => return Err(error),
         }
     }
     if let Some(error) = first_error.filter(|_| done.is_empty()) {

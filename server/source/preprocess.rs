@@ -10,7 +10,7 @@ use super::comments::{self, Clause};
 use super::line_map::LineMap;
 use super::translation::{TooDeep, Translation};
 use crate::project::target::Target;
-use crate::project::{MOST_SOURCE_BYTES, is_preprocessed, without_byte_order_mark};
+use crate::project::{MOST_SOURCE_BYTES, is_preprocessed, undefinitions_around, without_byte_order_mark};
 use crate::tools::cc::{CompileError, Compiler};
 use crate::tools::cc_messages::broke_down;
 use crate::tools::process::{Limits, RunError};
@@ -111,13 +111,17 @@ impl Front<'_> {
             comments::take_expanded(&mut expanded, &mut clauses)?;
             Ok::<_, SourceError>((LineMap::read(&expanded, path), expanded, clauses))
         };
-        let own = if with_contracts { comments::clauses(path, text) } else { Vec::new() };
+        // A clause is expanded at the very end, when another part or the driver may have changed its macros.
+        let is_target = path == self.target.compiled_path();
+        let later = if is_target { undefinitions_around(self.target) } else { Vec::new() };
+        let clauses_in = |file: &Path, text: &[u8]| comments::clauses(file, &[text, &later].concat());
+        let own = if with_contracts { clauses_in(path, text) } else { Vec::new() };
         let (mut mapped, mut expanded, mut clauses) = expand(own.clone()).await?;
         let headers = mapped.0.user_files().filter(|file| with_contracts && *file != path);
         let in_headers: Vec<Clause> = headers
             .flat_map(|header| match self.target.text_of(header) {
-                Some(text) => comments::clauses(header, text),
-                None => comments::clauses(header, &std::fs::read(header).unwrap_or_default()),
+                Some(text) => clauses_in(header, text),
+                None => clauses_in(header, &std::fs::read(header).unwrap_or_default()),
             })
             .collect();
         if !in_headers.is_empty() {

@@ -9,7 +9,7 @@ const ALL: &str = "typedef unsigned char level;\nenum { FLOORS = 5 };\n#include 
 const LIFT: &str = "#include \"top.h\"\nstatic level called[FLOORS];\n\nvoid lift_call(level floor)\n{\n    \
                     if (floor <= TOP)\n        called[floor] = 1;\n}\n";
 const LANES: &str = "static int load[LANES];\nvoid lane_add(unsigned car) { load[car % 8] = 1; }\n\
-                     int lane_first(void) { return load[0]; }\n\
+                     int lane_first(void) { return LANES; }\n\
                      #if LANES == 4\nint narrow(void) { return 4; }\n#endif\n";
 
 /// A compile database with these sources and flags.
@@ -69,6 +69,8 @@ fn a_source_that_stands_alone_is_not_taken_for_a_part() {
     let project = Project::with(&[("fast.c", fast), ("slow.c", "#define TYPES_ONLY\n#include \"fast.c\"\n")]);
     let plan = String::from_utf8(project.run(&["plan", "fast.c"]).stdout).unwrap();
     assert!(plan.starts_with("fast\n"), "{plan}");
+    project.write("fast.c", fast.replace("return 1", "return typo"));
+    assert!(String::from_utf8(project.run(&["plan", "fast.c"]).stderr).unwrap().contains("fast.c:3:"));
 }
 
 #[test]
@@ -92,8 +94,9 @@ fn each_build_of_a_file_is_checked_and_the_worst_verdict_wins() {
     let [add, first, narrow] = &report["results"].as_array().unwrap()[..] else { panic!("{report:#}") };
     assert!(add["findings"][0]["message"].as_str().unwrap().ends_with("(built with -DLANES=4)"), "{add}");
     assert!(add["proof"].is_null() && first["verdict"] == "proved", "{report:#}");
-    assert_eq!(first["assumptions"], json!(["it is built with -DLANES=8, or with -DLANES=4"]));
-    assert_eq!(narrow["assumptions"], json!(["it is built with -DLANES=4"]));
+    let builds = |result: &Value| result["assumptions"].as_array().unwrap().last().unwrap().clone();
+    assert_eq!(builds(first), "it is built with -DLANES=8, or with -DLANES=4");
+    assert_eq!(builds(narrow), "it is built with -DLANES=4");
     let test = std::fs::read_to_string(project.root().join("disprove-tests/lanes_build2_test.c")).unwrap();
     assert!(test.contains("#define LANES 4"), "{test}");
 }

@@ -168,3 +168,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) { return tag_value(
     assert_eq!(place(result), "error at src/value.c:3");
     assert_eq!(result["findings"].as_array().unwrap().len(), 1, "{result}");
 }
+
+#[test]
+fn what_a_driver_defines_or_redefines_is_never_relied_on_in_silence() {
+    let source = "#define ROOM 9\nextern const int step;\nint board(void);\n\
+                  //@ requires n < ROOM;\nint next(int n) { return n / step + board(); }\n";
+    let driver = "#undef ROOM\n#define ROOM 2\nconst int step = 2;\nint board(void) { return 0; }\n";
+    let plan = said(&Project::with(&[("ring.c", source), (DRIVER, driver)]), &["plan", "ring.c"]);
+    for words in
+        ["step is as disprove-drivers/ring.c", "board is as disprove-drivers/ring.c", "ROOM` is left out"]
+    {
+        assert!(plan.contains(words), "{plan}");
+    }
+}

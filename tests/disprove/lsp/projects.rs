@@ -19,7 +19,7 @@ fn an_action_writes_a_driver_and_saving_it_checks_the_source_again() {
     editor.edit(driver, "    days_in(month);", "    if (month < 12) days_in(month);");
     editor.save(driver);
     editor.wait_for_marks("month.c", &["proved", "proved"]);
-    assert!(editor.hover("month.c", "days_in").contains("only as drive"));
+    assert!(editor.hover("month.c", "days_in").contains("drive_days_in"));
     assert!(editor.status(driver).is_null(), "a driver is not itself checked");
 }
 
