@@ -137,6 +137,7 @@ impl Sources {
                     }
                     DoubtKind::Pragma(words) => Some(Gap::Construct(format!("`#pragma {words}`"))),
                     DoubtKind::Assembly => Some(Gap::construct("assembly")),
+                    DoubtKind::BitFieldType => Some(Gap::construct("the type of a bit-field's value")),
                 };
                 Some((gap?, doubt.at))
             });

@@ -3,7 +3,7 @@
 use super::layout::unsupported;
 use super::places::Use;
 use super::{LARGEST_VALUE, Lowered, Lowering};
-use crate::core::{Expr, Gap, Length, Op, Stmt, Type};
+use crate::core::{Expr, Gap, Length, Op, Scalar, Stmt, Type};
 use crate::source::typed::{self, Binary, ExprKind, StmtKind, Unary};
 
 /// What one side of a choice does, and then gives.
@@ -95,7 +95,7 @@ impl Lowering<'_> {
                 );
             }
             ExprKind::Call(pointer, arguments) => return self.call(expr, pointer, arguments, None),
-            ExprKind::Block(body) => return Ok(self.block_value(body, is_used)),
+            ExprKind::Block(body) => return self.block_value(body, is_used),
             ExprKind::SizeOf(array) => {
                 self.target(array, Use::Address).and_then(|target| self.size_of(target.place.of()))?
             }
@@ -127,18 +127,40 @@ impl Lowering<'_> {
         }
     }
 
-    fn block_value(&mut self, body: &[typed::Stmt], is_used: bool) -> Option<Expr> {
+    fn block_value(&mut self, body: &[typed::Stmt], is_used: bool) -> Lowered<Option<Expr>> {
         let (last, before) = match body.split_last() {
             Some((typed::Stmt { kind: StmtKind::Expr(last), .. }, before)) if is_used => (Some(last), before),
             _ => (None, body),
         };
+        // gcc then promotes the value as a bit-field, and clang as its declared type.
+        if let Some(last) = last.filter(|last| self.is_bit_field(last))
+            && !matches!(self.core_type(self.type_of(last))?, Type::Scalar(of) if of.promoted() == Scalar::INT)
+        {
+            return Err(Gap::construct("a bit-field as the value of a statement expression"));
+        }
         // Its statements may jump, or change what another operand reads.
         self.effects += 1;
-        self.scoped(|this| {
+        Ok(self.scoped(|this| {
             this.statements(before, |this| {
                 last.and_then(|last| this.value(last)).map(|value| this.snapshot(value))
             })
-        })
+        }))
+    }
+
+    /// Whether it is a bit-field, or hands on the value of one.
+    fn is_bit_field(&self, expr: &typed::Expr) -> bool {
+        match &expr.kind {
+            ExprKind::Member(whole, position) => {
+                let record = self.type_of(whole).record_key().map(|key| &self.typed().records[&key]);
+                record.is_some_and(|record| record.fields[*position].bits.is_some())
+            }
+            ExprKind::Load(inner)
+            | ExprKind::Convert { operand: inner, is_written: false }
+            | ExprKind::Assign(_, inner, _)
+            | ExprKind::Step { place: inner, .. }
+            | ExprKind::Binary(Binary::Comma, _, inner) => self.is_bit_field(inner),
+            _ => false,
+        }
     }
 
     fn logical(&mut self, is_and: bool, left: &typed::Expr, right: &typed::Expr) -> Expr {

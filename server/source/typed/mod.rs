@@ -82,6 +82,8 @@ pub enum DoubtKind {
     /// The words after `#pragma`.
     Pragma(String),
     Assembly,
+    /// `sizeof`, `typeof` or `__auto_type` takes the type of a bit-field's value.
+    BitFieldType,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

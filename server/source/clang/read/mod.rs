@@ -1,6 +1,7 @@
 //! Reads libclang's cursors, once, into the typed program.
 #![allow(non_upper_case_globals)]
 
+mod bit_fields;
 mod declarations;
 mod expressions;
 mod initialisers;
@@ -52,6 +53,7 @@ pub fn read(request: &Request) -> Result<Typed, String> {
         depth: 0,
     };
     unit.root().children().into_iter().for_each(|item| reader.item(item, &request.system));
+    reader.doubt_types_of_bit_fields();
     reader.note(unit.diagnostics());
     Ok(reader.typed)
 }
