@@ -161,9 +161,9 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) { return tag_value(data, size, 2 / skip); }
 ";
     let library = "#include <stddef.h>\nint tag_value(const unsigned char *data, size_t size, size_t skip) {\n    \
-                   return size >= 2 && data[0] == 'T' && data[1] == ':' ? data[skip] : 0;\n}\n";
+                   return size > 0 && data[0] == 'T' ? data[skip] : 0;\n}\n";
     let project = Project::with(&[("disprove.toml", ""), ("fuzz/tag.c", target), ("src/value.c", library)]);
-    let report = with_tests(&project, &["fuzz/tag.c", "--timeout", "5"]);
+    let report = with_tests(&project, &["fuzz/tag.c"]);
     let [result] = &report["results"].as_array().unwrap()[..] else { panic!("{report:#}") };
     assert_eq!(place(result), "error at src/value.c:3");
     assert_eq!(result["findings"].as_array().unwrap().len(), 1, "{result}");
@@ -180,4 +180,13 @@ fn what_a_driver_defines_or_redefines_is_never_relied_on_in_silence() {
     {
         assert!(plan.contains(words), "{plan}");
     }
+}
+
+#[test]
+fn the_draft_for_main_gets_a_whole_command_line() {
+    let source = "int main(int argc, char *argv[]) { return argv[argc - 1][0]; }\n";
+    let project = Project::with(&[("ring.c", source)]);
+    said(&project, &["driver", "ring.c", "main"]);
+    let plan = said(&project, &["plan", "ring.c"]);
+    assert!(plan.contains("drive_main(") && plan.contains("argv: argc times its length"), "{plan}");
 }

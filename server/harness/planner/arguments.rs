@@ -1,7 +1,7 @@
 //! Plans one call: a shape for each parameter.
 
 use super::lengths::{self, Length, Member};
-use super::{Planner, Refusal};
+use super::{Planner, Refusal, drivers};
 use crate::harness::plan::{Block, Call, Count, LONGEST, Shape, Slot};
 use crate::harness::sites::{Role, Scalar};
 use crate::harness::tape::Kind;
@@ -61,7 +61,7 @@ impl<'a> Planner<'a, '_> {
             is_taken: shapes[index].is_some(),
         };
         let mut members: Vec<Member> = parameters.iter().enumerate().map(member).collect();
-        if function.name == "main" && members.len() >= 2 {
+        if (function.name == "main" || drivers::hands_on_command_line(function)) && members.len() >= 2 {
             // A command line that nothing reads must not cap the unit.
             if function.nodes().filter_map(Node::expr).any(|expr| function.parameter_of(expr).is_some()) {
                 self.command_line(&members, &mut shapes);

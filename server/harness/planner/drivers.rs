@@ -2,7 +2,7 @@
 
 use super::handles::{Handle, Makes, handle_of};
 use super::{Library, Planner, Refusal};
-use crate::harness::drivers::{FUZZ_SET_UP, FUZZ_TARGET, driver};
+use crate::harness::drivers::{DRIVES, FUZZ_SET_UP, FUZZ_TARGET, driver};
 use crate::harness::plan::{Block, Call, Count, LONGEST, Shape, Slot};
 use crate::harness::sites::Role;
 use crate::harness::tape::Kind;
@@ -26,6 +26,12 @@ fn made_by(function: Function<'_>) -> Option<(Handle, Makes)> {
 
 pub fn makes_a_value(function: Function<'_>) -> bool {
     made_by(function).is_some()
+}
+
+/// Whether it is the driver of `main`, with the same parameters.
+pub(super) fn hands_on_command_line(function: Function<'_>) -> bool {
+    let parameters = |name| function.home.signature(name).map(|signature| &signature.parameters);
+    function.name.strip_prefix(DRIVES) == Some("main") && parameters(function.name) == parameters("main")
 }
 
 impl<'a> Library<'a> {
