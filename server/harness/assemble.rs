@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::contracts::{self, ACCEPTS, Contract};
 use super::environment::Environment;
-use super::planner::{self, Library, Planned, entries};
+use super::planner::{self, Audience, Library, Planned, entries};
 use super::prepare::Request;
 use super::program::Program;
 use super::sites::{MOST_SITES, Sites};
@@ -52,18 +52,22 @@ pub fn assemble(program: &mut Program, request: Request<'_>) {
     edits.extend(checks);
     ending += &(definitions + &generated(1) + &linked_preconditions(program));
 
+    let audience = Audience::of(program);
     let new_library = || Library {
         target,
         source,
         makers: drivers::makers(target, source),
         summaries: Summaries::new(graph),
         graph,
-        public: entries::public(target, source, &program.linked),
+        public: entries::public(target, source, &program.linked, &audience),
+        audience: &audience,
+        contracts: &program.contracts,
         nondeterministic: &environment.nondeterministic,
         known: Default::default(),
     };
     let (mut library, mut units) = (new_library(), Vec::new());
-    for (index, function) in entries::entries(target, source, request.only).into_iter().enumerate() {
+    for (index, function) in entries::entries(target, source, &audience, request.only).into_iter().enumerate()
+    {
         // The race refuses such a program, so the rest need no plan.
         if sites.count() > MOST_SITES {
             break;
@@ -223,8 +227,6 @@ fn describe(unit: &mut Unit, planned: Planned, program: &Program, environment: &
             unit.any_length = None;
         }
     }
-    unit.invents_state = limitations.invents_state;
-    unit.trusts_arguments = limitations.trusts_arguments;
     unit.tape_layout = layout::describe(&plan);
     unit.promises = contract.map_or_else(Vec::new, Contract::promises);
     unit.result_type =

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 
 use super::assemble::generated;
-use crate::source::assertions::{Assertion, opening_asserts};
 use crate::source::c_text::string_literal;
 use crate::source::comments::{Clause, RESULT};
+use crate::source::preconditions::{Precondition, preconditions};
 use crate::source::preprocess::line_marker;
 use crate::source::syntax::Edit;
 use crate::source::translation::{Function, Location, Named, Translation};
@@ -18,7 +18,7 @@ pub const ENSURES: &str = "__disprove_ensures_";
 
 #[derive(Clone, Debug, Default)]
 pub struct Contract {
-    pub opening: Vec<Assertion>,
+    pub opening: Vec<Precondition>,
     pub clauses: Vec<Clause>,
 }
 
@@ -32,10 +32,11 @@ pub fn contracts(
     assume_opening_asserts: bool,
 ) -> (Contracts, Vec<Clause>) {
     let (mut found, mut strays) = (Contracts::new(), Vec::new());
+    let (macro_uses, clauses): (Vec<_>, Vec<_>) = clauses.into_iter().partition(|clause| clause.is_macro_use);
     for function in source.functions().filter(|function| {
         assume_opening_asserts && function.name != "main" && !function.parameters.is_empty()
     }) {
-        let opening = opening_asserts(function);
+        let opening = preconditions(function, &macro_uses);
         if !opening.is_empty() {
             found.entry(function.name.to_owned()).or_default().opening = opening;
         }

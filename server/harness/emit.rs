@@ -6,6 +6,7 @@ use std::fmt::Write;
 use super::contracts::{ACCEPTS, Contract, ENSURES};
 use super::plan::{
     Block, Call, Count, GUESSED_BYTES, MOST_CALLS, Object, Plan, Shape, Slot, Text, drawing_order,
+    length_of_null,
 };
 use super::sites::Scalar;
 use crate::source::translation::Translation;
@@ -62,7 +63,7 @@ impl Emitter<'_> {
         let name = &object.name;
         let start = if object.on_heap { format!("__disprove_block(sizeof *{name})") } else { "{0}".into() };
         line!(self, "{} = {start};", object.of_type.declare(name));
-        if let Some((choice, calls)) = &object.constructors {
+        for (choice, calls) in object.constructors.iter().chain(&object.set_up) {
             let chosen = self.temporary();
             line!(self, "unsigned {chosen} = {};", choice.draw());
             self.one_of(&chosen, calls, 0);
@@ -82,6 +83,12 @@ impl Emitter<'_> {
         let contract = self.contracts.get(function);
         line!(self, "{{");
         call.needs.iter().for_each(|object| line!(self, "__disprove_assume({object} != 0);"));
+        for (index, assigned) in call.assigned.iter().enumerate() {
+            let values = self.variables(&assigned.fields, &format!("__disprove_field_{index}_"));
+            for (field, value) in assigned.fields.iter().zip(values) {
+                line!(self, "{}{} = {value};", assigned.object, field.name);
+            }
+        }
         let arguments = self.variables(&call.arguments, "__disprove_argument_");
         line!(self, "__disprove_in_entry(0);");
         if contract.is_some_and(Contract::narrows_inputs) {
@@ -122,9 +129,12 @@ impl Emitter<'_> {
     }
 
     fn slots(&mut self, slots: &[Slot], places: &[String]) {
-        drawing_order(slots)
-            .into_iter()
-            .for_each(|index| self.fill(&places[index], &slots[index].shape, places));
+        for index in drawing_order(slots) {
+            self.fill(&places[index], &slots[index].shape, places);
+            if let Some(length) = length_of_null(slots, index) {
+                line!(self, "if (!{}) {} = 0;", places[index], places[length]);
+            }
+        }
     }
 
     /// Draws into a place. What it leaves alone is zero in a native run, and may be anything in a proof.
@@ -169,6 +179,7 @@ impl Emitter<'_> {
             "{} = __disprove_{maker}(({total}{extra}) * sizeof *{start});",
             block.element_type.pointer_to().declare(&start)
         );
+        block.tag.iter().for_each(|tag| line!(self, "__disprove_tag({start}, {tag});"));
         self.elements(&start, &block.element, &drawn);
         if block.terminated {
             line!(self, "{start}[{total}] = 0;");
@@ -197,6 +208,7 @@ impl Emitter<'_> {
         };
         line!(self, "unsigned long {length} = {};", text.length.draw());
         line!(self, "char *{bytes} = __disprove_{block};");
+        text.tag.iter().for_each(|tag| line!(self, "__disprove_tag({bytes}, {tag});"));
         line!(self, "for (unsigned long {index} = 0; {index} < {length}; {index}++) {{");
         line!(self, "{bytes}[{index}] = {};", text.byte.draw());
         if is_string {

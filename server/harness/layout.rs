@@ -8,9 +8,9 @@ pub fn describe(plan: &Plan) -> Vec<String> {
     if plan.standard_input.is_some() {
         lines.push("standard input: its length, then each byte".into());
     }
-    lines.extend(plan.set_up.iter().flat_map(|call| slots(&call.arguments)));
+    lines.extend(plan.set_up.iter().flat_map(drawn_for));
     for object in &plan.objects {
-        if let Some((_, constructors)) = &object.constructors {
+        for (_, constructors) in object.constructors.iter().chain(&object.set_up) {
             lines.push(format!(
                 "how {} is made, then that call's values: {}",
                 object.name,
@@ -24,13 +24,22 @@ pub fn describe(plan: &Plan) -> Vec<String> {
             calls(steps, 1)
         ));
     }
-    lines.extend(slots(&plan.entry.arguments));
+    lines.extend(drawn_for(&plan.entry));
     lines
+}
+
+fn drawn_for(call: &Call) -> Vec<String> {
+    call.assigned
+        .iter()
+        .map(|assigned| &assigned.fields)
+        .chain([&call.arguments])
+        .flat_map(|all| slots(all))
+        .collect()
 }
 
 fn calls(calls: &[Call], first: usize) -> String {
     let one = |(index, call): (usize, &Call)| {
-        format!("{} = {}({})", first + index, call.function, slots(&call.arguments).join("; "))
+        format!("{} = {}({})", first + index, call.function, drawn_for(call).join("; "))
     };
     calls.iter().enumerate().map(one).collect::<Vec<_>>().join(", ")
 }

@@ -8,6 +8,7 @@ mod drivers;
 mod emit;
 mod environment;
 pub mod fingerprint;
+pub mod guess;
 mod layout;
 mod linking;
 mod plan;

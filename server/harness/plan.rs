@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::guess::Guess;
 use super::sites::Scalar;
 use super::supplied::Definition;
 use crate::source::types::Type;
@@ -22,6 +23,7 @@ pub struct Plan {
     /// The public calls that may come before the entry. The draw picks one, or 0 for the entry.
     pub steps: Option<(Scalar, Vec<Call>)>,
     pub entry: Call,
+    pub guesses: Vec<Guess>,
 }
 
 /// A value that only its own type's functions may make and change.
@@ -33,6 +35,8 @@ pub struct Object {
     pub on_heap: bool,
     /// The draw picks one. With none, the object starts zeroed.
     pub constructors: Option<(Scalar, Vec<Call>)>,
+    /// Then one call of each of these follows.
+    pub set_up: Vec<(Scalar, Vec<Call>)>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -45,6 +49,15 @@ pub struct Call {
     pub must_be: Option<String>,
     /// Objects that must not be NULL for this call.
     pub needs: Vec<String>,
+    pub assigned: Vec<Assigned>,
+}
+
+/// Fields of an object that the caller sets before a call.
+#[derive(Clone, Debug, Serialize)]
+pub struct Assigned {
+    /// What stands before a field's name, such as `stream->`.
+    pub object: String,
+    pub fields: Vec<Slot>,
 }
 
 /// A parameter, a field or a shared variable.
@@ -80,6 +93,8 @@ pub struct Block {
     pub terminated: bool,
     /// The code may free it.
     pub freed: bool,
+    /// What the runtime tells replay about it. See [`super::guess`].
+    pub tag: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -103,13 +118,14 @@ pub struct Text {
     /// It sits in a large buffer, since the code may make it longer.
     pub has_room: bool,
     pub freed: bool,
+    pub tag: Option<usize>,
 }
 
 impl Plan {
     /// Every call that the harness may make.
     pub fn calls(&self) -> impl Iterator<Item = &Call> {
-        let choices = self.objects.iter().map(|object| &object.constructors).chain([&self.steps]);
-        self.set_up.iter().chain(choices.flatten().flat_map(|(_, calls)| calls)).chain([&self.entry])
+        let choices = self.objects.iter().flat_map(|object| object.constructors.iter().chain(&object.set_up));
+        self.set_up.iter().chain(choices.chain(&self.steps).flat_map(|(_, calls)| calls)).chain([&self.entry])
     }
 }
 
@@ -118,6 +134,26 @@ impl Shape {
         match self {
             Self::Nullable(_, inner) => inner,
             _ => self,
+        }
+    }
+
+    pub fn without_null_mut(&mut self) -> &mut Shape {
+        match self {
+            Self::Nullable(_, inner) => inner,
+            _ => self,
+        }
+    }
+
+    /// Where it draws its numbers and bytes.
+    pub fn sites(&self) -> Vec<u32> {
+        match self {
+            Self::Zero | Self::Callback(..) | Self::Named(_) => Vec::new(),
+            Self::Scalar(scalar) => vec![scalar.site],
+            Self::Text(text) => vec![text.length.site, text.byte.site],
+            Self::Array(inner, ..) | Self::Block(Block { element: inner, .. }) | Self::Nullable(_, inner) => {
+                inner.sites()
+            }
+            Self::Struct(fields) => fields.iter().flat_map(|field| field.shape.sites()).collect(),
         }
     }
 
@@ -130,6 +166,14 @@ impl Shape {
             _ => None,
         }
     }
+}
+
+/// The length that is 0 when this slot is NULL: a number that is the length of nothing else.
+pub fn length_of_null(slots: &[Slot], index: usize) -> Option<usize> {
+    let length =
+        slots[index].shape.length_slot().filter(|_| matches!(slots[index].shape, Shape::Nullable(..)))?;
+    let sharers = slots.iter().filter(|slot| slot.shape.length_slot() == Some(length)).count();
+    (sharers == 1 && matches!(slots[length].shape, Shape::Scalar(_))).then_some(length)
 }
 
 /// The order in which slots are drawn: as declared, but with each length just before its buffer.

@@ -34,7 +34,8 @@ void *__disprove_unset_block(unsigned long size);
 /* A zeroed one whose size is our guess: running off its end is a fault of the harness. */
 void *__disprove_guessed_block(unsigned long size);
 
-/* These three only tell the native runtime what is going on. */
+/* These only tell the native runtime what is going on. */
+void __disprove_tag(const void *block, unsigned tag);
 void __disprove_in_entry(int inside);
 void __disprove_stub_called(unsigned stub);
 void __disprove_standard_input(const char *bytes, unsigned long size);

@@ -1,5 +1,6 @@
 //! A unit: one entry function with its harness.
 
+use super::guess::Guess;
 use super::plan::Plan;
 use crate::source::graph::Reach;
 use crate::source::translation::Location;
@@ -26,10 +27,6 @@ pub struct Unit {
     pub any_length: Option<Vec<Parameter>>,
     /// All that it may use, the calls before the entry included.
     pub reaches: Reach,
-    /// Its input has a made-up struct whose fields probably have to agree, so a failure is only a hint.
-    pub invents_state: bool,
-    /// It stores a number in an object untested, so callers answer for it, and a failure in its own lines is only a hint.
-    pub trusts_arguments: bool,
     /// The function of the user's that its harness calls in its place.
     pub driver: Option<String>,
     /// The C of its harness, which is also in the program's text.
@@ -65,14 +62,16 @@ impl Unit {
             tape_layout: Vec::new(),
             any_length: None,
             reaches: Reach::default(),
-            invents_state: false,
-            trusts_arguments: false,
             driver: None,
             harness: String::new(),
             plan: None,
             promises: Vec::new(),
             result_type: Type::Void,
         }
+    }
+
+    pub fn guesses(&self) -> &[Guess] {
+        self.plan.as_ref().map_or(&[], |plan| &plan.guesses)
     }
 
     pub fn harness_name(&self) -> String {

@@ -28,7 +28,8 @@ const RUNTIME: [(&str, &str); 10] = [
 ];
 
 /// The functions that the runtime stands in for.
-const WRAPPED: [&str; 12] = [
+const WRAPPED: [&str; 13] = [
+    "free",
     "main",
     "abort",
     "exit",

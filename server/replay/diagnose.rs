@@ -61,10 +61,11 @@ pub fn diagnose(
     {
         return dismissed("it failed after the sandbox kept it from a file, a socket or a process");
     }
+    let mut overran = None;
     let mut frames = session.exchange.frames(reply)?;
     let (kind, mut message) = match reply.ending {
         Ending::MemoryFault => {
-            match memory_fault::read(&text, &session.exchange.guessed_blocks(reply)?, |address| {
+            match memory_fault::read(&text, &session.exchange.noted_blocks(reply)?, |address| {
                 PROGRAM_IMAGE.contains(&address)
             }) {
                 Ok(fault) => {
@@ -74,6 +75,7 @@ pub fn diagnose(
                         ..0,
                         caller.map(|address| MachineFrame { address: address.wrapping_sub(1), base: 0 }),
                     );
+                    overran = fault.overran;
                     (fault.kind, fault.message)
                 }
                 Err(reason) => return dismissed(&reason),
@@ -150,10 +152,6 @@ pub fn diagnose(
     let doubt = match stub {
         Some(stub) => Some(format!(", if {stub}, which is {}, allows it", program.why_stubbed())),
         None if profile.states_its_inputs => None,
-        None if unit.invents_state => Some(", if the fields of its argument can be like this".into()),
-        None if unit.trusts_arguments && stack.len() == 1 && stack[0].function == unit.function => {
-            Some(", if callers may pass this".into())
-        }
         None => needs_extreme_number(program, reply.ending, &draws).then(String::new),
     };
     Ok(Diagnosis::Found(Finding(Box::new(Failure {
@@ -167,6 +165,7 @@ pub fn diagnose(
         scenario: decoded.scenario,
         tape: Tape::of(&draws),
         build: program.target.build.clone(),
+        overran,
     }))))
 }
 

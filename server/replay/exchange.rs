@@ -293,8 +293,10 @@ impl Exchange {
     }
 
     /// Where each block of a guessed size starts.
-    pub fn guessed_blocks(&self, reply: &Reply) -> io::Result<Vec<u64>> {
-        self.words(GUESSED, reply.guessed_count)
+    /// The address of each block of the harness whose size is a guess, and of each that has a tag, with that tag.
+    pub fn noted_blocks(&self, reply: &Reply) -> io::Result<Vec<(u64, Option<usize>)>> {
+        let split = |word: u64| (word << 16 >> 16, ((word >> 48) as usize).checked_sub(1));
+        Ok(self.words(GUESSED, reply.guessed_count)?.into_iter().map(split).collect())
     }
 
     /// What the runtime or the sanitizer said of the failure.
@@ -327,7 +329,7 @@ mod tests {
             assert!(exchange.compares(&reply).unwrap().iter().all(|compare| compare.width <= 64));
             assert!(exchange.frames(&reply).unwrap().len() as u64 <= MOST_FRAMES);
             assert!(exchange.blocks(&reply).unwrap().len() as u64 <= MOST_BLOCKS);
-            assert!(exchange.guessed_blocks(&reply).unwrap().len() as u64 <= MOST_GUESSED);
+            assert!(exchange.noted_blocks(&reply).unwrap().len() as u64 <= MOST_GUESSED);
             assert!(!exchange.text().unwrap().contains('\0'));
         });
     }

@@ -67,6 +67,8 @@ pub struct Failure {
     pub tape: Tape,
     /// In which build of the file, when it has several.
     pub build: Option<BuildName>,
+    /// The tag of the harness's block that it went outside.
+    pub(super) overran: Option<usize>,
 }
 
 /// A [`Failure`] that replay saw. Others can read it, and cannot make or change one.

@@ -15,6 +15,8 @@ pub struct MemoryFault {
     pub message: String,
     /// For a call through a NULL pointer, which leaves no frame: where the return address is.
     pub stack_pointer: Option<u64>,
+    /// The tag of the block that it went outside.
+    pub overran: Option<usize>,
 }
 
 fn pattern(text: &str) -> Regex {
@@ -45,7 +47,7 @@ fn bytes(count: &str) -> String {
 /// `report` starts with the sanitizer's name for the fault. An error says why it is no finding.
 pub fn read(
     report: &str,
-    guessed_blocks: &[u64],
+    noted_blocks: &[(u64, Option<usize>)],
     is_in_program: impl Fn(u64) -> bool,
 ) -> Result<MemoryFault, String> {
     let name = report.lines().next().unwrap_or_default();
@@ -55,7 +57,15 @@ pub fn read(
     let amount = access
         .and_then(|access| access.get(2))
         .map_or(String::new(), |size| format!(" {}", bytes(size.as_str())));
-    let fault = |kind, message: String| Ok(MemoryFault { kind, message, stack_pointer: None });
+    let region = REGION.captures(report);
+    let start = region.as_ref().and_then(|region| hex(region.get(4)));
+    let guessed_blocks: Vec<u64> =
+        noted_blocks.iter().filter(|(_, tag)| tag.is_none()).map(|(start, _)| *start).collect();
+    let tag = noted_blocks.iter().find_map(|(block, tag)| tag.filter(|_| Some(*block) == start));
+    let fault = |kind, message: String| {
+        let overran = tag.filter(|_| kind == FailureKind::OutOfBounds);
+        Ok(MemoryFault { kind, message, stack_pointer: None, overran })
+    };
     let ran_off_guess = || Err("it went outside a buffer whose size the harness had to guess".to_owned());
     if let Some(signal) = SIGNAL.captures(report) {
         let address = hex(signal.get(1)).filter(|_| !report.contains("high value address"));
@@ -64,6 +74,7 @@ pub fn read(
                 kind: FailureKind::NullDereference,
                 message: "calls a NULL function pointer".into(),
                 stack_pointer: hex(signal.get(3)),
+                overran: None,
             }),
             (Some(..4096), _) => {
                 fault(FailureKind::NullDereference, format!("{verb} through a NULL pointer"))
@@ -77,8 +88,8 @@ pub fn read(
             }
         };
     }
-    let region = REGION.captures(report);
     match name {
+        "borrowed-free" => fault(FailureKind::InvalidFree, "frees a string that it only borrowed".into()),
         "double-free" => fault(FailureKind::InvalidFree, "frees a block that was freed already".into()),
         "bad-free" => fault(FailureKind::InvalidFree, "frees a pointer that malloc did not return".into()),
         "heap-use-after-free" => {
@@ -109,7 +120,6 @@ pub fn read(
             let is_near = region
                 .as_ref()
                 .is_some_and(|region| region[1].parse().is_ok_and(|distance: u64| distance <= NEAR_BYTES));
-            let start = region.as_ref().and_then(|region| hex(region.get(4)));
             if start.is_some_and(|start| guessed_blocks.contains(&start))
                 || (!is_near && !guessed_blocks.is_empty() && !name.contains("stack"))
             {
@@ -146,7 +156,7 @@ mod tests {
     #[test]
     fn running_off_a_guessed_block_is_no_finding() {
         assert_eq!(read(REPORT, &[], |_| false).unwrap().message, "reads past the end of a buffer of 1 byte");
-        assert!(read(REPORT, &[0x6020_0000_0010], |_| false).is_err());
+        assert!(read(REPORT, &[(0x6020_0000_0010, None)], |_| false).is_err());
     }
 
     #[test]
@@ -154,7 +164,7 @@ mod tests {
         let samples: Vec<&str> = include_str!("../fuzz/samples/sanitizer.txt").split("\n----\n").collect();
         assert!(samples.len() > 4 && samples.iter().all(|sample| read(sample, &[], |_| true).is_ok()));
         crate::fuzz::text(&samples, &["0x", "'", "READ of size ", "[", ", ", ")", "-buffer-"], |report| {
-            for guessed in [&[][..], &[1]] {
+            for guessed in [&[][..], &[(1, None)]] {
                 let text =
                     read(report, guessed, |_| true).map_or_else(|reason| reason, |fault| fault.message);
                 assert!(!text.is_empty());

@@ -1,6 +1,7 @@
 //! Runs a tape on the real code and shrinks it. Only this module can construct a [`Finding`].
 
 mod account;
+mod blame;
 mod build;
 mod changes;
 mod diagnose;
@@ -24,7 +25,7 @@ pub use session::{CUT_SHORT, Session};
 
 use crate::harness::program::Program;
 use crate::harness::sites::Role;
-use crate::harness::tape::{Tape, Value};
+use crate::harness::tape::{Draw, Tape, Value};
 use crate::harness::unit::Unit;
 use crate::project::settings::Settings;
 use crate::reason::{Code, Reason};
@@ -190,7 +191,12 @@ impl Replayer {
                 Diagnosis::Dismissed(miss) if findings.is_empty() => return Ok(Replayed::Missed(miss)),
                 Diagnosis::Dismissed(_) => break,
             };
-            let (finding, needed) = self.smallest(unit, &mut session, whole, deadline).await;
+            let (finding, smallest) = self.smallest(unit, &mut session, whole, deadline).await;
+            let finding =
+                blame::blame(unit, &mut session, finding, smallest.as_ref().unwrap_or(&drawn)).await;
+            let is_raw = |site| matches!(self.program.sites.role(site), Role::Raw | Role::Supplied);
+            let needed = smallest.iter().flatten().filter(|draw| is_raw(draw.site) && draw.value.bits != 0);
+            let needed: Vec<u32> = needed.map(|draw| draw.site).collect();
             let is_hint = finding.severity == Severity::Hint;
             if findings
                 .iter()
@@ -224,36 +230,30 @@ impl Replayer {
         }
     }
 
-    /// The same failure on the smallest input that can be found, and the sites of the raw numbers that it needs.
+    /// The same failure on the smallest input that can be found, and what that run draws.
     async fn smallest(
         &self,
         unit: &Unit,
         session: &mut Session,
         whole: Finding,
         deadline: Instant,
-    ) -> (Finding, Vec<u32>) {
+    ) -> (Finding, Option<Vec<Draw>>) {
         if whole.tape.0.iter().all(|value| value.bits == 0) {
-            return (whole, Vec::new());
+            return (whole, None);
         }
         let most = self.program.target.profile.longest_shrinking;
         let budget = most.min(deadline.saturating_duration_since(Instant::now()) / 4);
         let shrunk = async {
             let draws = shrink::shrink(session, &self.program.sites, &whole.tape.0, budget).await?;
-            let is_raw = |site| matches!(self.program.sites.role(site), Role::Raw | Role::Supplied);
-            let needed = draws
-                .iter()
-                .filter(|draw| is_raw(draw.site) && draw.value.bits != 0)
-                .map(|draw| draw.site)
-                .collect();
             let reply = inspect(session, &Tape::of(&draws).0, u64::MAX, (0, 0)).await.ok()?;
             match self.judge(unit, session, reply).ok()? {
-                Diagnosis::Found(finding) => Some((finding, needed)),
+                Diagnosis::Found(finding) => Some((finding, Some(draws))),
                 Diagnosis::Dismissed(_) => None,
             }
         };
         // Slow runs must not cost us the finding that we have.
         let shrunk = tokio::time::timeout(budget * 2 + Duration::from_millis(100), shrunk).await;
-        shrunk.ok().flatten().unwrap_or((whole, Vec::new()))
+        shrunk.ok().flatten().unwrap_or((whole, None))
     }
 
     /// Runs the tape and tells how it went. `watch` is a line whose variables to read.

@@ -6,12 +6,10 @@ use super::text::printable;
 use crate::harness::unit::Unit;
 
 pub fn render(unit: &Unit) -> String {
-    let doubts = [
-        (unit.invents_state, "its input has a made-up struct"),
-        (unit.trusts_arguments, "it stores a number that its callers answer for"),
-    ];
-    let doubts: Vec<String> =
-        doubts.iter().filter(|(holds, _)| *holds).map(|(_, why)| (*why).into()).collect();
+    let mut doubts: Vec<String> =
+        unit.guesses().iter().map(|guess| format!("if {}", guess.condition)).collect();
+    doubts.sort();
+    doubts.dedup();
     let mut text = format!("{}\n", unit.function);
     for (label, lines) in [
         ("skipped", unit.skipped.as_slice()),

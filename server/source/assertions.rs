@@ -1,20 +1,8 @@
 //! Finds what `assert` has become in the typed program.
 
-use std::ops::Range;
-
 use super::libc::Does;
-use super::translation::{Function, Translation};
+use super::translation::Translation;
 use super::typed::{Binary, Expr, ExprKind, Node, Stmt, StmtKind};
-
-#[derive(Clone, Debug)]
-pub struct Assertion {
-    /// The whole statement.
-    pub statement: Range<usize>,
-    /// C that is true when the assertion holds.
-    pub condition: String,
-    /// The condition as the user wrote it.
-    pub written: String,
-}
 
 /// A test whose one outcome is a failed assertion, and whose other does nothing.
 #[derive(Clone, Copy)]
@@ -87,52 +75,28 @@ pub fn asserted<'a>(source: &Translation, statement: &'a Stmt) -> Option<Guard<'
     guard(source, unwrapped(Node::Stmt(statement)))
 }
 
-/// The asserts on parameters that come before every other statement of a function that goes on to do something.
-pub fn opening_asserts(function: Function<'_>) -> Vec<Assertion> {
-    let (source, mut found, mut locals) = (function.home, Vec::new(), Vec::new());
-    let StmtKind::Block(body) = &function.body.kind else { return found };
-    for statement in body {
-        let changes = |expr: &Expr| {
-            matches!(expr.kind, ExprKind::Assign(..) | ExprKind::Step { .. } | ExprKind::Block(_))
-        };
-        let guard = asserted(source, statement).filter(|guard| !guard.test.walk().any(changes));
-        match (&statement.kind, guard) {
-            (StmtKind::Empty, _) => {}
-            (StmtKind::Declare { variable, .. }, _)
-                if !Node::Stmt(statement)
-                    .parts()
-                    .into_iter()
-                    .filter_map(Node::expr)
-                    .any(Expr::has_effects) =>
-            {
-                locals.push(source.typed[*variable].name.as_str());
-            }
-            (_, Some(Guard { test, fails_when, failure })) => {
-                // The text is used outside the body, where not even `sizeof` may name a local.
-                let code = source.code_of(&test.range);
-                let names_local = super::comments::words(code).any(|word| locals.contains(&word))
-                    && test.walk().any(|part| match part.kind {
-                        ExprKind::Variable(id) => locals.contains(&source.typed[id].name.as_str()),
-                        ExprKind::Integer(_, origin) => origin == super::typed::Origin::Layout,
-                        _ => false,
-                    });
-                if names_local || !test.walk().any(|part| function.parameter_of(part).is_some()) {
-                    continue;
-                }
-                let quoted = failure.walk().find_map(|part| match &part.kind {
-                    ExprKind::String(bytes) => Some(String::from_utf8_lossy(bytes).into_owned()),
-                    _ => None,
-                });
-                found.push(Assertion {
-                    statement: statement.range.clone(),
-                    condition: format!("{}({code})", if fails_when { "!" } else { "" }),
-                    written: quoted.unwrap_or_else(|| code.to_owned()),
-                });
-            }
-            // A function that only asserts is a test of its arguments.
-            (StmtKind::Return(value), _) if value.iter().all(|value| value.constant().is_some()) => break,
-            _ => return found,
-        }
+/// Whether the statement does nothing, as what is left of an assert that is compiled out.
+pub fn is_idle(statement: &Stmt) -> bool {
+    let inner = unwrapped(Node::Stmt(statement));
+    is_inert(inner)
+        || inner.walk().all(|part| match part {
+            Node::Stmt(it) => matches!(
+                it.kind,
+                StmtKind::Empty
+                    | StmtKind::Block(_)
+                    | StmtKind::Expr(_)
+                    | StmtKind::Loop { tests_first: false, .. }
+            ),
+            Node::Expr(_) => is_inert(part),
+        })
+}
+
+impl Guard<'_> {
+    /// The condition as the user wrote it.
+    pub fn quoted(&self) -> Option<String> {
+        self.failure.walk().find_map(|part| match &part.kind {
+            ExprKind::String(bytes) => Some(String::from_utf8_lossy(bytes).into_owned()),
+            _ => None,
+        })
     }
-    Vec::new()
 }

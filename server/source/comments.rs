@@ -27,6 +27,8 @@ pub struct Clause {
     pub code: Option<String>,
     /// Why it has no code, if it has none.
     pub why_left_out: &'static str,
+    /// It is the condition of an assert macro, which the build may have compiled out.
+    pub is_macro_use: bool,
 }
 
 pub fn clauses(file: &Path, text: &[u8]) -> Vec<Clause> {
@@ -73,10 +75,41 @@ pub fn clauses(file: &Path, text: &[u8]) -> Vec<Clause> {
                 written,
                 code,
                 why_left_out,
+                is_macro_use: false,
             });
         }
     }
     found
+}
+
+/// Each statement of one line that uses a macro named like `assert`.
+pub fn assert_macro_uses(file: &Path, text: &[u8]) -> Vec<Clause> {
+    static USE: OnceLock<Regex> = OnceLock::new();
+    let pattern = USE.get_or_init(|| {
+        Regex::new(r#"^\s*\w*(?i:assert)\w*\s*\(([^;"'/#\\]*?)(?:,\s*"[^"]*"\s*)?\)\s*;"#)
+            .expect("a valid pattern")
+    });
+    let text = String::from_utf8_lossy(without_byte_order_mark(text));
+    let clause = |(line, number): (&str, u32)| {
+        let written = pattern.captures(line)?[1].trim().to_owned();
+        // One that calls a macro might not expand at the end of the file.
+        let is_plain = !written.contains(',')
+            && !written.split('(').rev().skip(1).any(|before| {
+                before.trim_end().ends_with(|last: char| last.is_alphanumeric() || last == '_')
+            });
+        let code = (is_plain && expression_as_c(&written)? == written).then(|| written.clone())?;
+        let (file, code) = (file.to_owned(), Some(code));
+        Some(Clause {
+            is_requires: true,
+            file,
+            line: number,
+            written,
+            code,
+            why_left_out: "",
+            is_macro_use: true,
+        })
+    };
+    text.lines().zip(1..).filter_map(clause).collect()
 }
 
 /// The names and numbers in a piece of C.

@@ -115,7 +115,10 @@ impl Front<'_> {
         let is_target = path == self.target.compiled_path();
         let later = if is_target { undefinitions_around(self.target) } else { Vec::new() };
         let clauses_in = |file: &Path, text: &[u8]| comments::clauses(file, &[text, &later].concat());
-        let own = if with_contracts { clauses_in(path, text) } else { Vec::new() };
+        let own = match with_contracts {
+            true => [clauses_in(path, text), comments::assert_macro_uses(path, text)].concat(),
+            false => Vec::new(),
+        };
         let (mut mapped, mut expanded, mut clauses) = expand(own.clone()).await?;
         let headers = mapped.0.user_files().filter(|file| with_contracts && *file != path);
         let in_headers: Vec<Clause> = headers

@@ -70,7 +70,7 @@ impl Lowering<'_> {
             ("block" | "guessed_block", [bytes]) => return Ok(Some(self.allocate(bytes, element, true))),
             ("unset_block", [bytes]) => return Ok(Some(self.allocate(bytes, element, !is_proof))),
             ("stub_called", _) => self.check(Expr::truth(false), Gap::Stub),
-            ("in_entry" | "standard_input", _) => {}
+            ("in_entry" | "standard_input" | "tag", _) => {}
             ("any", []) => return Ok(Some(self.any(Type::Scalar(Scalar::INT)))),
             ("require", [condition]) => self.check(condition.is_true(), Fault::BadArgument),
             ("readable", [start, bytes]) => self.check(spans(start, bytes, false), Fault::BadAccess),

@@ -152,9 +152,20 @@ impl Decoder<'_> {
                 constructor.into_iter().for_each(|call| self.call(call));
             }
         }
+        for (choice, calls) in &object.set_up {
+            calls.get(self.draw(choice).bits as usize).into_iter().for_each(|call| self.call(call));
+        }
     }
 
     fn call(&mut self, call: &Call) {
+        let mut fields = Vec::new();
+        for assigned in &call.assigned {
+            for (field, value) in assigned.fields.iter().zip(self.slots(&assigned.fields)) {
+                let name = format!("{}{}", assigned.object, field.name);
+                self.statement(format!("{name} = {};", value.code));
+                fields.push(Input { name, type_name: field.of_type.declare(""), value: value.shown });
+            }
+        }
         let values = self.slots(&call.arguments);
         let argument = |(slot, value): (&Slot, &Written)| match value.code.starts_with('{') {
             true => format!("({}){}", slot.of_type.writable().declare(""), value.code),
@@ -194,6 +205,7 @@ impl Decoder<'_> {
                 type_name: slot.of_type.declare(""),
                 value: value.shown.clone(),
             })
+            .chain(fields)
             .collect();
         self.decoded.terms =
             own().filter_map(|(slot, value)| Some((slot.name.clone(), value.term.clone()?))).collect();

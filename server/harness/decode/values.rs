@@ -2,7 +2,7 @@
 
 use super::show::{list_with_runs, shorten};
 use super::{Decoder, Term, Written};
-use crate::harness::plan::{Block, Count, GUESSED_BYTES, Shape, Slot, Text, drawing_order};
+use crate::harness::plan::{Block, Count, GUESSED_BYTES, Shape, Slot, Text, drawing_order, length_of_null};
 use crate::harness::sites::spell;
 use crate::harness::tape::Value;
 use crate::source::c_text::string_literal;
@@ -14,6 +14,9 @@ impl Decoder<'_> {
         for index in drawing_order(slots) {
             values[index] =
                 self.value(&slots[index].name, &slots[index].of_type, &slots[index].shape, &values);
+            if let (Some(length), Some(Term::Null)) = (length_of_null(slots, index), &values[index].term) {
+                values[length] = Written { term: Some(Term::Number(0.0, "0".into())), ..Written::plain("0") };
+            }
         }
         values
     }

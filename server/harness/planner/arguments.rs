@@ -1,13 +1,16 @@
 //! Plans one call: a shape for each parameter.
 
+use std::rc::Rc;
+
 use super::lengths::{self, Length, Member};
 use super::{Planner, Refusal, drivers};
-use crate::harness::plan::{Block, Call, Count, LONGEST, Shape, Slot};
+use crate::harness::guess::Scope;
+use crate::harness::plan::{Block, Call, Count, LONGEST, Shape, Slot, length_of_null};
 use crate::harness::sites::{Role, Scalar};
 use crate::harness::tape::Kind;
 use crate::source::translation::Function;
 use crate::source::typed::{ExprKind, Node};
-use crate::source::types::Type;
+use crate::source::types::{NumberClass, Type};
 
 /// Constructors may need constructors, and those that fail are tried again and again.
 const MOST_CALLS_TRIED: usize = 1000;
@@ -46,6 +49,7 @@ impl<'a> Planner<'a, '_> {
             assigned_to: None,
             must_be: None,
             needs: Vec::new(),
+            assigned: Vec::new(),
         };
         let mut shapes: Vec<Option<Shape>> = vec![None; parameters.len()];
         if let Some((index, shape)) = receiver {
@@ -86,7 +90,26 @@ impl<'a> Planner<'a, '_> {
             members[index].is_taken = shapes[index].is_some() || counts[index].is_some();
         }
         let has_object = shapes.iter().flatten().any(|shape| matches!(shape.without_null(), Shape::Named(_)));
+        for (member, shape) in members.iter().zip(&shapes) {
+            if let (Some(Shape::Named(object)), Some(pointee)) =
+                (shape.as_ref().map(Shape::without_null), member.of_type.pointee())
+                && pointee.record_key().is_some()
+                && self.under_construction.is_empty()
+            {
+                let assigned = self.assigned_fields(function, pointee, object)?;
+                call.needs.extend((!assigned.is_empty() && !object.starts_with('&')).then(|| object.clone()));
+                call.assigned.extend(assigned);
+            }
+        }
+        // What it keeps, it may write to later.
+        for member in members.iter_mut().filter(|member| member.pointer.escapes) {
+            if has_object || summary.writes_elsewhere {
+                Rc::make_mut(&mut member.pointer).written_later = true;
+            }
+        }
         call.arguments = self.slots(&members, shapes, counts, 0)?;
+        self.doubt_flags(&members, &mut call.arguments);
+        self.doubt_documented(function, &call.arguments)?;
         if has_object {
             self.share_working_storage(&members, &mut call.arguments);
         }
@@ -110,6 +133,7 @@ impl<'a> Planner<'a, '_> {
             count: Count::Fixed(1),
             terminated: false,
             freed: false,
+            tag: None,
         })));
         shapes[0] = Some(Shape::Scalar(Scalar { least: 1, ..count }));
         shapes[1] = Some(Shape::Block(Block {
@@ -118,6 +142,7 @@ impl<'a> Planner<'a, '_> {
             count: Count::Sibling(0),
             terminated: true,
             freed: false,
+            tag: None,
         }));
     }
 
@@ -131,7 +156,7 @@ impl<'a> Planner<'a, '_> {
     ) -> Result<Vec<Slot>, Refusal> {
         let paired = lengths::pair(members);
         for (index, length) in paired.iter().enumerate() {
-            if let Some(Length::In(length)) = *length {
+            if let Some(Length::In(length) | Length::Perhaps(length)) = *length {
                 counts[index] = Some(if members[length].of_type.is_count() {
                     Count::Sibling(length)
                 } else {
@@ -166,6 +191,7 @@ impl<'a> Planner<'a, '_> {
                         count: Count::Fixed(1),
                         terminated: false,
                         freed: false,
+                        tag: None,
                     }),
                     None => scalar,
                 });
@@ -183,9 +209,35 @@ impl<'a> Planner<'a, '_> {
                 None if member.of_type.pointee().is_some() => {
                     self.pointer(member, counts[index], paired[index].is_some(), pointers > 1, depth)?
                 }
-                None => self.value(member.name, member.of_type, Role::Raw, depth)?,
+                None => match member.combined_flags() {
+                    Some(all) => {
+                        self.assume(format!("{} is made of declared values of its enum", member.name));
+                        let plain = Type::integer("unsigned", NumberClass::Unsigned, 4);
+                        Shape::Scalar(self.sites.add(Role::Raw, member.name, &plain, Kind::Choice, all))
+                    }
+                    None => self.value(member.name, member.of_type, Role::Raw, depth)?,
+                },
             };
             slots.push(Slot { name: member.name.to_owned(), of_type: member.of_type.clone(), shape });
+        }
+        let spare = (0..members.len()).find(|&at| {
+            members[at].is_length() && slots.iter().all(|slot| slot.shape.length_slot() != Some(at))
+        });
+        for (index, member) in members.iter().enumerate() {
+            let name = member.name;
+            if let Some(length) = length_of_null(&slots, index) {
+                self.assume(format!("{} is 0 when {name} is NULL", members[length].name));
+            }
+            match (slots[index].shape.without_null_mut(), paired[index]) {
+                (Shape::Block(block), Some(Length::Perhaps(length))) => {
+                    let condition = format!("{} is the length of {name}", members[length].name);
+                    block.tag = Some(self.guess(condition, Scope::Overrun(Vec::new())));
+                }
+                (Shape::Text(text), _) if !member.pointer.as_string && spare.is_some() => {
+                    text.tag = Some(self.guess(format!("{name} is a string"), Scope::Overrun(Vec::new())));
+                }
+                _ => {}
+            }
         }
         Ok(slots)
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::harness::drivers::{self, is_in_driver};
+use super::Audience;
 use crate::harness::program::Linked;
 use crate::project::target::Target;
 use crate::project::{is_header, is_preprocessed};
@@ -33,7 +34,12 @@ pub fn is_public(target: &Target, function: Function<'_>) -> bool {
     belongs_to_file(target, function) && (!function.is_static || (function.is_inline && in_header))
 }
 
-pub fn entries<'a>(target: &Target, source: &'a Translation, only: &[String]) -> Vec<Function<'a>> {
+pub fn entries<'a>(
+    target: &Target,
+    source: &'a Translation,
+    audience: &Audience,
+    only: &[String],
+) -> Vec<Function<'a>> {
     let by_others = source.uses.iter().flat_map(|(user, uses)| uses.iter().filter(move |used| *used != user));
     let used: BTreeSet<&Named> = by_others.collect();
     let is_entry = |&function: &Function<'_>| match only {
@@ -46,7 +52,7 @@ pub fn entries<'a>(target: &Target, source: &'a Translation, only: &[String]) ->
         [] if is_in_driver(target, function) => drivers::is_entry(target, function),
         [] if drivers::driver(target, function).is_some() => belongs_to_file(target, function),
         [] => {
-            is_public(target, function)
+            (is_public(target, function) && !audience.is_private(source, function))
                 || (belongs_to_file(target, function) && !used.contains(&function.named()))
         }
     };
@@ -72,7 +78,12 @@ pub(super) fn device_address(source: &Translation, named: Named) -> Option<i128>
 }
 
 /// The file's own public functions, and those of linked sources that it declares.
-pub fn public<'a>(target: &Target, source: &'a Translation, linked: &'a [Linked]) -> Vec<Function<'a>> {
+pub fn public<'a>(
+    target: &Target,
+    source: &'a Translation,
+    linked: &'a [Linked],
+    audience: &Audience,
+) -> Vec<Function<'a>> {
     let others = linked.iter().flat_map(|linked| linked.translation.functions()).filter(|function| {
         !function.is_static
             && source.signature(function.name).is_some()
@@ -85,5 +96,6 @@ pub fn public<'a>(target: &Target, source: &'a Translation, linked: &'a [Linked]
             && !function.is_in_system_header()
             && !is_in_driver(target, function)
     };
-    source.functions().filter(|&it| is_public(target, it) || is_of_another_part(it)).chain(others).collect()
+    let all = source.functions().filter(|&it| is_public(target, it) || is_of_another_part(it)).chain(others);
+    all.filter(|&function| !audience.is_private(source, function)).collect()
 }

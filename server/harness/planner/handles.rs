@@ -48,6 +48,10 @@ impl Makes {
     }
 }
 
+fn sounds_first(function: Function<'_>) -> bool {
+    words(function.name).iter().any(|word| word.starts_with("init"))
+}
+
 pub fn sounds_final(name: &str) -> bool {
     // `close_v2` is a `close`.
     words(name)
@@ -65,7 +69,7 @@ impl<'a> Library<'a> {
     }
 
     /// The positions and depths of the parameters that hold this handle.
-    fn taking(&self, function: Function<'a>, handle: &Handle) -> Vec<(usize, usize)> {
+    pub(super) fn taking(&self, function: Function<'a>, handle: &Handle) -> Vec<(usize, usize)> {
         let held = |(index, (_, of_type)): (usize, (&str, &Type))| {
             handle_of(of_type).filter(|(held, _)| held == handle).map(|(_, depth)| (index, depth))
         };
@@ -116,12 +120,13 @@ impl<'a> Library<'a> {
                     1 => {
                         (!usage.indexed || usage.written_whole)
                             && set > 0
-                            && (2 * set >= field_count
-                                || words(function.name).iter().any(|word| word.starts_with("init")))
+                            && (2 * set >= field_count || sounds_first(function))
                     }
                     _ => usage.written_whole && self.allocates(function),
                 };
-                (is_enough && !usage.reads_first && !usage.freed && !usage.frees_field)
+                // One that builds on a zeroed struct looks at what its caller may have set.
+                let builds_on_zeros = depth == 1 && sounds_first(function) && self.allocates(function);
+                (is_enough && !usage.freed && (builds_on_zeros || !(usage.reads_first || usage.frees_field)))
                     .then_some((Makes::Through { parameter, depth: depth - 1 }, set))
             }
             _ => None,
@@ -141,16 +146,14 @@ impl<'a> Library<'a> {
         // One that sets fewer fields than another is a reset, and needs a value that is made already.
         let (most, depth) =
             found.iter().map(|(_, (makes, set))| (*set, makes.depth())).max().unwrap_or_default();
-        let sounds_first =
-            |function: &Function<'_>| words(function.name).iter().any(|word| word.starts_with("init"));
         found.retain(|(function, (makes, set))| {
-            makes.depth() == depth && (*set == most || sounds_first(function))
+            makes.depth() == depth && (*set == most || sounds_first(*function))
         });
         // One that only zeroes a struct with pointers is a reset too, when another gives them a value.
         let has_pointers = self.record(handle).is_some_and(|record| self.has_state(record));
-        if has_pointers && depth == 0 && found.iter().any(|(function, _)| sounds_first(function)) {
+        if has_pointers && depth == 0 && found.iter().any(|(function, _)| sounds_first(*function)) {
             found.retain(|(function, (makes, _))| {
-                sounds_first(function) || matches!(makes, Makes::AsResult(_))
+                sounds_first(*function) || matches!(makes, Makes::AsResult(_))
             });
         }
         found.into_iter().map(|(function, (makes, _))| (function, makes)).collect()

@@ -27,7 +27,7 @@ pub fn words(name: &str) -> Vec<String> {
     spaced.split_whitespace().map(str::to_owned).collect()
 }
 
-fn sounds_like_length(name: &str) -> bool {
+pub fn sounds_like_length(name: &str) -> bool {
     let whole = [
         "n", "l", "nb", "cb", "sz", "cnt", "num", "cap", "max", "argc", "nmemb", "nel", "nelem", "nelems",
         "nitems", "elements",
@@ -42,6 +42,17 @@ fn sounds_like_length(name: &str) -> bool {
 }
 
 impl Member<'_> {
+    /// Every flag at once, for an enum whose values are the low bits and are tested one by one.
+    pub fn combined_flags(&self) -> Option<u32> {
+        let values = self.of_type.number()?.enumerators.iter().map(|(_, value)| u32::try_from(*value).ok());
+        let values: Vec<u32> = values.collect::<Option<_>>()?;
+        let all = values.iter().filter(|value| value.is_power_of_two()).fold(0u32, |all, value| all | value);
+        let is_flags = all > 1
+            && values.iter().all(|value| value.count_ones() <= 1)
+            && all.checked_add(1)?.is_power_of_two();
+        (is_flags && self.number.tested_by_bit).then_some(all)
+    }
+
     fn is_buffer(&self) -> bool {
         let Some(pointee) = self.of_type.pointee().filter(|pointee| pointee.signature().is_none()) else {
             return false;
@@ -50,7 +61,7 @@ impl Member<'_> {
         !self.is_taken && (could_be_many || pointee.is_void())
     }
 
-    fn is_length(&self) -> bool {
+    pub fn is_length(&self) -> bool {
         let is_behind_pointer =
             self.of_type.pointee().is_some_and(|pointee| pointee.is_count() && !pointee.is_byte())
                 && self.pointer.reads_first
@@ -85,6 +96,8 @@ impl Member<'_> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Length {
     In(usize),
+    /// It is only the nearest number that sounds like a length.
+    Perhaps(usize),
     /// Several numbers decide it, as for a matrix.
     Unclear,
 }
@@ -103,7 +116,15 @@ pub fn pair(members: &[Member<'_>]) -> Vec<Option<Length>> {
                 .any(|word| *word == stem || (stem.len() > 1 && word.starts_with(&stem)))
         })
     };
-    let mut found = vec![None; members.len()];
+    // In `f(from, to, from_size, to_size)`, the first goes with the first and the last with the last.
+    let in_order = |buffer: usize| {
+        let start = (0..=buffer).rev().take_while(|at| buffers.contains(at)).last()?;
+        let middle = (buffer..).find(|at| !buffers.contains(at))?;
+        let end = (middle..).find(|at| !lengths.contains(at))?;
+        let is_run = middle - start > 1 && end - middle >= middle - start;
+        is_run.then(|| if buffer + 1 == middle { end - 1 } else { middle + buffer - start })
+    };
+    let (mut found, mut is_sure) = (vec![None; members.len()], vec![false; members.len()]);
     for &buffer in &buffers {
         let next = members
             .get(buffer + 1)
@@ -127,8 +148,14 @@ pub fn pair(members: &[Member<'_>]) -> Vec<Option<Length>> {
             .filter(is_free)
             .filter(is_loose)
             .min_by_key(|&&length| (length.abs_diff(buffer), length));
+        let ordered = in_order(buffer).filter(|length| is_free(&length) && !named.contains(&(buffer + 1)));
         found[buffer] =
-            by_name.or(next.filter(|next| !is_anothers(next))).or(after_other_buffers.or(nearest).copied());
+            by_name.or(ordered).or(next.filter(|next| !is_anothers(next))).or(after_other_buffers.copied());
+        // `f(count, left, right)` is as usual as `f(left, right, count)`.
+        let follows =
+            |length: &&usize| (**length + 1..=buffer).all(|at| buffers.contains(&at)) && **length < buffer;
+        is_sure[buffer] = found[buffer].is_some() || nearest.filter(follows).is_some();
+        found[buffer] = found[buffer].or(nearest.copied());
     }
     let is_shared =
         |buffer: usize| buffers.iter().any(|&other| other != buffer && found[other] == found[buffer]);
@@ -137,11 +164,14 @@ pub fn pair(members: &[Member<'_>]) -> Vec<Option<Length>> {
     let decide = |buffer: usize| {
         let (member, length) = (&members[buffer], found[buffer]?);
         let pointee = member.of_type.pointee()?;
-        let is_beside = length == buffer + 1 && !is_shared(buffer);
+        let is_beside = (length == buffer + 1 || in_order(buffer) == Some(length)) && !is_shared(buffer);
         let ends_in_zero = member.pointer.as_string
             || (member.pointer.zero_tested && !is_beside && !named_after(length, buffer));
         match () {
-            _ if pointee.is_char() && ends_in_zero && (pointee.is_const() || member.pointer.reads_first) => {
+            _ if (pointee.is_char() || (pointee.is_byte() && member.pointer.as_string))
+                && ends_in_zero
+                && (pointee.is_const() || member.pointer.reads_first) =>
+            {
                 None
             }
             _ if pointee.is_void() && !member.pointer.indexed && !is_beside => None,
@@ -155,6 +185,9 @@ pub fn pair(members: &[Member<'_>]) -> Vec<Option<Length>> {
                 && is_shared(buffer) =>
             {
                 Some(Length::Unclear)
+            }
+            _ if !is_sure[buffer] || (!is_beside && is_shared(buffer) && member.pointer.zero_tested) => {
+                Some(Length::Perhaps(length))
             }
             _ => Some(Length::In(length)),
         }

@@ -1,13 +1,15 @@
 //! What the planner knows of a file. Every unit asks much the same, so the answers are kept.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 use std::hash::Hash;
 use std::rc::Rc;
 
-use super::entries;
 use super::handles::{Handle, Makes};
 use crate::project::target::Target;
+use super::{Audience, entries};
+use crate::harness::contracts::Contracts;
+use crate::source::fields::Fields;
 use crate::source::graph::{Graph, Reach, Symbol};
 use crate::source::summary::{PointerUse, Summaries};
 use crate::source::translation::{Function, Translation};
@@ -22,6 +24,8 @@ pub struct Library<'a> {
     pub public: Vec<Function<'a>>,
     /// The driver's constructors.
     pub makers: Vec<Function<'a>>,
+    pub audience: &'a Audience,
+    pub contracts: &'a Contracts,
     pub nondeterministic: &'a BTreeSet<String>,
     pub known: Known<'a>,
 }
@@ -30,6 +34,7 @@ pub struct Library<'a> {
 #[derive(Default)]
 pub struct Known<'a> {
     reaches: Memo<&'a str, Rc<Reach>>,
+    fields: OnceCell<Fields>,
     device_addresses: Memo<Symbol, Option<i128>>,
     pub(super) effects: Memo<(&'a str, Symbol), super::globals::Effect>,
     pub(super) constructors: Memo<Handle, Vec<(Function<'a>, Makes)>>,
@@ -63,6 +68,10 @@ impl<'a> Library<'a> {
 
     pub(super) fn reaches(&self, function: Function<'a>) -> Rc<Reach> {
         self.known.reaches.get(function.name, || self.graph.reach([self.graph.symbol_of(function)]).into())
+    }
+
+    pub(super) fn fields(&self) -> &Fields {
+        self.known.fields.get_or_init(|| Fields::of(self.graph))
     }
 
     /// Each parameter's name and type.

@@ -2,19 +2,24 @@
 
 mod arguments;
 mod drivers;
+mod audience;
 pub mod entries;
 mod globals;
+mod guesses;
 mod handles;
 mod lengths;
 mod library;
 mod objects;
+mod set_up;
 mod shapes;
 
 use std::collections::BTreeSet;
 
 pub use drivers::makes_a_value;
+pub use audience::Audience;
 pub use library::Library;
 
+use super::guess::{Guess, Scope};
 use super::plan::{Block, Call, Count, MOST_CALLS, Object, Plan, Shape, Slot};
 use super::sites::Sites;
 use super::supplied::Definition;
@@ -30,9 +35,7 @@ pub struct Limitations {
     pub assumptions: Vec<String>,
     pub caps: Vec<String>,
     /// It made up a struct whose fields probably have to agree with each other.
-    pub invents_state: bool,
-    /// The entry stores a number in an object, and at most its asserts look at that number.
-    pub trusts_arguments: bool,
+    invents_state: bool,
 }
 
 pub struct Planned {
@@ -48,7 +51,9 @@ struct Planner<'a, 'b> {
     library: &'b Library<'a>,
     sites: &'b mut Sites,
     unit_index: usize,
+    entry: &'a str,
     limitations: Limitations,
+    guesses: Vec<Guess>,
     /// Only the entry's own rules are listed, and not those of the calls before it.
     is_entry: bool,
     objects: Vec<(handles::Handle, Object)>,
@@ -74,6 +79,8 @@ pub fn plan<'a>(
         sites,
         unit_index,
         limitations: Limitations::default(),
+        entry: function.name,
+        guesses: Vec::new(),
         is_entry: true,
         objects: Vec::new(),
         under_construction: Vec::new(),
@@ -89,6 +96,12 @@ pub fn plan<'a>(
     let (mut set_up, entry) =
         stated.map_or_else(|| planner.call(function, None).map(|it| (Vec::new(), it)), Ok)?;
     let reached = library.reaches(library.source.function(&entry.function).unwrap_or(function));
+    if planner.limitations.invents_state {
+        planner.guess("the fields of its argument can be like this".into(), Scope::Any);
+    }
+    if !is_stated {
+        planner.doubt_direct_call(function);
+    }
     let reads_input = libc::any_does(library.graph.undefined(&reached), Does::ReadStandardInput);
     let standard_input = reads_input.then(|| planner.text("standard input", false, false));
     planner.is_entry = false;
@@ -103,7 +116,15 @@ pub fn plan<'a>(
         (planner.sites.choice("the next call", steps.len()), steps)
     });
     let objects = planner.objects.into_iter().map(|(_, object)| object).collect();
-    let plan = Plan { shared: planner.shared, standard_input, objects, set_up, steps, entry };
+    let plan = Plan {
+        shared: planner.shared,
+        standard_input,
+        objects,
+        set_up,
+        steps,
+        entry,
+        guesses: planner.guesses,
+    };
     Ok(Planned { plan, limitations: planner.limitations, callbacks: planner.callbacks })
 }
 
@@ -139,6 +160,7 @@ impl Planner<'_, '_> {
             self.callbacks.len(),
             self.sites.count(),
             self.values,
+            self.guesses.len(),
         );
         self.is_entry = false;
         self.limitations.invents_state = false;
@@ -150,6 +172,7 @@ impl Planner<'_, '_> {
             self.callbacks.truncate(before.4);
             self.sites.keep(before.5);
             self.values = before.6;
+            self.guesses.truncate(before.7);
         }
         call
     }

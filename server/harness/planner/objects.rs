@@ -4,6 +4,7 @@ use super::handles::{Makes, handle_of};
 use super::lengths::Member;
 use super::shapes::made_by_the_library;
 use super::{Planner, Refusal};
+use crate::harness::guess::Scope;
 use crate::harness::plan::{Call, Object, Shape};
 use crate::source::summary::PointerUse;
 use crate::source::translation::Function;
@@ -43,8 +44,10 @@ impl<'a> Planner<'a, '_> {
         {
             return Ok(None);
         }
+        let needed = library.needs(function, &handle, member.of_type);
         let Some(own_depth) = constructors.first().map(|(_, makes)| makes.depth()).or_else(|| {
-            library.empty_depth(&handle).filter(|_| made_by_the_library(member.of_type).is_none())
+            let empty = (!needed.is_empty()).then_some(0).or_else(|| library.empty_depth(&handle));
+            empty.filter(|_| made_by_the_library(member.of_type).is_none())
         }) else {
             return Ok(None);
         };
@@ -67,8 +70,13 @@ impl<'a> Planner<'a, '_> {
             None => {
                 let on_heap = own_depth == 0 && (usage.freed || depth == 2);
                 let of_type = at_depth(member.of_type, depth, own_depth + usize::from(on_heap));
-                let mut object =
-                    Object { name: self.variable_name(member.name), of_type, on_heap, constructors: None };
+                let mut object = Object {
+                    name: self.variable_name(member.name),
+                    of_type,
+                    on_heap,
+                    constructors: None,
+                    set_up: Vec::new(),
+                };
                 self.under_construction.push(handle.clone());
                 let calls: Vec<Call> = constructors
                     .iter()
@@ -77,12 +85,18 @@ impl<'a> Planner<'a, '_> {
                     })
                     .take(MOST_CONSTRUCTORS)
                     .collect();
+                let set_up = self.set_up_calls(&object, &needed);
                 self.under_construction.pop();
+                object.set_up = set_up?;
                 let names: Vec<&str> = calls.iter().map(|call| call.function.as_str()).collect();
                 match (calls.is_empty(), constructors.is_empty()) {
                     (true, false) => return Err(cannot()),
                     (true, true) => self.cap(format!("{} starts empty", member.name)),
                     _ => self.cap(format!("{} comes from {}", member.name, names.join(" or "))),
+                }
+                for (_, calls) in &object.set_up {
+                    let names: Vec<&str> = calls.iter().map(|call| call.function.as_str()).collect();
+                    self.cap(format!("{} is then set up by {}", member.name, names.join(" or ")));
                 }
                 object.constructors =
                     (!calls.is_empty()).then(|| (self.sites.choice(member.name, calls.len() - 1), calls));
@@ -90,7 +104,9 @@ impl<'a> Planner<'a, '_> {
                 object
             }
         };
-        self.limitations.trusts_arguments |= self.is_entry && library.is_raw_setter(function, position);
+        if self.is_entry && library.is_raw_setter(function, position) {
+            self.guess("callers may pass this".into(), Scope::OwnLines);
+        }
         let argument = reference(&object, depth, usage, needs).ok_or_else(cannot)?;
         Ok(Some(if self.is_entry && depth > 0 {
             self.nullable(member.name, usage, argument)
@@ -99,7 +115,7 @@ impl<'a> Planner<'a, '_> {
         }))
     }
 
-    fn construction(
+    pub(super) fn construction(
         &mut self,
         function: Function<'a>,
         makes: Makes,
@@ -115,8 +131,9 @@ impl<'a> Planner<'a, '_> {
                     ..self.call(function, None)?
                 })
             }
-            Makes::Through { parameter, .. } => {
-                let address = if object.on_heap { object.name.clone() } else { format!("&{}", object.name) };
+            Makes::Through { parameter, depth } => {
+                let is_pointer = object.of_type.pointee().is_some() && (object.on_heap || depth == 0);
+                let address = if is_pointer { object.name.clone() } else { format!("&{}", object.name) };
                 Ok(Call {
                     must_be: self.library.success(function),
                     ..self.call(function, Some((parameter, Shape::Named(address))))?
@@ -136,6 +153,14 @@ impl<'a> Planner<'a, '_> {
         let mut calls = Vec::new();
         for (handle, object) in objects {
             for (function, index) in library.methods(&handle) {
+                if object
+                    .set_up
+                    .iter()
+                    .flat_map(|(_, calls)| calls)
+                    .any(|call| call.function == function.name)
+                {
+                    continue;
+                }
                 let (name, of_type) = library.parameters(function)[index];
                 let usage = library.pointer_use(function, index);
                 // A method that takes a second object may take it over, and it would then be used twice.

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::lengths::{Member, words};
 use super::{Planner, Refusal};
+use crate::harness::guess::{BORROWED, Scope};
 use crate::harness::plan::{Block, Count, GUESSED_BYTES, LONGEST, Shape, Text};
 use crate::harness::sites::Role;
 use crate::harness::supplied::drawing_function;
@@ -126,8 +127,14 @@ impl Planner<'_, '_> {
         if record.is_union {
             self.cap(format!("only the first member of the union {name} is set"));
         }
+        // A constructor's options: callbacks, and the pointer that is handed back to them.
+        let is_callback = |of_type: &Type| of_type.pointee().is_some_and(|to| to.signature().is_some());
+        let is_options =
+            !self.under_construction.is_empty() && fields.iter().any(|field| is_callback(&field.of_type));
         let mut shapes = Vec::new();
         for field in fields {
+            let is_option = is_options
+                && (is_callback(&field.of_type) || field.of_type.pointee().is_some_and(Type::is_void));
             let is_padding = field.is_padding();
             let is_flexible = matches!(field.of_type.bare(), Type::Array(_, None | Some(0)));
             let stays_zero = field.of_type.is_const()
@@ -137,7 +144,7 @@ impl Planner<'_, '_> {
                 self.cap(format!("{name}.{} is zero", field.name));
             }
             self.limitations.invents_state |=
-                field.of_type.pointee().is_some() || is_flexible || record.is_union;
+                (field.of_type.pointee().is_some() && !is_option) || is_flexible || record.is_union;
             shapes.push((stays_zero || is_padding).then_some(Shape::Zero));
         }
         let members: Vec<Member> = fields
@@ -148,7 +155,14 @@ impl Planner<'_, '_> {
                 ..Self::field(&field.name, &field.of_type)
             })
             .collect();
-        Ok(Shape::Struct(self.slots(&members, shapes, vec![None; members.len()], depth + 1)?))
+        let slots = self.slots(&members, shapes, vec![None; members.len()], depth + 1)?;
+        for slot in slots.iter().filter(|slot| is_options && slot.of_type.pointee().is_none()) {
+            self.guess(
+                format!("{name}.{} may have this value", slot.name),
+                Scope::Values(slot.shape.sites()),
+            );
+        }
+        Ok(Shape::Struct(slots))
     }
 
     /// What a pointer points to, or NULL where the code tests for that.
@@ -176,8 +190,16 @@ impl Planner<'_, '_> {
             self.callback(name, signature)
         } else if is_string && count.is_none() && !is_buffer {
             self.assume(format!("{name} is a string"));
-            let may_grow = !pointee.is_const() && (usage.written || usage.escapes) && has_other_pointers;
-            Shape::Text(self.text(name, may_grow, usage.freed))
+            let may_grow =
+                !pointee.is_const() && (usage.written || usage.written_later) && has_other_pointers;
+            if may_grow {
+                self.assume(format!("{name} has room for {GUESSED_BYTES} bytes"));
+            }
+            let is_borrowed = pointee.is_const() && !usage.freed && self.is_entry && depth == 0;
+            Shape::Text(Text {
+                tag: is_borrowed.then_some(BORROWED),
+                ..self.text(name, may_grow, usage.freed)
+            })
         } else {
             self.block(member, pointee, count, depth)?
         };
@@ -239,7 +261,8 @@ impl Planner<'_, '_> {
         let is_input = usage.reads_first
             || (may_hide_fault && is_only_numbers(&element_type, &self.library.source.typed.records))
             || (usage.read && element_type.number().is_some())
-            || (pointee.is_const() && usage.escapes);
+            || (usage.escapes
+                && (pointee.is_const() || (pointee.is_byte() && !matches!(count, Count::Guessed { .. }))));
         let element = match count {
             _ if !is_input || (holds_pointers && usage.zero_tested && !usage.indexed) => {
                 if may_hide_fault {
@@ -271,6 +294,7 @@ impl Planner<'_, '_> {
             count,
             terminated,
             freed: usage.freed,
+            tag: None,
         }))
     }
 
@@ -278,7 +302,7 @@ impl Planner<'_, '_> {
         self.cap(format!("{name} has at most {LONGEST} characters"));
         let length = self.sites.add(Role::Structure, name, &Type::Void, Kind::Length, LONGEST);
         let byte = self.sites.add(Role::Byte, name, &Type::byte(), Kind::U8, 0);
-        Text { length, byte, has_room, freed }
+        Text { length, byte, has_room, freed, tag: None }
     }
 
     fn callback(&mut self, name: &str, signature: &Signature) -> Shape {

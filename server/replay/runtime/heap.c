@@ -1,11 +1,12 @@
 /* The checked code's allocations. They succeed, unless the tape says otherwise. */
 
 enum { MOST_IN_SEARCH = 64 << 20, MOST_IN_REPLAY = 512 << 20, MOST_LEFT_OVER = 32 << 20, OVERHEAD = 64 };
-enum { ALLOCATION_SITE = 0 };
+enum { ALLOCATION_SITE = 0, BORROWED = 0xfffe };
 
 void *__real_malloc(size_t size);
 void *__real_calloc(size_t count, size_t size);
 void *__real_realloc(void *block, size_t size);
+void __real_free(void *block);
 char *__real_strdup(const char *text);
 char *__real_strndup(const char *text, size_t most);
 __attribute__((weak)) void __asan_poison_memory_region(void *start, size_t size);
@@ -71,10 +72,27 @@ void *__disprove_block(unsigned long size) {
 
 void *__disprove_unset_block(unsigned long size) { return __disprove_block(size); }
 
-void *__disprove_guessed_block(unsigned long size) {
+static void note_block(const void *block, uint64_t tag_plus_one) {
     struct exchange *exchange = disprove_exchange;
-    void *block = __disprove_block(size);
     if (exchange->guessed_count >= MOST_GUESSED) disprove_end(EXHAUSTED, 0);
-    exchange->guessed[exchange->guessed_count++] = (uintptr_t)block;
+    exchange->guessed[exchange->guessed_count++] = (uintptr_t)block | tag_plus_one << 48;
+}
+
+void *__disprove_guessed_block(unsigned long size) {
+    void *block = __disprove_block(size);
+    note_block(block, 0);
     return block;
+}
+
+void __disprove_tag(const void *block, unsigned tag) { note_block(block, tag + 1); }
+
+/* The harness keeps on the heap what a caller may keep anywhere. */
+void __wrap_free(void *block) {
+    struct exchange *exchange = disprove_exchange;
+    for (uint64_t at = 0; exchange && at < exchange->guessed_count && at < MOST_GUESSED; at++) {
+        if (exchange->guessed[at] != ((uintptr_t)block | (uint64_t)(BORROWED + 1) << 48)) continue;
+        strcpy(exchange->text, "borrowed-free");
+        disprove_end(MEMORY_FAULT, CALLER);
+    }
+    __real_free(block);
 }

@@ -9,7 +9,7 @@ use super::pointer_use::Part;
 use super::pointers::{Level, Trace};
 use super::written::{Bits, Root, Written};
 use crate::source::libc;
-use crate::source::typed::Expr;
+use crate::source::typed::{Expr, Typed};
 use crate::source::types::Type;
 
 impl<'a> Follower<'a, '_> {
@@ -37,7 +37,7 @@ impl<'a> Follower<'a, '_> {
                     Callee::Defined(_) if *summary == Default::default() => Some(Default::default()),
                     Callee::Defined(_) => summary.pointers.get(position).cloned(),
                     Callee::Library(entry) => {
-                        library_use(entry, position, of_type, arguments).map(Into::into)
+                        library_use(&home.typed, entry, position, arguments).map(Into::into)
                     }
                     Callee::Unseen(_) => None,
                 };
@@ -119,12 +119,8 @@ impl<'a> Follower<'a, '_> {
 }
 
 /// `None` if the table does not say.
-fn library_use(
-    entry: libc::Entry,
-    position: usize,
-    of_type: &Type,
-    arguments: &[Expr],
-) -> Option<PointerUse> {
+fn library_use(typed: &Typed, entry: libc::Entry, position: usize, arguments: &[Expr]) -> Option<PointerUse> {
+    let of_type = &typed[arguments[position].of_type];
     let role = Some(entry.role(position)).filter(|role| *role != b'?')?;
     // As for `%p`.
     let is_no_string = role == b's' && !of_type.pointee().is_some_and(Type::is_byte);
@@ -132,6 +128,11 @@ fn library_use(
     let always_written = size.and_then(|size| size.try_into().ok()).map(Bits::of_bytes).into_iter().collect();
     let mut usage =
         PointerUse { always_written, ..PointerUse::of_role(if is_no_string { b'-' } else { role }) };
+    // `memset(p, 0, sizeof *p)` says nothing of a second element.
+    let pointee =
+        typed[arguments[position].unconverted().of_type].pointee().filter(|it| it.record_key().is_some());
+    let bytes = pointee.and_then(|record| record.size(&typed.records, typed.pointer_bytes));
+    usage.indexed &= bytes.is_none() || arguments.last().and_then(Expr::constant) != bytes.map(i128::from);
     // `realloc` hands the old contents on.
     if usage.freed && entry.does == libc::Does::Allocate {
         usage.first_reads.insert(Part::ANYWHERE, false);

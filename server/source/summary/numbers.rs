@@ -7,7 +7,7 @@ use super::callees::Callee;
 use crate::source::assertions::guard;
 use crate::source::translation::Function;
 use crate::source::typed::{Binary, Expr, ExprKind, Node, Stmt, StmtKind, VariableId};
-use crate::source::types::NumberClass;
+use crate::source::types::{NumberClass, Type};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct NumberUse {
@@ -18,6 +18,8 @@ pub struct NumberUse {
     pub bounds_loop: bool,
     /// It is multiplied inside an index, as the width of a matrix is.
     pub scales_index: bool,
+    /// It is masked with a constant, as a set of flags is.
+    pub tested_by_bit: bool,
 }
 
 /// A bit for each parameter. C allows 127 of them.
@@ -49,13 +51,20 @@ struct Follower<'a, 'b> {
 
 pub(super) fn follow<'a>(summaries: &Summaries<'a>, function: Function<'a>) -> Vec<NumberUse> {
     let typed = function.parameters.iter().zip(function.typed_parameters()).zip(0..Parameters::BITS);
-    let counts = typed.filter(|((_, (_, of_type)), _)| of_type.is_count());
+    let is_enum = |of_type: &Type| of_type.number().is_some_and(|number| !number.enumerators.is_empty());
+    let counts = typed.filter(|((_, (_, of_type)), _)| of_type.is_count() || is_enum(of_type));
     let carriers =
         counts.map(|((parameter, _), bit)| (Carrier::Variable(parameter.variable), 1 << bit)).collect();
     let found = vec![NumberUse::default(); function.parameters.len()];
     let mut follower = Follower { summaries, function, carriers, in_assert: false, found };
     if !follower.carriers.is_empty() {
         follower.node(Node::Stmt(&function.definition.body));
+    }
+    // An enum counts nothing.
+    for (found, (_, of_type)) in follower.found.iter_mut().zip(function.typed_parameters()) {
+        if is_enum(of_type) {
+            *found = NumberUse { tested_by_bit: found.tested_by_bit, ..NumberUse::default() };
+        }
     }
     follower.found
 }
@@ -116,6 +125,11 @@ impl<'a> Follower<'a, '_> {
                 self.mark(if self.in_assert { 0 } else { sources.all }, |found| found.compared = true);
                 (sources.counted, sources.in_value) = (sources.all, 0);
             }
+            ExprKind::Binary(Binary::BitAnd, left, right)
+                if left.constant().or(right.constant()).is_some() =>
+            {
+                self.mark(sources.in_value, |found| found.tested_by_bit = true);
+            }
             ExprKind::Binary(Mul, ..) => sources.multiplied = sources.all,
             ExprKind::Step { .. } => sources.counted = sources.all,
             ExprKind::Index(..) => {
@@ -136,6 +150,7 @@ impl<'a> Follower<'a, '_> {
                             found.compared |= inner.compared;
                             found.bounds_loop |= inner.bounds_loop;
                             found.scales_index |= inner.scales_index;
+                            found.tested_by_bit |= inner.tested_by_bit;
                         });
                     }
                     if callee.is_allocator() {

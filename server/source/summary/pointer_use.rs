@@ -25,6 +25,8 @@ pub struct PointerUse {
     pub stored_parameters: BTreeSet<usize>,
     /// It is kept somewhere, or given to a function that we cannot see.
     pub escapes: bool,
+    /// The planner sets this: it is kept, where something may write through it.
+    pub written_later: bool,
     pub returned: bool,
     /// The function itself tests it for NULL, outside any assert.
     pub null_tested: bool,

@@ -1,0 +1,91 @@
+//! Notes what a call's arguments rest on, where that is no evidence.
+
+use super::lengths::{Member, words};
+use super::{Planner, Refusal};
+use crate::harness::guess::{Guess, Scope};
+use crate::harness::plan::{Count, Shape, Slot};
+use crate::source::documentation::{Rule, rules};
+use crate::source::translation::Function;
+
+const LONGEST_QUOTE: usize = 120;
+
+impl<'a> Planner<'a, '_> {
+    /// Returns the guess's tag.
+    pub(super) fn guess(&mut self, condition: String, scope: Scope) -> usize {
+        self.guesses.push(Guess { condition, scope });
+        self.guesses.len() - 1
+    }
+
+    /// A function that only its own project calls is judged by what those callers pass.
+    pub(super) fn doubt_direct_call(&mut self, entry: Function<'a>) {
+        let library = self.library;
+        let (source, audience) = (library.source, library.audience);
+        if entry.is_static || library.contracts.get(entry.name).is_some_and(|it| !it.clauses.is_empty()) {
+            return;
+        }
+        let main = audience.serves_main(source, entry).and_then(|main| source.as_function(main));
+        if main.is_some_and(|main| library.reaches(main).has(library.graph.symbol_of(entry))) {
+            self.guess(format!("main can call {} like this", entry.name), Scope::Any);
+        } else if audience.is_private(source, entry) && !entry.parameters.is_empty() {
+            self.guess(format!("{} is called like this, though it is private", entry.name), Scope::Any);
+        }
+    }
+
+    /// An earlier call that is unsafe on any input is refused.
+    pub(super) fn doubt_documented(&mut self, function: Function<'a>, slots: &[Slot]) -> Result<(), Refusal> {
+        let names: Vec<&str> = slots.iter().map(|slot| slot.name.as_str()).collect();
+        for Rule { sentence, parameters } in rules(self.library.audience.comment(function), &names) {
+            let mut quote: String = sentence.chars().take(LONGEST_QUOTE).collect();
+            quote.extend((quote.len() < sentence.len()).then_some('…'));
+            let condition = format!("this input meets \"{quote}\"");
+            if parameters.is_empty() && function.name == self.entry {
+                self.guess(condition, Scope::Any);
+            } else if parameters.is_empty() && self.under_construction.is_empty() {
+                return Err("is documented as unsafe".into());
+            } else {
+                let with_lengths =
+                    parameters.iter().flat_map(|&at| [at].into_iter().chain(slots[at].shape.length_slot()));
+                self.guess(
+                    condition,
+                    Scope::Values(with_lengths.flat_map(|at| slots[at].shape.sites()).collect()),
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// Nothing says which flags a caller may pass, nor whether one changes what a buffer must hold.
+    pub(super) fn doubt_flags(&mut self, members: &[Member<'_>], slots: &mut [Slot]) {
+        let mut modes = Vec::new();
+        for (member, slot) in members.iter().zip(&*slots) {
+            let Shape::Scalar(scalar) = &slot.shape else { continue };
+            let name = member.name;
+            let sounds_like_flags =
+                words(name).iter().any(|word| ["flags", "options", "opts"].contains(&word.as_str()));
+            if member.of_type.is_count() && sounds_like_flags {
+                self.guess(format!("callers may pass these {name}"), Scope::Bits(1, scalar.site));
+            } else if member.combined_flags().is_some() {
+                self.guess(
+                    format!("callers may combine these values of {name}"),
+                    Scope::Bits(2, scalar.site),
+                );
+            }
+            let is_enum = member.of_type.number().is_some_and(|number| !number.enumerators.is_empty());
+            modes.extend(
+                (member.number.tested_by_bit && (is_enum || sounds_like_flags))
+                    .then_some((name, scalar.site)),
+            );
+        }
+        let Some((mode, _)) = modes.first() else { return };
+        for (member, slot) in members.iter().zip(slots).filter(|(member, _)| member.pointer.zero_tested) {
+            if let Shape::Block(block) = slot.shape.without_null_mut()
+                && matches!(block.count, Count::Sibling(_))
+            {
+                let condition = format!("{} needs no terminator with this value of {mode}", member.name);
+                block.tag = Some(
+                    self.guess(condition, Scope::Overrun(modes.iter().map(|(_, site)| *site).collect())),
+                );
+            }
+        }
+    }
+}
