@@ -16,6 +16,8 @@ pub struct Guess {
 #[derive(Clone, Debug, Serialize)]
 pub enum Scope {
     Any,
+    /// Any too, but an assert on a field has only refused the guess, and is no finding.
+    State,
     /// Those in the entry itself.
     OwnLines,
     /// Those that go outside the block with this guess's tag. If there are sites, one of them must not be zero.

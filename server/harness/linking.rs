@@ -42,10 +42,16 @@ fn own_name(of_type: &Type) -> Option<String> {
 /// Functions of the project's headers that look as if they make a type that this file's functions take.
 fn likely_constructors(source: &Translation) -> impl Iterator<Item = Named> {
     let own = source.functions().filter(|function| !function.is_in_system_header());
-    let taken: BTreeSet<String> = own
+    let mut taken: BTreeSet<String> = own
+        .clone()
         .flat_map(|function| function.typed_parameters())
         .filter_map(|(_, of_type)| own_name(of_type))
         .collect();
+    // A type that the file sets up itself needs no other's constructor.
+    let sets_up = own.filter(|function| !function.is_static && function.name.to_lowercase().contains("init"));
+    sets_up
+        .filter_map(|function| own_name(function.typed_parameters().next()?.1))
+        .for_each(|name| _ = taken.remove(&name));
     source.all_named().filter(move |&named| {
         let name = source.name(named).to_lowercase();
         let types = source

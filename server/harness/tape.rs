@@ -84,7 +84,8 @@ impl Value {
 
     pub fn integer(self) -> i128 {
         match self.kind {
-            Kind::F32 | Kind::F64 => self.float() as i128,
+            // Short of the limit, so that callers can add to it.
+            Kind::F32 | Kind::F64 => (self.float() as i128).clamp(-1 << 65, 1 << 65),
             kind if kind.is_signed() => (self.bits as i64).into(),
             _ => self.bits.into(),
         }

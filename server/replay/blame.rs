@@ -21,7 +21,7 @@ pub async fn blame(unit: &Unit, session: &mut Session, mut finding: Finding, dra
         let is_set =
             |sites: &[u32]| draws.iter().any(|draw| sites.contains(&draw.site) && draw.value.bits != 0);
         let is_needed = match scope {
-            Scope::Any => true,
+            Scope::Any | Scope::State => true,
             Scope::OwnLines => matches!(&finding.stack[..], [only] if only.function == unit.function),
             Scope::Overrun(sites) => finding.overran == Some(tag) && (sites.is_empty() || is_set(sites)),
             // Shrinking has tried zero.

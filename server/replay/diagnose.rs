@@ -8,6 +8,7 @@ use super::finding::Failure;
 use super::observe::{self, Stopped};
 use super::session::Session;
 use super::{Cause, FailureKind, Finding, Frame, Miss, ReplayError, Severity, memory_fault};
+use crate::harness::guess::Scope;
 use crate::harness::program::{Program, user_function};
 use crate::harness::sites::Role;
 use crate::harness::tape::{Draw, Tape};
@@ -95,6 +96,10 @@ pub fn diagnose(
         _ => return dismissed("it did not fail"),
     };
 
+    let is_made_up = unit.guesses().iter().any(|guess| matches!(guess.scope, Scope::State));
+    if is_made_up && kind == FailureKind::Assertion && text.starts_with("assert") && text.contains("->") {
+        return dismissed("an assertion refused the struct that the harness made up");
+    }
     let mut stack = user_frames(info, &frames);
     // These only say what must hold. The line that calls them is the one that fails.
     while stack.len() > 1 && is_verifier_helper(&stack[0].0.function) {

@@ -37,10 +37,20 @@ pub struct Rule {
     pub sentence: String,
     /// The positions of the parameters that it is about. With none, it is about the whole input.
     pub parameters: Vec<usize>,
+    /// It limits a value, or else only says how large a buffer is.
+    pub limits_value: bool,
+    pub is_warning: bool,
 }
 
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("a valid pattern")
+}
+
+/// `head` is a declaration as it was written, with its macros.
+pub fn says_deprecated(comment: &str, head: &str) -> bool {
+    static DEPRECATED: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i)\A\s*(deprecated|obsolete)\b|[@\\]deprecated\b"));
+    DEPRECATED.is_match(comment) || head.to_lowercase().contains("deprecated")
 }
 
 pub fn says_private(comment: &str) -> bool {
@@ -62,11 +72,13 @@ pub fn rules(comment: &str, parameters: &[&str]) -> Vec<Rule> {
             r"(?i)\b(must|shall|should|ha(s|ve) to|needs? to|cannot|assum(es|ed)|(is|are) (required|expected) to|in the range|at (least|most))\b",
         )
     });
-    // The harness already keeps to these, or they are about what comes after the call.
-    static MET: LazyLock<Regex> = LazyLock::new(|| {
+    static OF_VALUE: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"(?i)\b(not|cannot) be `?null\b|non-?null|\b(free|freed|released?|deallocated?|destroyed|initiali[sz]ed|outlive|remain)\b",
+            r"(?i)[<>]|\b(\d\w*|(non-?)?(zero|negative)|positive|range|less|greater|larger|smaller|exceed|multiple|power|even|odd|between|within|least|most|sorted|valid (index|position|offset))\b",
         )
+    });
+    static OF_SIZE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"(?i)\b(size|space|room|large|big|hold|length|bytes|terminat\w*|padd\w*)\b")
     });
     static UNSAFE: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
@@ -84,11 +96,13 @@ pub fn rules(comment: &str, parameters: &[&str]) -> Vec<Rule> {
             let named =
                 (0..parameters.len()).filter(|&at| words(sentence).any(|word| word == parameters[at]));
             let about: Vec<usize> = subject.map_or_else(|| named.collect(), |subject| vec![subject]);
-            let demands =
-                DEMAND.is_match(sentence) && !MET.is_match(sentence) && (is_warning || !about.is_empty());
-            if demands || UNSAFE.is_match(sentence) {
-                let sentence = sentence.split_whitespace().collect::<Vec<_>>().join(" ");
-                found.push(Rule { sentence: sentence.trim_end_matches('.').to_owned(), parameters: about });
+            let (is_unsafe, limits_value) = (UNSAFE.is_match(sentence), OF_VALUE.is_match(sentence));
+            let demands = DEMAND.is_match(sentence) && (limits_value || OF_SIZE.is_match(sentence));
+            if is_unsafe || (demands && (is_warning || !about.is_empty())) {
+                let sentence =
+                    sentence.split_whitespace().collect::<Vec<_>>().join(" ").trim_end_matches('.').into();
+                let (limits_value, is_warning) = (limits_value || is_unsafe, is_warning || is_unsafe);
+                found.push(Rule { sentence, parameters: about, limits_value, is_warning });
             }
         }
     }

@@ -172,7 +172,7 @@ impl Translation {
     }
 
     /// In the order of the text.
-    pub fn functions(&self) -> impl Iterator<Item = Function<'_>> {
+    pub fn functions(&self) -> impl Iterator<Item = Function<'_>> + Clone {
         self.defined.iter().filter_map(|&id| self.as_function(Named::Function(id)))
     }
 

@@ -109,7 +109,7 @@ impl<'a> Planner<'a, '_> {
         }
         call.arguments = self.slots(&members, shapes, counts, 0)?;
         self.doubt_flags(&members, &mut call.arguments);
-        self.doubt_documented(function, &call.arguments)?;
+        self.doubt_documented(function, &mut call.arguments)?;
         if has_object {
             self.share_working_storage(&members, &mut call.arguments);
         }
@@ -235,6 +235,10 @@ impl<'a> Planner<'a, '_> {
                 }
                 (Shape::Text(text), _) if !member.pointer.as_string && spare.is_some() => {
                     text.tag = Some(self.guess(format!("{name} is a string"), Scope::Overrun(Vec::new())));
+                }
+                (Shape::Text(text), _) if spare == Some(index + 1) => {
+                    let condition = format!("{name} may be shorter than {}", members[index + 1].name);
+                    text.tag = Some(self.guess(condition, Scope::Overrun(Vec::new())));
                 }
                 _ => {}
             }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use crate::harness::program::Program;
 use crate::project::is_header;
-use crate::source::documentation::{last_comment, says_private};
+use crate::source::documentation::{last_comment, says_deprecated, says_private};
 use crate::source::translation::{Function, Named, Translation};
 use crate::source::typed::ItemKind;
 
@@ -15,6 +15,7 @@ pub struct Audience {
     /// By the function's name: the comments above its prototypes and its definition.
     comments: HashMap<String, String>,
     in_headers: HashSet<String>,
+    deprecated: HashSet<String>,
     /// Some header declares a function of the checked file, and so lists what its users may call.
     has_interface: bool,
 }
@@ -39,7 +40,14 @@ impl Audience {
                 [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
             for (line, name) in declared {
                 let above = starts.get(line.saturating_sub(1)).map_or("", |&start| &text[..start]);
-                *audience.comments.entry(name.to_owned()).or_default() += &(last_comment(above) + "\n\n");
+                let comment = last_comment(above);
+                let start =
+                    [";", "}", "*/", "\n\n", "\n\r\n", "\n#"].iter().filter_map(|end| above.rfind(end)).max();
+                let start =
+                    start.and_then(|end| Some(end + 1 + above[end + 1..].find('\n')?)).unwrap_or(above.len());
+                let head = &text[start..starts.get(line).copied().unwrap_or(text.len()).max(start)];
+                audience.deprecated.extend(says_deprecated(&comment, head).then(|| name.to_owned()));
+                *audience.comments.entry(name.to_owned()).or_default() += &(comment + "\n\n");
             }
         }
         let is_outside_headers =
@@ -53,6 +61,10 @@ impl Audience {
 
     pub(super) fn comment(&self, function: Function<'_>) -> &str {
         self.comments.get(function.name).map_or("", String::as_str)
+    }
+
+    pub(super) fn is_deprecated(&self, function: Function<'_>) -> bool {
+        self.deprecated.contains(function.name)
     }
 
     /// Whether it is for its own project alone, although the linker would let anyone call it.

@@ -97,5 +97,5 @@ pub fn public<'a>(
             && !is_in_driver(target, function)
     };
     let all = source.functions().filter(|&it| is_public(target, it) || is_of_another_part(it)).chain(others);
-    all.filter(|&function| !audience.is_private(source, function)).collect()
+    all.filter(|&it| !audience.is_private(source, it) && !audience.is_deprecated(it)).collect()
 }

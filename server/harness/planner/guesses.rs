@@ -4,7 +4,7 @@ use super::lengths::{Member, words};
 use super::{Planner, Refusal};
 use crate::harness::guess::{Guess, Scope};
 use crate::harness::plan::{Count, Shape, Slot};
-use crate::source::documentation::{Rule, rules};
+use crate::source::documentation::rules;
 use crate::source::translation::Function;
 
 const LONGEST_QUOTE: usize = 120;
@@ -28,27 +28,47 @@ impl<'a> Planner<'a, '_> {
             self.guess(format!("main can call {} like this", entry.name), Scope::Any);
         } else if audience.is_private(source, entry) && !entry.parameters.is_empty() {
             self.guess(format!("{} is called like this, though it is private", entry.name), Scope::Any);
+        } else if audience.is_deprecated(entry) {
+            self.guess(format!("the deprecated {} must cope with this", entry.name), Scope::Any);
         }
     }
 
     /// An earlier call that is unsafe on any input is refused.
-    pub(super) fn doubt_documented(&mut self, function: Function<'a>, slots: &[Slot]) -> Result<(), Refusal> {
+    pub(super) fn doubt_documented(
+        &mut self,
+        function: Function<'a>,
+        slots: &mut [Slot],
+    ) -> Result<(), Refusal> {
         let names: Vec<&str> = slots.iter().map(|slot| slot.name.as_str()).collect();
-        for Rule { sentence, parameters } in rules(self.library.audience.comment(function), &names) {
-            let mut quote: String = sentence.chars().take(LONGEST_QUOTE).collect();
-            quote.extend((quote.len() < sentence.len()).then_some('…'));
+        for rule in rules(self.library.audience.comment(function), &names) {
+            let mut quote: String = rule.sentence.chars().take(LONGEST_QUOTE).collect();
+            quote.extend((quote.len() < rule.sentence.len()).then_some('…'));
             let condition = format!("this input meets \"{quote}\"");
-            if parameters.is_empty() && function.name == self.entry {
-                self.guess(condition, Scope::Any);
-            } else if parameters.is_empty() && self.under_construction.is_empty() {
+            if rule.parameters.is_empty() && function.name == self.entry {
+                self.guess(condition.clone(), Scope::Any);
+            } else if rule.parameters.is_empty() && self.under_construction.is_empty() {
                 return Err("is documented as unsafe".into());
-            } else {
-                let with_lengths =
-                    parameters.iter().flat_map(|&at| [at].into_iter().chain(slots[at].shape.length_slot()));
-                self.guess(
-                    condition,
-                    Scope::Values(with_lengths.flat_map(|at| slots[at].shape.sites()).collect()),
-                );
+            }
+            for &at in &rule.parameters {
+                // A function answers for any bytes and for each value of its enum, unless it warns that it does not.
+                let of_type = slots[at].of_type.pointee().unwrap_or(&slots[at].of_type);
+                let is_data =
+                    slots[at].of_type.pointee().is_some() && (of_type.is_byte() || of_type.is_void());
+                let is_enum = of_type.number().is_some_and(|number| !number.enumerators.is_empty());
+                let is_length = slots.iter().any(|slot| slot.shape.length_slot() == Some(at));
+                let is_size_of_another = is_length && rule.parameters.len() > 1;
+                if rule.limits_value && (rule.is_warning || !(is_data || is_enum || is_size_of_another)) {
+                    self.guess(condition.clone(), Scope::Values(slots[at].shape.sites()));
+                }
+                // The harness gives a buffer the room that a rule names by its length.
+                let is_met =
+                    slots[at].shape.length_slot().is_some_and(|length| rule.parameters.contains(&length));
+                if let Shape::Block(block) = slots[at].shape.without_null_mut()
+                    && !is_met
+                    && rule.limits_value
+                {
+                    block.tag = Some(self.guess(condition.clone(), Scope::Overrun(Vec::new())));
+                }
             }
         }
         Ok(())
@@ -77,7 +97,17 @@ impl<'a> Planner<'a, '_> {
             );
         }
         let Some((mode, _)) = modes.first() else { return };
-        for (member, slot) in members.iter().zip(slots).filter(|(member, _)| member.pointer.zero_tested) {
+        let enumerators =
+            members.iter().filter_map(|member| member.of_type.number()).flat_map(|it| &it.enumerators);
+        let names_terminator = enumerators
+            .flat_map(|(name, _)| words(name))
+            .any(|word| word.contains("nul") || word.starts_with("term"));
+        let may_end_in_zero = |member: &Member<'_>| {
+            member.pointer.zero_tested
+                || (names_terminator
+                    && member.of_type.pointee().is_some_and(|to| to.is_byte() && to.is_const()))
+        };
+        for (member, slot) in members.iter().zip(slots).filter(|(member, _)| may_end_in_zero(member)) {
             if let Shape::Block(block) = slot.shape.without_null_mut()
                 && matches!(block.count, Count::Sibling(_))
             {

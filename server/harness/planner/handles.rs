@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::Library;
 use super::lengths::words;
 use crate::source::translation::Function;
-use crate::source::typed::{ExprKind, Node, Origin, StmtKind};
+use crate::source::typed::{ExprKind, Node, Origin, Stmt, StmtKind};
 use crate::source::types::{NumberClass, Record, Type};
 
 const MOST_METHODS: usize = 40;
@@ -143,6 +143,13 @@ impl<'a> Library<'a> {
             .iter()
             .filter_map(|&function| Some((function, self.makes(function, handle)?)))
             .collect();
+        // Another file's constructor makes the same struct for that file's functions.
+        if found
+            .iter()
+            .any(|(function, _)| std::ptr::eq(function.home, self.source) && sounds_first(*function))
+        {
+            found.retain(|(function, _)| std::ptr::eq(function.home, self.source));
+        }
         // One that sets fewer fields than another is a reset, and needs a value that is made already.
         let (most, depth) =
             found.iter().map(|(_, (makes, set))| (*set, makes.depth())).max().unwrap_or_default();
@@ -157,6 +164,22 @@ impl<'a> Library<'a> {
             });
         }
         found.into_iter().map(|(function, (makes, _))| (function, makes)).collect()
+    }
+
+    /// The functions that hand out such a value from inside another constructed one.
+    pub(super) fn accessors(&self, handle: &Handle) -> Vec<(Function<'a>, Makes)> {
+        let is_constructed =
+            |of_type| handle_of(of_type).is_some_and(|(outer, _)| !self.constructors(&outer).is_empty());
+        let looks_inside = |function: &Function<'a>| {
+            self.returned_depth(*function, handle) == Some(1)
+                && self.taking(*function, handle).is_empty()
+                && self.parameters(*function).iter().any(|(_, of_type)| is_constructed(of_type))
+        };
+        self.public
+            .iter()
+            .filter(|it| looks_inside(it))
+            .map(|&function| (function, Makes::AsResult(1)))
+            .collect()
     }
 
     /// Whether it stores a number in the object without looking at it, so that its caller answers for that number.
@@ -190,7 +213,16 @@ impl<'a> Library<'a> {
             (!destroys && !self.is_raw_setter(function, index) && !only_reads && !is_constructor)
                 .then_some((function, index))
         };
-        self.public.iter().filter_map(method).take(MOST_METHODS).collect()
+        let is_rival = |other: &Function<'a>| {
+            sounds_first(*other)
+                && self.makes(*other, handle).is_some()
+                && constructors.iter().all(|(it, _)| !std::ptr::eq(it.home, other.home))
+        };
+        let rivals: Vec<_> =
+            self.public.iter().filter(|other| is_rival(other)).map(|other| other.home).collect();
+        let family =
+            self.public.iter().filter(|it| rivals.iter().all(|rival| !std::ptr::eq(*rival, it.home)));
+        family.filter_map(method).take(MOST_METHODS).collect()
     }
 
     /// For a type with no constructor that methods build up from nothing: 0 when that is a zeroed struct, 1 when it is NULL.
@@ -220,16 +252,23 @@ impl<'a> Library<'a> {
             return Some("!= 0".into());
         }
         let number = result.number()?;
-        let returns = function.definition.nodes().filter_map(|node| match node {
-            Node::Stmt(statement) => {
-                if let StmtKind::Return(value) = &statement.kind {
-                    value.as_ref()
-                } else {
-                    None
+        let StmtKind::Block(body) = &function.definition.body.kind else { return None };
+        // What follows a label that only a jump can reach is the way out after an error.
+        let is_last_of_success = |pair: &[Stmt]| {
+            matches!((&pair[0].kind, &pair[1].kind), (StmtKind::Return(_), StmtKind::Label(..)))
+        };
+        let body = &body[..body.windows(2).position(is_last_of_success).map_or(body.len(), |last| last + 1)];
+        let returns =
+            body.iter().flat_map(|statement| Node::Stmt(statement).walk()).filter_map(|node| match node {
+                Node::Stmt(statement) => {
+                    if let StmtKind::Return(value) = &statement.kind {
+                        value.as_ref()
+                    } else {
+                        None
+                    }
                 }
-            }
-            Node::Expr(_) => None,
-        });
+                Node::Expr(_) => None,
+            });
         match returns
             .last()
             .and_then(|last| Some((last.unconverted(), last.constant().filter(|value| *value >= 0)?)))

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use crate::source::summary::{NumberUse, PointerUse};
-use crate::source::types::Type;
+use crate::source::types::{NumberClass, Type};
 
 /// A parameter or a field, with what the code does with it.
 pub struct Member<'a> {
@@ -48,7 +48,7 @@ impl Member<'_> {
         let values: Vec<u32> = values.collect::<Option<_>>()?;
         let all = values.iter().filter(|value| value.is_power_of_two()).fold(0u32, |all, value| all | value);
         let is_flags = all > 1
-            && values.iter().all(|value| value.count_ones() <= 1)
+            && values.iter().all(|value| value.count_ones() <= 1 || (all > 7 && value & !all == 0))
             && all.checked_add(1)?.is_power_of_two();
         (is_flags && self.number.tested_by_bit).then_some(all)
     }
@@ -167,7 +167,11 @@ pub fn pair(members: &[Member<'_>]) -> Vec<Option<Length>> {
         let is_beside = (length == buffer + 1 || in_order(buffer) == Some(length)) && !is_shared(buffer);
         let ends_in_zero = member.pointer.as_string
             || (member.pointer.zero_tested && !is_beside && !named_after(length, buffer));
+        // A negative length often stands for that of the string.
+        let is_signed = members[length].of_type.number().is_some_and(|it| it.class == NumberClass::Signed);
+        let is_both = is_beside && is_signed && members[length].number.bounds_loop && pointee.is_const();
         match () {
+            _ if is_both => Some(Length::In(length)),
             _ if (pointee.is_char() || (pointee.is_byte() && member.pointer.as_string))
                 && ends_in_zero
                 && (pointee.is_const() || member.pointer.reads_first) =>

@@ -97,7 +97,7 @@ pub fn plan<'a>(
         stated.map_or_else(|| planner.call(function, None).map(|it| (Vec::new(), it)), Ok)?;
     let reached = library.reaches(library.source.function(&entry.function).unwrap_or(function));
     if planner.limitations.invents_state {
-        planner.guess("the fields of its argument can be like this".into(), Scope::Any);
+        planner.guess("the fields of its argument can be like this".into(), Scope::State);
     }
     if !is_stated {
         planner.doubt_direct_call(function);

@@ -31,8 +31,16 @@ impl<'a> Planner<'a, '_> {
         let library = self.library;
         let Some((handle, depth)) = handle_of(member.of_type) else { return Ok(None) };
         let (usage, record) = (&member.pointer, library.record(&handle));
-        let constructors = library.constructors(&handle);
         let is_plain = record.is_some_and(|record| record.bytes.is_some() && !library.has_state(record));
+        let mut constructors = library.constructors(&handle);
+        if constructors.is_empty()
+            && !is_plain
+            && !usage.freed
+            && !usage.frees_field
+            && library.empty_depth(&handle).is_none()
+        {
+            constructors = library.accessors(&handle);
+        }
         let is_array = record.is_some() && depth == 1 && usage.indexed && !usage.written_whole && is_plain;
         let is_filled_in = library.makes(function, &handle).is_some()
             && (is_plain || constructors.iter().any(|(constructor, _)| constructor.name == function.name));
@@ -167,7 +175,7 @@ impl<'a> Planner<'a, '_> {
                 let takes_another = library.parameters(function).iter().any(|(other, of_type)| {
                     *other != name
                         && of_type.pointee().is_some_and(|pointee| !pointee.is_const())
-                        && self.is_constructed(of_type)
+                        && (self.is_constructed(of_type) || (usage.escapes && handle_of(of_type).is_some()))
                 });
                 let depth = handle_of(of_type).map_or(0, |(_, depth)| depth);
                 let mut needs = Vec::new();

@@ -1,10 +1,10 @@
 //! What an object needs between its constructor and a call: other calls, and fields that the caller assigns.
 
-use super::handles::{Handle, Makes};
+use super::handles::{Handle, Makes, handle_of};
 use super::lengths::{Member, sounds_like_length, words};
 use super::{Library, Planner, Refusal};
 use crate::harness::guess::Scope;
-use crate::harness::plan::{Assigned, Call, Object, Shape};
+use crate::harness::plan::{Assigned, Call, Count, Object, Shape};
 use crate::harness::sites::Scalar;
 use crate::source::fields::FieldUse;
 use crate::source::graph::Symbol;
@@ -37,6 +37,9 @@ impl<'a> Library<'a> {
 
     /// The fields that no code expects to be NULL, and that neither the function nor a constructor sets.
     pub(super) fn needs(&self, function: Function<'a>, handle: &Handle, of_type: &Type) -> Vec<Need<'a>> {
+        if !self.stated_constructors(handle).is_empty() {
+            return Vec::new();
+        }
         let constructors = self.constructors(handle);
         let need = |(field, usage): (&'a Field, Option<&FieldUse>)| {
             let usage = usage.filter(|usage| !usage.is_tested && usage.replaced_by.is_empty())?;
@@ -99,6 +102,9 @@ impl<'a> Planner<'a, '_> {
     ) -> Result<Vec<Assigned>, Refusal> {
         let library = self.library;
         let mut assigned = Vec::new();
+        if handle_of(of_type).is_some_and(|(handle, _)| !library.stated_constructors(&handle).is_empty()) {
+            return Ok(assigned);
+        }
         for pair in library.field_uses(of_type).windows(2) {
             let [(buffer, Some(usage)), (length, _)] = pair else { continue };
             let is_length = sounds_like_length(&length.name)
@@ -119,7 +125,7 @@ impl<'a> Planner<'a, '_> {
                 number: Default::default(),
                 is_taken: true,
             });
-            let counts = vec![Some(crate::harness::plan::Count::Sibling(1)), None];
+            let counts = vec![Some(Count::Sibling(1)), None];
             let mut fields = self.slots(&members, vec![None, None], counts, 0)?;
             if let (false, Shape::Block(block)) = (usage.is_set_by_a_user, &mut fields[0].shape) {
                 let condition = format!("{} is the length of {}", length.name, buffer.name);

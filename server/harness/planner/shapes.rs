@@ -252,7 +252,7 @@ impl Planner<'_, '_> {
         let count = count.unwrap_or_else(|| match is_many {
             true => Count::Guessed {
                 drawn: if element_type.number().is_some() { DRAWN_OF_GUESSED } else { 4 },
-                total: (GUESSED_BYTES / size.unwrap_or(1).max(1)).max(1024),
+                total: (GUESSED_BYTES.max(usage.largest_struct) / size.unwrap_or(1).max(1)).max(1024),
             },
             false => Count::Fixed(1),
         });
@@ -263,7 +263,14 @@ impl Planner<'_, '_> {
             || (usage.read && element_type.number().is_some())
             || (usage.escapes
                 && (pointee.is_const() || (pointee.is_byte() && !matches!(count, Count::Guessed { .. }))));
+        // Bytes that are drawn would be its pointers.
+        let is_hidden_struct =
+            is_opaque && usage.largest_struct > 0 && matches!(count, Count::Guessed { .. });
+        if is_hidden_struct && usage.read {
+            self.guess(format!("{name} may point to a struct that starts as zero"), Scope::Any);
+        }
         let element = match count {
+            _ if is_hidden_struct => Shape::Zero,
             _ if !is_input || (holds_pointers && usage.zero_tested && !usage.indexed) => {
                 if may_hide_fault {
                     self.cap(format!("what {name} points to starts as zero"));
@@ -284,10 +291,15 @@ impl Planner<'_, '_> {
             _ => {}
         }
         // A constructor that keeps a `str` and its length goes on to treat it as a string.
-        let terminated = pointee.is_char()
+        let is_kept_string = pointee.is_char()
             && usage.escapes
             && !self.under_construction.is_empty()
             && words(name).iter().any(|word| word.starts_with("str"));
+        let terminated =
+            is_kept_string || (usage.as_string && pointee.is_const() && matches!(count, Count::Sibling(_)));
+        if terminated {
+            self.assume(format!("a zero follows the elements of {name}"));
+        }
         Ok(Shape::Block(Block {
             element_type,
             element: element.into(),

@@ -11,6 +11,8 @@ pub struct PointerUse {
     pub indexed: bool,
     /// It is cast, so it may point to something larger than its type.
     pub recast: bool,
+    /// The size of the largest struct that it is cast to.
+    pub largest_struct: u64,
     pub read: bool,
     /// On some path a part is read before it is written. A store to one element is trusted to fill its array, and a
     /// callee to write all that it may.

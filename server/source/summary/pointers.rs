@@ -300,7 +300,12 @@ impl<'a> Follower<'a, '_> {
         let traces = self.value(operand);
         for trace in traces.iter().filter(|trace| trace.level == Level::Address && trace.part.field.is_none())
         {
-            self.of(trace.root).recast |= !is_same && !to.is_void();
+            let typed = &self.function.home.typed;
+            let record = to.pointee().filter(|to| !is_same && to.record_key().is_some());
+            let bytes = record.and_then(|record| record.size(&typed.records, typed.pointer_bytes));
+            let found = self.of(trace.root);
+            found.recast |= !is_same && !to.is_void();
+            found.largest_struct = found.largest_struct.max(bytes.unwrap_or(0));
         }
         traces
     }
