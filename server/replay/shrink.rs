@@ -181,6 +181,16 @@ impl Shrinker<'_> {
                         _ = self.set(index, with_value(draw, 1)).await
                             || self.set(index, with_value(draw, draw.value.integer())).await
                     }
+                    // It may be a set of flags.
+                    (Kind::Choice, Role::Raw) => {
+                        for bit in (0..u32::BITS).map(|bit| 1 << bit).filter(|bit| draw.value.bits & bit != 0)
+                        {
+                            self.attempt(|draws| {
+                                draws.get_mut(index).into_iter().for_each(|it| it.value.bits &= !bit)
+                            })
+                            .await;
+                        }
+                    }
                     (Kind::Choice | Kind::Bool, _) => {}
                     // A letter or a digit reads better than the lowest code that fails.
                     (_, Role::Byte) => {

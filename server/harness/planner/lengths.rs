@@ -57,7 +57,9 @@ impl Member<'_> {
         let Some(pointee) = self.of_type.pointee().filter(|pointee| pointee.signature().is_none()) else {
             return false;
         };
-        let could_be_many = self.pointer.indexed || (self.pointer.escapes && pointee.record_key().is_none());
+        let is_one_length = pointee.is_count() && !pointee.is_byte() && sounds_like_length(self.name);
+        let could_be_many = self.pointer.indexed
+            || (self.pointer.escapes && pointee.record_key().is_none() && !is_one_length);
         !self.is_taken && (could_be_many || pointee.is_void())
     }
 
@@ -169,7 +171,8 @@ pub fn pair(members: &[Member<'_>]) -> Vec<Option<Length>> {
             || (member.pointer.zero_tested && !is_beside && !named_after(length, buffer));
         // A negative length often stands for that of the string.
         let is_signed = members[length].of_type.number().is_some_and(|it| it.class == NumberClass::Signed);
-        let is_both = is_beside && is_signed && members[length].number.bounds_loop && pointee.is_const();
+        let is_both =
+            length == buffer + 1 && is_signed && members[length].number.bounds_loop && pointee.is_const();
         match () {
             _ if is_both => Some(Length::In(length)),
             _ if (pointee.is_char() || (pointee.is_byte() && member.pointer.as_string))

@@ -34,6 +34,7 @@ impl<'a> Planner<'a, '_> {
         let is_plain = record.is_some_and(|record| record.bytes.is_some() && !library.has_state(record));
         let mut constructors = library.constructors(&handle);
         if constructors.is_empty()
+            && record.is_some()
             && !is_plain
             && !usage.freed
             && !usage.frees_field
