@@ -50,7 +50,14 @@ impl<'a> Library<'a> {
 fn block(of_pointer: &Type, element: Shape, count: Count) -> Shape {
     let element_type =
         of_pointer.pointee().filter(|it| !it.is_void()).map_or_else(Type::byte, Type::writable);
-    Shape::Block(Block { element_type, element: element.into(), count, terminated: false, freed: false, tag: None })
+    Shape::Block(Block {
+        element_type,
+        element: element.into(),
+        count,
+        terminated: false,
+        freed: false,
+        tag: None,
+    })
 }
 
 fn call_with(function: Function<'_>, shapes: impl IntoIterator<Item = Shape>) -> Call {

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::harness::drivers::{self, is_in_driver};
 use super::Audience;
+use crate::harness::drivers::{self, is_in_driver};
 use crate::harness::program::Linked;
 use crate::project::target::Target;
 use crate::project::{is_header, is_preprocessed};

@@ -6,9 +6,9 @@ use std::hash::Hash;
 use std::rc::Rc;
 
 use super::handles::{Handle, Makes};
-use crate::project::target::Target;
 use super::{Audience, entries};
 use crate::harness::contracts::Contracts;
+use crate::project::target::Target;
 use crate::source::fields::Fields;
 use crate::source::graph::{Graph, Reach, Symbol};
 use crate::source::summary::{PointerUse, Summaries};

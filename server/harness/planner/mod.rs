@@ -1,8 +1,8 @@
 //! Decides what inputs are legal for a function. `docs/inputs.md` has the rules.
 
 mod arguments;
-mod drivers;
 mod audience;
+mod drivers;
 pub mod entries;
 mod globals;
 mod guesses;
@@ -15,8 +15,8 @@ mod shapes;
 
 use std::collections::BTreeSet;
 
-pub use drivers::makes_a_value;
 pub use audience::Audience;
+pub use drivers::makes_a_value;
 pub use library::Library;
 
 use super::guess::{Guess, Scope};
