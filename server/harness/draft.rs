@@ -97,7 +97,8 @@ impl Draft<'_> {
         if object.on_heap {
             self.lines.push(format!("if (!{}) return;", object.name));
         }
-        object.constructors.iter().flat_map(|(_, calls)| calls.first()).for_each(|it| self.earlier_call(it));
+        let stages = object.constructors.iter().chain(&object.set_up);
+        stages.flat_map(|(_, calls)| calls.first()).for_each(|it| self.earlier_call(it));
     }
 
     fn earlier_call(&mut self, call: &Call) {
@@ -110,6 +111,11 @@ impl Draft<'_> {
             let guard = format!("if (!{object}) return;");
             if !self.lines.contains(&guard) {
                 self.lines.push(guard);
+            }
+        }
+        for assigned in &call.assigned {
+            for (field, value) in assigned.fields.iter().zip(self.arguments(&assigned.fields)) {
+                self.lines.push(format!("{}{} = {value};", assigned.object, field.name));
             }
         }
         self.precondition(&call.function, arguments);

@@ -69,12 +69,12 @@ pub fn rules(comment: &str, parameters: &[&str]) -> Vec<Rule> {
     static SENTENCE_END: LazyLock<Regex> = LazyLock::new(|| pattern(r"[.;]\s+"));
     static DEMAND: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"(?i)\b(must|shall|should|ha(s|ve) to|needs? to|cannot|assum(es|ed)|(is|are) (required|expected) to|in the range|at (least|most))\b",
+            r"(?i)\b(must|shall|should|ha(s|ve) to|needs? to|cannot|make sure|assum(es|ed)|(is|are) (required|expected) to|in the range|at (least|most))\b",
         )
     });
     static OF_VALUE: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"(?i)[<>]|\b(\d\w*|(non-?)?(zero|negative)|positive|range|less|greater|larger|smaller|exceed|multiple|power|even|odd|between|within|least|most|sorted|valid (index|position|offset))\b",
+            r"(?i)[<>]|\b(\d\w*|(non-?)?(zero|negative)|positive|range|less|greater|larger|smaller|longer|shorter|exceed|multiple|power|even|odd|between|within|least|most|sorted|valid (index|position|offset))\b",
         )
     });
     static OF_SIZE: LazyLock<Regex> = LazyLock::new(|| {
@@ -95,13 +95,16 @@ pub fn rules(comment: &str, parameters: &[&str]) -> Vec<Rule> {
         for sentence in SENTENCE_END.split(paragraph) {
             let named =
                 (0..parameters.len()).filter(|&at| words(sentence).any(|word| word == parameters[at]));
+            let is_order = sentence.to_lowercase().trim_start().starts_with("make sure");
+            let subject = subject.or((is_order && parameters.len() == 1).then_some(0));
             let about: Vec<usize> = subject.map_or_else(|| named.collect(), |subject| vec![subject]);
             let (is_unsafe, limits_value) = (UNSAFE.is_match(sentence), OF_VALUE.is_match(sentence));
             let demands = DEMAND.is_match(sentence) && (limits_value || OF_SIZE.is_match(sentence));
             if is_unsafe || (demands && (is_warning || !about.is_empty())) {
                 let sentence =
                     sentence.split_whitespace().collect::<Vec<_>>().join(" ").trim_end_matches('.').into();
-                let (limits_value, is_warning) = (limits_value || is_unsafe, is_warning || is_unsafe);
+                let (limits_value, is_warning) =
+                    (limits_value || is_unsafe, is_warning || is_unsafe || is_order);
                 found.push(Rule { sentence, parameters: about, limits_value, is_warning });
             }
         }

@@ -16,6 +16,7 @@ fn holds(expect: &str, kind: &str, line: &str, results: &[Value]) -> bool {
     match expect {
         "violated" => !errors.is_empty() && errors.iter().all(|error| is_wanted(error)),
         "hint" => errors.is_empty() && findings.iter().any(|finding| is_wanted(finding)),
+        "found" => findings.iter().any(|finding| is_wanted(finding)),
         "quiet" => {
             errors.is_empty() && verdicts.iter().any(|verdict| !matches!(*verdict, "skipped" | "unknown"))
         }
@@ -50,7 +51,8 @@ fn run_list(name: &str, more_options: &[&str]) {
             panic!("{row}")
         };
         // A conclusive answer ends the race, so only the others wait for their budget. A route ends by itself.
-        let waits = more_options.is_empty() && matches!(expect, "quiet" | "silent" | "unproved" | "hint");
+        let waits =
+            more_options.is_empty() && matches!(expect, "quiet" | "silent" | "unproved" | "hint" | "found");
         let mut arguments = vec![file, "--timeout", if waits { "4" } else { "60" }];
         arguments.extend(more_options);
         arguments.extend(["--function", function].iter().filter(|_| !function.is_empty()));
@@ -88,4 +90,14 @@ fn no_route_alone_proves_them() {
     for route in ["unrolling", "induction", "exhaustive", "values"] {
         run_list("unsound", &["--route", route]);
     }
+}
+
+#[test]
+fn rules_of_use_that_a_project_only_shows() {
+    run_list("usage", &[]);
+}
+
+#[test]
+fn what_users_of_other_tools_report() {
+    run_list("reports", &[]);
 }

@@ -14,6 +14,7 @@ mod builds;
 mod cache;
 mod cases;
 mod drivers;
+mod evidence;
 mod faults;
 mod inputs;
 mod layering;

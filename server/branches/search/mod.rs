@@ -189,7 +189,7 @@ impl<'a> Searcher<'a> {
                 Outcome::unknown(Reason::new(Code::OutOfBudget, "no run ended in time"))
             }
             None => incomplete(format!(
-                "no run reached its end: an assumption or a crash stopped {}",
+                "no run reached its end: an assumption or a crash stopped {}. A driver can make a legal input",
                 counted(self.runs, "run")
             )),
         });

@@ -125,7 +125,8 @@ impl<'a> Library<'a> {
                     _ => usage.written_whole && self.allocates(function),
                 };
                 // One that builds on a zeroed struct looks at what its caller may have set.
-                let builds_on_zeros = depth == 1 && sounds_first(function) && self.allocates(function);
+                let builds_on_zeros =
+                    depth == 1 && sounds_first(function) && (usage.written_whole || self.allocates(function));
                 (is_enough && !usage.freed && (builds_on_zeros || !(usage.reads_first || usage.frees_field)))
                     .then_some((Makes::Through { parameter, depth: depth - 1 }, set))
             }

@@ -2,7 +2,7 @@
 
 use super::handles::{Makes, handle_of};
 use super::lengths::Member;
-use super::shapes::made_by_the_library;
+use super::shapes::{WRITE_A_DRIVER, made_by_the_library};
 use super::{Planner, Refusal};
 use crate::harness::guess::Scope;
 use crate::harness::plan::{Call, Object, Shape};
@@ -62,7 +62,7 @@ impl<'a> Planner<'a, '_> {
         };
         let cannot = || {
             format!(
-                "takes a `{}`, and none of its constructors can be called from here. Write a function that builds one and makes the call",
+                "takes a `{}`, and none of its constructors can be called from here. {WRITE_A_DRIVER}",
                 member.of_type.declare("")
             )
         };

@@ -2,6 +2,7 @@
 
 use super::handles::{Handle, Makes, handle_of};
 use super::lengths::{Member, sounds_like_length, words};
+use super::shapes::WRITE_A_DRIVER;
 use super::{Library, Planner, Refusal};
 use crate::harness::guess::Scope;
 use crate::harness::plan::{Assigned, Call, Count, Object, Shape};
@@ -84,7 +85,7 @@ impl<'a> Planner<'a, '_> {
                 .collect();
             if calls.is_empty() {
                 return Err(format!(
-                    "needs the field `{field}` to be set, and {} cannot be called from here. Write a function that builds one and makes the call",
+                    "needs the field `{field}` to be set, and {} cannot be called from here. {WRITE_A_DRIVER}",
                     providers[0].0.name
                 ));
             }

@@ -18,7 +18,8 @@ const MOST_NESTING: usize = 256;
 const MOST_VALUES: usize = 60_000;
 const DRAWN_OF_GUESSED: u64 = 32;
 const MOST_DRAWN_ELEMENTS: u64 = 4096;
-const WRITE_A_HARNESS: &str = "Write a function that builds one and makes the call";
+pub(super) const WRITE_A_DRIVER: &str =
+    "Write a driver that builds one: `disprove driver` makes a first draft";
 
 /// The types of which only the C library can make a value.
 pub(super) fn made_by_the_library(of_type: &Type) -> Option<&'static str> {
@@ -59,11 +60,11 @@ impl Planner<'_, '_> {
     ) -> Result<Shape, Refusal> {
         if self.nesting >= MOST_NESTING {
             return Err(format!(
-                "takes a type that is nested over the limit of {MOST_NESTING} levels. {WRITE_A_HARNESS}"
+                "takes a type that is nested over the limit of {MOST_NESTING} levels. {WRITE_A_DRIVER}"
             ));
         }
         if self.values >= MOST_VALUES {
-            return Err(format!("takes a type with over {MOST_VALUES} fields in all. {WRITE_A_HARNESS}"));
+            return Err(format!("takes a type with over {MOST_VALUES} fields in all. {WRITE_A_DRIVER}"));
         }
         self.values += 1;
         self.nesting += 1;
@@ -92,7 +93,7 @@ impl Planner<'_, '_> {
             Type::Record(key, _) => self.record(name, of_type, *key, depth),
             Type::Pointer(_) => self.pointer(&Self::field(name, of_type), None, false, true, depth),
             _ => Err(format!(
-                "takes a `{}`, of which no value can be made up. {WRITE_A_HARNESS}",
+                "takes a `{}`, of which no value can be made up. {WRITE_A_DRIVER}",
                 of_type.declare("")
             )),
         }
@@ -118,7 +119,7 @@ impl Planner<'_, '_> {
             self.library.source.typed.records.get(&key).filter(|record| record.bytes.is_some())
         else {
             return Err(format!(
-                "takes a `{}`, and nothing here makes one. {WRITE_A_HARNESS}",
+                "takes a `{}`, and nothing here makes one. {WRITE_A_DRIVER}",
                 of_type.declare("")
             ));
         };
@@ -228,7 +229,7 @@ impl Planner<'_, '_> {
         let is_opaque = pointee.is_void() || (size.is_none() && is_untouched);
         if size.is_none() && !is_opaque {
             return Err(format!(
-                "takes a `{}`, and nothing here makes one. {WRITE_A_HARNESS}",
+                "takes a `{}`, and nothing here makes one. {WRITE_A_DRIVER}",
                 member.of_type.declare("")
             ));
         }
@@ -240,7 +241,7 @@ impl Planner<'_, '_> {
             && (count.is_none() || self.is_constructed(pointee))
         {
             return Err(format!(
-                "takes a list of pointers in `{name}` that cannot be made up. {WRITE_A_HARNESS}"
+                "takes a list of pointers in `{name}` that cannot be made up. {WRITE_A_DRIVER}"
             ));
         }
         let is_text = pointee.is_char() && (usage.written || usage.escapes);

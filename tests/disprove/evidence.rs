@@ -1,0 +1,153 @@
+//! What the planner learns of a function's use, and how a failure is blamed on a guess.
+
+use serde_json::Value;
+
+use crate::support::{Project, check};
+
+const SEARCH: [&str; 4] = ["--branches", "search", "--timeout", "6"];
+
+/// The first finding of `f`, as "severity: message".
+fn finding_of_f(source: &str) -> String {
+    let result = check(source, &[&SEARCH[..], &["--function", "f"]].concat()).remove(0);
+    assert!(matches!(result["verdict"].as_str(), Some("violated" | "bounded")), "{result}");
+    let part = |name: &str| result["findings"][0][name].as_str().unwrap_or_default().to_owned();
+    format!("{}: {}", part("severity"), part("message"))
+}
+
+#[track_caller]
+fn assert_finding(source: &str, start: &str, end: &str) {
+    let finding = finding_of_f(source);
+    assert!(finding.starts_with(start) && finding.ends_with(end), "{finding}");
+}
+
+fn assumptions_of_f(source: &str) -> String {
+    let output = Project::with(&[("code.c", source)]).run(&["plan", "code.c", "--function", "f"]);
+    let plan = String::from_utf8_lossy(&output.stdout).into_owned();
+    assert!(plan.starts_with("f\n"), "{}", String::from_utf8_lossy(&output.stderr));
+    plan.lines().filter(|line| line.starts_with("  assumes")).collect()
+}
+
+#[test]
+fn a_documented_limit_excuses_only_the_failures_that_need_it() {
+    let documented = |body: &str| {
+        format!(
+            "/** @param parts It must be positive. */\nunsigned f(unsigned parts, unsigned rest) {{ return {body}; }}"
+        )
+    };
+    assert_finding(&documented("60 / parts"), "hint", "\"@param parts It must be positive\"");
+    assert_finding(&documented("parts / rest"), "error", "by zero");
+}
+
+#[test]
+fn a_comment_does_not_excuse_the_contents_of_data() {
+    let source = "/* The size of data must be at least size bytes. */
+        int f(const unsigned char *data, unsigned size) { int seen[4] = {0}; return size ? seen[data[0]] : 0; }";
+    assert_finding(source, "error", "4 elements");
+}
+
+#[test]
+fn one_flag_is_declared_and_two_are_a_guess() {
+    let source = |divisor: &str| {
+        format!(
+            "enum style {{ BOLD = 1, WIDE = 2, TALL = 4 }};\nint f(enum style style) {{ return 8 / ({divisor}); }}"
+        )
+    };
+    assert_finding(&source("(style & 6) - 6"), "hint", "callers may combine these values of style");
+    assert_finding(&source("(style & 4) - 4"), "error", "by zero");
+}
+
+#[test]
+fn a_helper_of_main_is_judged_by_what_main_passes() {
+    let program =
+        |argument| format!("int f(int n) {{ return 6 / n; }}\nint main(void) {{ return f({argument}); }}");
+    let severities = |source: String| -> Vec<Value> {
+        check(&source, &SEARCH).iter().map(|result| result["findings"][0]["severity"].clone()).collect()
+    };
+    assert_eq!(severities(program(2)), ["hint".into(), Value::Null]);
+    assert_eq!(severities(program(0)), ["hint", "error"]);
+}
+
+#[test]
+fn a_function_that_no_header_lists_is_reached_through_its_callers() {
+    let code = "#include \"code.h\"\nint inner(int n) { return 6 / n; }\nint outer(int n) { return n > 0 ? inner(n) : 0; }";
+    let project = Project::with(&[("code.h", "int outer(int n);\n"), ("code.c", code)]);
+    let results = project.check(&["code.c", "--timeout", "60"]);
+    assert!(
+        matches!(&results[..], [only] if only["function"] == "outer" && only["verdict"] == "proved"),
+        "{results:?}"
+    );
+}
+
+#[test]
+fn an_assert_is_a_precondition_unless_it_follows_from_earlier_code() {
+    let is_assumed = |body: &str| {
+        let source = format!(
+            "#include <assert.h>\n#define off_assert(c) ((void)0)\nstruct box {{ int size; }};\nint busy(void);\n\
+             int f(struct box *box, int n) {{\n{}\nreturn n + box->size; }}",
+            body.replace("; ", ";\n")
+        );
+        assumptions_of_f(&source).contains("assert)")
+    };
+    for body in [
+        "if (busy()) return 0; assert(n < 9);",
+        "if (!box) return 0; assert(box->size > 0);",
+        "off_assert(n < box->size);",
+    ] {
+        assert!(is_assumed(body), "{body}");
+    }
+    for body in [
+        "if (n > 9) return 0; assert(n < 9);",
+        "if (box->size > 9) return 0; assert(box->size < 9);",
+        "n /= 2; assert(n < 9);",
+        "busy(); assert(box->size > 0);",
+        "off_assert(box->debug_count > 0);",
+        "off_assert(is_valid(box));",
+    ] {
+        assert!(!is_assumed(body), "{body}");
+    }
+}
+
+#[test]
+fn an_object_is_set_up_in_steps_and_its_test_repeats_them() {
+    let source = "#include <string.h>
+        struct reader { const char *table; const unsigned char *next; unsigned avail; int total; };
+        void reader_init(struct reader *r) { memset(r, 0, sizeof *r); }
+        void reader_use_digits(struct reader *r) { static const char digits[10] = {0}; r->table = digits; }
+        int f(struct reader *r) { return r->avail ? r->table[r->next[0] % 11] : 0; }";
+    let project = Project::with(&[("code.c", source)]);
+    let results = project.check(&["code.c", "--function", "f", "--write-tests", "--timeout", "60"]);
+    let finding = &results[0]["findings"][0];
+    assert!(finding["severity"] == "error" && finding["kind"] == "out-of-bounds", "{results:?}");
+    let test = std::fs::read_to_string(project.root().join("disprove-tests/code_test.c")).unwrap();
+    for statement in ["reader_init(&r);", "reader_use_digits(&r);", "r.avail = 1;", "r.next = next;"] {
+        assert!(test.contains(statement), "{test}");
+    }
+}
+
+#[test]
+fn a_constructor_succeeds_as_it_returns_before_its_error_path() {
+    let source = "#include <stdlib.h>
+        struct row { int *cells; };
+        int row_init(struct row *r) { if (!(r->cells = calloc(2, sizeof(int)))) goto error; return 1; error: return 0; }
+        int f(const struct row *r) { return r->cells[2]; }";
+    assert_finding(source, "error", "a buffer of 8 bytes");
+}
+
+#[test]
+fn a_handle_may_come_from_inside_another() {
+    let source = "#include <stdlib.h>
+        struct page { int *words; };
+        struct book { struct page first; };
+        struct book *book_new(void) { struct book *b = malloc(sizeof *b); b->first.words = calloc(1, 4); return b; }
+        struct page *book_first(struct book *b) { return &b->first; }
+        int f(const struct page *p) { return p->words[1]; }";
+    assert_finding(source, "error", "a buffer of 4 bytes");
+}
+
+#[test]
+fn a_null_buffer_has_no_length() {
+    let source =
+        "int f(const char *bytes, unsigned size) { if (size == 1) return bytes[0]; return bytes ? 1 : 0; }";
+    assert_eq!(finding_of_f(source), ": ");
+    assert!(assumptions_of_f(source).contains("size is 0 when bytes is NULL"));
+}
