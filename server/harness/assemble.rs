@@ -12,7 +12,7 @@ use super::program::Program;
 use super::sites::{MOST_SITES, Sites};
 use super::unit::Unit;
 use super::{drivers, emit, layout};
-use crate::source::comments::Clause;
+use crate::source::comments::{Clause, Keyword};
 use crate::source::libc::{self, Does};
 use crate::source::preprocess::line_marker;
 use crate::source::summary::Summaries;
@@ -148,6 +148,20 @@ fn left_out_of<'a>(program: &'a Program, unit: &'a Unit) -> impl Iterator<Item =
     defined.chain(undefined).flat_map(Contract::left_out)
 }
 
+/// The stated shapes of the functions that a unit's code calls, each with its note.
+fn shapes_of_callees<'a>(program: &'a Program, unit: &'a Unit) -> impl Iterator<Item = (&'a Clause, String)> {
+    let reached = || program.graph.functions(&unit.reaches);
+    let is_called = move |name: &str| {
+        reached()
+            .any(|it| it.home.named(name).is_some_and(|named| it.home.uses[&it.named()].contains(&named)))
+    };
+    reached().flat_map(move |function| {
+        let shapes = program.contract_of(function).into_iter().flat_map(Contract::shapes);
+        let shapes = shapes.filter(move |_| is_called(function.name));
+        shapes.map(move |clause| (clause, contracts::left_out_at_calls(clause, function.name)))
+    })
+}
+
 fn notes(program: &Program, units: &[Unit]) -> Vec<String> {
     // A header's other clauses are about functions that this file does not use.
     let own = program.contracts.values().flat_map(Contract::left_out).chain(&program.stray_clauses);
@@ -155,6 +169,9 @@ fn notes(program: &Program, units: &[Unit]) -> Vec<String> {
     let clauses = own.chain(units.iter().flat_map(|unit| left_out_of(program, unit)));
     let mut notes: BTreeSet<_> =
         clauses.map(|it| (it.file.clone(), it.line, contracts::left_out(it))).collect();
+    let shapes = units.iter().flat_map(|unit| shapes_of_callees(program, unit));
+    let shapes = shapes.filter(|(clause, _)| clause.keyword == Keyword::Requires);
+    notes.extend(shapes.map(|(clause, note)| (clause.file.clone(), clause.line, note)));
     // Later errors mostly follow from the first.
     if let Some((at, message)) = program.source.errors().min() {
         let place = program.source.locate(at);
@@ -208,7 +225,8 @@ fn describe(unit: &mut Unit, planned: Planned, program: &Program, environment: &
             .iter()
             .map(|stub| format!("{stub} is {}, so a stub stands in for it", program.why_stubbed())),
     );
-    let left_out: Vec<_> = left_out_of(program, unit).map(contracts::left_out).collect();
+    let at_calls = shapes_of_callees(program, unit).map(|(_, note)| note);
+    let left_out: Vec<_> = left_out_of(program, unit).map(contracts::left_out).chain(at_calls).collect();
     unit.assumptions.extend(left_out);
     unit.caps = limitations.caps;
     // An opening assert that calls a function makes the harness call it once more than a caller would.

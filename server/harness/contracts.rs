@@ -2,10 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
+use std::ops::Range;
 
 use super::assemble::generated;
+use super::binding;
+use crate::source::acsl::{Fact, RESULT};
+use crate::source::attributes::Head;
 use crate::source::c_text::string_literal;
-use crate::source::comments::{Clause, RESULT};
+use crate::source::comments::{Clause, Keyword, words};
 use crate::source::preconditions::{Precondition, preconditions};
 use crate::source::preprocess::line_marker;
 use crate::source::syntax::Edit;
@@ -20,6 +24,15 @@ pub const ENSURES: &str = "__disprove_ensures_";
 pub struct Contract {
     pub opening: Vec<Precondition>,
     pub clauses: Vec<Clause>,
+    /// What a prototype says of a function that another file defines, and that means the same there.
+    offered: Vec<Declared>,
+}
+
+/// A clause, with the names that the parameters have where it stands.
+#[derive(Clone, Debug)]
+pub(super) struct Declared {
+    pub names: Vec<String>,
+    pub clause: Clause,
 }
 
 /// By the function's name.
@@ -41,39 +54,77 @@ pub fn contracts(
             found.entry(function.name.to_owned()).or_default().opening = opening;
         }
     }
-    if clauses.is_empty() {
-        return (found, strays);
-    }
-    let definitions = source.functions().map(|function| (function.name, function.body.range.start));
-    let declarations = source.typed.items.iter().filter(|item| item.kind == ItemKind::Function);
-    let prototypes = declarations.map(|item| (item.name.as_str(), item.range.start));
-    let mut starts: Vec<_> =
-        definitions.chain(prototypes).map(|(name, start)| (source.locate(start), name)).collect();
-    starts.sort();
-    let bodies: BTreeMap<Location, u32> = source
-        .functions()
-        .map(|function| {
-            (source.locate(function.body.range.start), source.locate(function.body.range.end - 1).line)
-        })
-        .collect();
-    for mut clause in clauses {
-        let at = |column| Location { file: clause.file.clone(), line: clause.line, column };
-        let above = bodies.range(..at(u32::MAX)).next_back();
-        let is_inside = above.is_some_and(|(start, end)| start.file == clause.file && clause.line < *end);
-        let next = starts
-            .get(starts.partition_point(|(place, _)| *place < at(0)))
-            .filter(|(place, _)| place.file == clause.file);
-        let Some(&(_, name)) = next.filter(|_| !is_inside) else {
-            strays.push(Clause { code: None, why_left_out: "it stands above no function", ..clause });
+    let items = source.typed.items.iter().filter(|item| item.kind == ItemKind::Function);
+    let heads: Vec<(&str, &Range<usize>)> = items.map(|item| (item.name.as_str(), &item.range)).collect();
+    for &(name, range) in heads.iter().filter(|(_, range)| !source.lines.in_system_header(range.start)) {
+        let Some((head, signature)) = Head::read(&source.code, range, name).zip(source.signature(name))
+        else {
             continue;
         };
-        if source.function(name).is_none() {
-            (clause.code, clause.why_left_out) =
-                (None, "the file that defines the function does not have it");
+        for declared in binding::of_attributes(&head, &signature.parameters, &source.locate(range.start)) {
+            found.entry(name.to_owned()).or_default().add(source, name, declared);
         }
-        found.entry(name.to_owned()).or_default().clauses.push(clause);
     }
-    (found, strays)
+    if clauses.is_empty() {
+        return (settled(found), strays);
+    }
+    let definitions = source.functions().map(|it| (source.locate(it.body.range.start), it.name, None));
+    let prototypes = heads.iter().map(|&(name, range)| (source.locate(range.start), name, Some(range)));
+    let mut starts: Vec<_> = definitions.chain(prototypes).collect();
+    starts.sort_by(|one, other| one.0.cmp(&other.0));
+    let bodies: BTreeMap<Location, Function> =
+        source.functions().map(|function| (source.locate(function.body.range.start), function)).collect();
+    for mut clause in clauses {
+        let at = |column| Location { file: clause.file.clone(), line: clause.line, column };
+        let around = bodies.range(..at(u32::MAX)).next_back().filter(|(start, function)| {
+            start.file == clause.file && clause.line <= source.locate(function.body.range.end - 1).line
+        });
+        let next = starts
+            .get(starts.partition_point(|(place, ..)| *place < at(0)))
+            .filter(|(place, ..)| place.file == clause.file);
+        let is_assert = matches!(clause.keyword, Keyword::Assert(_));
+        // A function may stand on one line with its contract.
+        match (around.filter(|(start, _)| is_assert || start.line < clause.line), next) {
+            (Some((_, &function)), _) if is_assert => found
+                .entry(function.name.to_owned())
+                .or_default()
+                .clauses
+                .push(binding::to_body(function, clause)),
+            (None, Some(&(_, name, range))) if !is_assert => {
+                let head = range.and_then(|range| Head::read(&source.code, range, name));
+                let names = head.map_or_else(Vec::new, |head| head.names());
+                found.entry(name.to_owned()).or_default().add(source, name, Declared { names, clause });
+            }
+            _ => {
+                clause.leave_out(if is_assert {
+                    "it stands in no function"
+                } else {
+                    "it stands above no function"
+                });
+                strays.push(clause);
+            }
+        }
+    }
+    (settled(found), strays)
+}
+
+fn settled(mut contracts: Contracts) -> Contracts {
+    contracts.values_mut().for_each(|contract| binding::leave_out_rivals(&mut contract.clauses));
+    contracts
+}
+
+/// The contracts of a linked source, with what the checked file's prototypes say of its functions.
+pub fn of_linked(source: &Translation, clauses: Vec<Clause>, of_checked: &Contracts) -> Contracts {
+    let (mut found, _) = contracts(source, clauses, false);
+    for function in source.functions().filter(|function| !function.is_static) {
+        for declared in of_checked.get(function.name).into_iter().flat_map(|contract| &contract.offered) {
+            let contract = found.entry(function.name.to_owned()).or_default();
+            if !contract.has(&declared.clause) {
+                contract.add(source, function.name, declared.clone());
+            }
+        }
+    }
+    settled(found)
 }
 
 /// The note for a clause that is neither assumed nor checked.
@@ -81,12 +132,60 @@ pub fn left_out(clause: &Clause) -> String {
     format!("the clause `{}` is left out, since {}", clause.written, clause.why_left_out)
 }
 
+/// The note for a shape that is assumed for the function itself.
+pub fn left_out_at_calls(clause: &Clause, function: &str) -> String {
+    format!("the clause `{}` is left out at calls of {function}, since C cannot test it", clause.written)
+}
+
 impl Contract {
+    fn has(&self, clause: &Clause) -> bool {
+        self.clauses.iter().any(|own| (&own.keyword, &own.written) == (&clause.keyword, &clause.written))
+    }
+
+    fn add(&mut self, source: &Translation, name: &str, mut declared: Declared) {
+        let is_attribute = declared.clause.keyword == Keyword::Attribute;
+        if let Some(function) = source.function(name) {
+            if !(is_attribute && self.has(&declared.clause)) {
+                self.clauses.push(binding::to_parameters(function, declared));
+            }
+            return;
+        }
+        // Any other name may mean something else in the other file.
+        let is_portable =
+            |word: &str| !source.declares(word) || declared.names.iter().any(|name| name == word);
+        if declared.clause.expressions().all(|code| words(code).all(is_portable)) {
+            self.offered.push(declared.clone());
+        }
+        // Attributes abound on the prototypes of libraries, and need no note.
+        if !is_attribute {
+            declared.clause.leave_out("the file that defines the function does not have it");
+            self.clauses.push(declared.clause);
+        }
+    }
+
+    fn with_code(&self) -> impl Iterator<Item = (&Clause, &str)> {
+        self.clauses.iter().filter_map(|clause| Some((clause, clause.code.as_deref()?)))
+    }
+
     fn checkable(&self, is_requires: bool) -> impl Iterator<Item = (&Clause, &str)> {
-        self.clauses
-            .iter()
-            .filter(move |clause| clause.is_requires == is_requires)
-            .filter_map(|clause| Some((clause, clause.code.as_deref()?)))
+        self.with_code().filter(move |(clause, _)| match is_requires {
+            true => clause.is_precondition(),
+            false => clause.keyword == Keyword::Ensures,
+        })
+    }
+
+    /// Whether its author has said what callers may pass. `nonnull` and `assert` alone do not.
+    pub fn states_inputs(&self) -> bool {
+        self.clauses.iter().any(|clause| match clause.keyword {
+            Keyword::Requires | Keyword::Ensures => true,
+            Keyword::Attribute => clause.facts.iter().any(Fact::is_shape),
+            Keyword::Assert(_) => false,
+        })
+    }
+
+    /// The clauses that the harness makes true, and that a caller cannot be held to.
+    pub fn shapes(&self) -> impl Iterator<Item = &Clause> {
+        self.clauses.iter().filter(|clause| clause.facts.iter().any(Fact::is_shape))
     }
 
     pub fn narrows_inputs(&self) -> bool {
@@ -106,7 +205,10 @@ impl Contract {
     pub fn assumptions(&self) -> impl Iterator<Item = String> {
         let opening =
             self.opening.iter().map(|assertion| format!("{} (an opening assert)", assertion.written));
-        opening.chain(self.checkable(true).map(|(clause, _)| format!("requires {}", clause.written)))
+        opening.chain(self.checkable(true).map(|(clause, _)| match clause.keyword {
+            Keyword::Attribute => format!("{} (an attribute)", clause.written),
+            _ => format!("requires {}", clause.written),
+        }))
     }
 
     /// The clauses that are neither assumed nor checked.
@@ -116,9 +218,7 @@ impl Contract {
 
     /// Takes over the clauses that the function has in the file which defines it.
     pub fn adopt(&mut self, defined: &Self) {
-        self.clauses.retain(|own| {
-            defined.clauses.iter().all(|it| (it.is_requires, &it.written) != (own.is_requires, &own.written))
-        });
+        self.clauses.retain(|own| !defined.has(own));
         self.clauses.extend(defined.clauses.iter().cloned());
     }
 
@@ -127,12 +227,25 @@ impl Contract {
         self.checkable(false).map(|(_, code)| code.replace(RESULT, "result").trim().to_owned()).collect()
     }
 
-    /// Checks the `requires` clauses at the top of the function, for its callers.
-    fn edit(&self, function: Function<'_>) -> Edit {
-        Edit::insert(
-            function.body.range.start + 1,
-            self.checkable(true).map(|(clause, code)| check(clause, code)).collect::<String>(),
-        )
+    /// Checks the preconditions at the top of the function, for its callers, and each `assert` in its place.
+    fn edits(&self, function: Function<'_>) -> Vec<Edit> {
+        // `access` does not forbid a caller to pass NULL to a function that copes with it.
+        let binds_callers =
+            |clause: &Clause| clause.keyword == Keyword::Requires || !clause.facts.iter().any(Fact::is_shape);
+        let opening = self.checkable(true).filter(|(clause, _)| binds_callers(clause));
+        let opening: String = opening.map(|(clause, code)| check(clause, code)).collect();
+        let asserts = self.with_code().filter(|(clause, _)| matches!(clause.keyword, Keyword::Assert(_)));
+        let asserts = asserts.map(|(clause, code)| {
+            let next = function.home.locate(clause.before_byte);
+            let (own_line, next_line) =
+                (line_marker(&clause.file, clause.line), line_marker(&next.file, next.line));
+            let indent = " ".repeat(next.column as usize - 1);
+            Edit::insert(
+                clause.before_byte,
+                format!("{own_line}{{{} }}{next_line}{indent}", check(clause, code)),
+            )
+        });
+        [Edit::insert(function.body.range.start + 1, opening)].into_iter().chain(asserts).collect()
     }
 
     /// The functions that the harness calls before and after the function.
@@ -179,7 +292,7 @@ pub fn checks(
     let (mut edits, mut ending) = (Vec::new(), String::new());
     for function in source.functions() {
         let Some(contract) = contracts.get(function.name) else { continue };
-        edits.push(contract.edit(function));
+        edits.extend(contract.edits(function));
         if is_called(function) {
             ending += &(generated(1) + &contract.definitions(function));
         }
@@ -188,7 +301,7 @@ pub fn checks(
 }
 
 fn check(clause: &Clause, code: &str) -> String {
-    let keyword = if clause.is_requires { "requires" } else { "ensures" };
+    let keyword = clause.keyword.word();
     format!(
         " if (!({code})) __disprove_fail({});",
         string_literal(format!("{keyword} {}", clause.written).as_bytes())

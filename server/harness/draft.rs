@@ -139,7 +139,8 @@ impl Draft<'_> {
             return;
         };
         let required =
-            contract.clauses.iter().filter(|it| it.is_requires).filter_map(|it| it.code.as_deref());
+            contract.clauses.iter().filter(|it| it.is_precondition()).filter_map(|it| it.code.as_deref());
+        let required = required.filter(|code| code.trim() != "1");
         let all = required.chain(contract.opening.iter().map(|assertion| assertion.condition.as_str()));
         let conditions: Vec<String> = all.map(|code| code.trim().replace('\n', " ")).collect();
         if function.typed_parameters().map(|(name, _)| name).eq(arguments) {

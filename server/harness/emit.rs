@@ -5,11 +5,12 @@ use std::fmt::Write;
 
 use super::contracts::{ACCEPTS, Contract, ENSURES};
 use super::plan::{
-    Block, Call, Count, GUESSED_BYTES, MOST_CALLS, Object, Plan, Shape, Slot, Text, drawing_order,
+    Block, Call, Count, Flexible, GUESSED_BYTES, MOST_CALLS, Object, Plan, Shape, Slot, Text, drawing_order,
     length_of_null,
 };
 use super::sites::Scalar;
 use crate::source::translation::Translation;
+use crate::source::types::NumberClass;
 
 struct Emitter<'a> {
     plan: &'a Plan,
@@ -144,7 +145,8 @@ impl Emitter<'_> {
             Shape::Scalar(scalar) => line!(self, "{place} = {};", scalar.draw()),
             Shape::Named(expression) => line!(self, "{place} = {expression};"),
             Shape::Callback(name, _) => line!(self, "{place} = {name};"),
-            Shape::Array(element, _, count) => self.elements(place, element, &count.to_string()),
+            Shape::Array(element, _, count) => self.elements(place, element, &count.to_string(), &[]),
+            Shape::Flexible(flexible) => self.flexible(place, flexible),
             Shape::Struct(fields) => {
                 let place_of = |field: &Slot| {
                     if field.name.is_empty() { place.to_owned() } else { format!("{place}.{}", field.name) }
@@ -171,6 +173,12 @@ impl Emitter<'_> {
             Count::BehindSibling(index) => {
                 ("unset_block", format!("*{}", siblings[index]), format!("*{}", siblings[index]))
             }
+            Count::Computed { amount, least } => {
+                let count = self.temporary();
+                line!(self, "long long {count} = {};", amount.as_c(siblings));
+                line!(self, "if ({count} < {least}) {count} = {least};");
+                ("unset_block", count.clone(), count)
+            }
             Count::Guessed { drawn, total } => ("guessed_block", drawn.to_string(), total.to_string()),
         };
         let (start, extra) = (self.temporary(), if block.terminated { " + 1" } else { "" });
@@ -180,20 +188,59 @@ impl Emitter<'_> {
             block.element_type.pointer_to().declare(&start)
         );
         block.tag.iter().for_each(|tag| line!(self, "__disprove_tag({start}, {tag});"));
-        self.elements(&start, &block.element, &drawn);
+        self.elements(&start, &block.element, &drawn, siblings);
         if block.terminated {
             line!(self, "{start}[{total}] = 0;");
         }
         line!(self, "{place} = (void *){start};");
     }
 
-    fn elements(&mut self, array: &str, element: &Shape, count: &str) {
+    fn flexible(&mut self, place: &str, flexible: &Flexible) {
+        let Flexible { counter, array, offset, .. } = flexible;
+        let (start, count) = (self.temporary(), self.temporary());
+        let end = format!("{offset} + {count} * sizeof *{start}->{array}");
+        line!(self, "unsigned long {count} = {};", flexible.count.draw());
+        line!(
+            self,
+            "{} = __disprove_unset_block({end} < sizeof *{start} ? sizeof *{start} : {end});",
+            flexible.of_type.pointer_to().declare(&start)
+        );
+        flexible.tag.iter().for_each(|tag| line!(self, "__disprove_tag({start}, {tag});"));
+        self.fill(&format!("{start}[0]"), &flexible.head, &[]);
+        line!(self, "{start}->{counter} = {count};");
+        self.elements(&format!("{start}->{array}"), &flexible.element, &count, &[]);
+        line!(self, "{place} = (void *){start};");
+    }
+
+    /// Moves the element that was just drawn into its stated bounds.
+    fn fit(&mut self, array: &str, index: &str, element: &Shape, siblings: &[String]) {
+        let Shape::Scalar(Scalar { bounds, of_type, .. }) = element else { return };
+        let Some(number) = of_type.number().filter(|_| !bounds.is_empty()) else { return };
+        let (is_signed, name) = (number.class == NumberClass::Signed, self.temporary());
+        let most = (u64::MAX >> (64 - 8 * number.bytes.min(8) + u64::from(is_signed))).min(i64::MAX as u64);
+        let least = if is_signed { format!("-{most}LL - 1") } else { "0".into() };
+        line!(self, "long long {name}_least = {least}, {name}_most = {most}LL, {name}_applies = 0;");
+        for bound in bounds {
+            let [from, to, limit] = [bound.from, bound.to, bound.limit].map(|amount| amount.as_c(siblings));
+            let (end, sign) = if bound.is_upper { ("most", '<') } else { ("least", '>') };
+            line!(self, "if ({from} <= (long long){index} && (long long){index} < {to}) {{");
+            line!(self, "{name}_applies = 1;");
+            line!(self, "if ({limit} {sign} {name}_{end}) {name}_{end} = {limit};");
+            line!(self, "}}");
+        }
+        let place = format!("{array}[{index}]");
+        line!(self, "if ({name}_applies) {place} = __disprove_fit({place}, {name}_least, {name}_most);");
+    }
+
+    fn elements(&mut self, array: &str, element: &Shape, count: &str, siblings: &[String]) {
         if count == "1" {
             self.fill(&format!("{array}[0]"), element, &[]);
+            self.fit(array, "0", element, siblings);
         } else if !matches!(element, Shape::Zero) {
             let index = self.temporary();
             line!(self, "for (unsigned long {index} = 0; {index} < (unsigned long){count}; {index}++) {{");
             self.fill(&format!("{array}[{index}]"), element, &[]);
+            self.fit(array, &index, element, siblings);
             line!(self, "}}");
         }
     }

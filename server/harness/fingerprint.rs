@@ -157,7 +157,13 @@ impl<'a> Fingerprints<'a> {
                 add_function(&mut hasher, function);
                 for clause in self.program.contract_of(function).iter().flat_map(|contract| &contract.clauses)
                 {
-                    add(&mut hasher, (clause.is_requires, &clause.code));
+                    // An `assert` means something else in another place.
+                    let before = source.code_of(&(function.range.start..clause.before_byte));
+                    let place = before.split_whitespace().map(str::len).sum::<usize>();
+                    add(
+                        &mut hasher,
+                        (std::mem::discriminant(&clause.keyword), &clause.code, &clause.facts, place),
+                    );
                 }
             }
         }
@@ -203,6 +209,8 @@ mod tests {
             ("/*apart*/", "__asm__(\"nop\");", true),
             ("/*apart*/", "extern int entry(int) __attribute__((cold));", true),
             ("static int helper", "//@ requires x > 1;\nstatic int helper", true),
+            ("int entry", "__attribute__((nonnull)) int entry", true),
+            ("assert(x);", "assert(x);\n//@ assert x > 1;\n", true),
             ("/ level; }", "/ level; } // disprove: ignore", true),
         ] {
             assert_eq!(key(&CODE.replacen(old, new, 1), &[], &[]).await != first, matters, "{new}");

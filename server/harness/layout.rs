@@ -75,9 +75,18 @@ fn shape(of: &Shape, siblings: &[Slot]) -> Option<String> {
         Shape::Block(block) => {
             let count = match block.count {
                 Count::Fixed(count) | Count::Guessed { drawn: count, .. } => count.to_string(),
+                Count::Computed { amount, least } => {
+                    let names: Vec<&str> = siblings.iter().map(|slot| slot.name.as_str()).collect();
+                    format!("{} (at least {least})", amount.in_words(&names))
+                }
                 Count::Sibling(index) | Count::BehindSibling(index) => siblings[index].name.clone(),
             };
             times(&count, &shape(&block.element, &[])?)
+        }
+        Shape::Flexible(it) => {
+            let elements = shape(&it.element, &[]).map(|element| times(&it.counter, &element));
+            let parts = [Some(it.counter.clone()), shape(&it.head, &[]), elements];
+            parts.into_iter().flatten().collect::<Vec<_>>().join(", then ")
         }
         Shape::Nullable(_, inner) => match shape(inner, siblings) {
             Some(rest) => format!("1 for NULL, or 0 and then {rest}"),

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use super::contracts::{Contracts, of_linked};
 use super::program::Linked;
+use super::vetting::vet;
 use crate::project::parts_of;
 use crate::project::target::Target;
 use crate::source::clang::ReadError;
@@ -78,6 +80,7 @@ pub async fn link(
     front: Front<'_>,
     target: &Target,
     source: &Translation,
+    contracts: &Contracts,
 ) -> Result<Vec<Linked>, SourceError> {
     if target.neighbours.is_empty() {
         return Ok(Vec::new());
@@ -131,7 +134,9 @@ pub async fn link(
                 read.take_if(|(other, _)| exports(other, &name) && !is_rival(other))
             {
                 wanted.extend(wanted_by(&translation, []));
-                linked.push(Linked::new(neighbour, translation, clauses));
+                let mut contracts = of_linked(&translation, clauses, contracts);
+                vet(front, &translation, &neighbour.flags, &mut contracts).await?;
+                linked.push(Linked::new(neighbour, translation, contracts));
                 text.clear();
                 break;
             }

@@ -1,6 +1,7 @@
 //! Units, their legal inputs, the C harness that draws those inputs, and the tape that records them.
 
 mod assemble;
+mod binding;
 pub mod contracts;
 mod decode;
 mod draft;
@@ -21,6 +22,7 @@ mod supplied;
 mod surroundings;
 pub mod tape;
 pub mod unit;
+mod vetting;
 
 pub use assemble::{GENERATED_FILE, unit_of_error};
 pub use decode::{Term, decode};

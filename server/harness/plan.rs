@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::guess::Guess;
 use super::sites::Scalar;
 use super::supplied::Definition;
+use crate::source::amount::Amount;
 use crate::source::types::Type;
 
 pub const LONGEST: u32 = 300;
@@ -75,6 +76,7 @@ pub enum Shape {
     Array(Box<Shape>, Type, u64),
     Struct(Vec<Slot>),
     Block(Block),
+    Flexible(Box<Flexible>),
     Text(Text),
     /// Its name in the harness, and its definition.
     Callback(#[serde(skip)] String, Definition),
@@ -104,11 +106,40 @@ pub enum Count {
     Sibling(usize),
     /// What this other slot points to.
     BehindSibling(usize),
+    /// What a contract computes from other slots.
+    Computed {
+        amount: Amount,
+        least: u64,
+    },
     /// Nothing says how many. There is room for `total`, and the first few are drawn.
     Guessed {
         drawn: u64,
         total: u64,
     },
+}
+
+/// A struct on the heap that ends in as many elements as one of its fields says.
+#[derive(Clone, Debug, Serialize)]
+pub struct Flexible {
+    pub of_type: Type,
+    pub count: Scalar,
+    /// Its other fields.
+    pub head: Shape,
+    pub counter: String,
+    pub array: String,
+    pub offset: u64,
+    pub element_type: Type,
+    pub element: Shape,
+    pub tag: Option<usize>,
+}
+
+/// What a contract says of a block's elements at the indices `from..to`.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Bound {
+    pub from: Amount,
+    pub to: Amount,
+    pub limit: Amount,
+    pub is_upper: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -149,12 +180,26 @@ impl Shape {
         match self {
             Self::Zero | Self::Callback(..) | Self::Named(_) => Vec::new(),
             Self::Scalar(scalar) => vec![scalar.site],
+            Self::Flexible(it) => [vec![it.count.site], it.head.sites(), it.element.sites()].concat(),
             Self::Text(text) => vec![text.length.site, text.byte.site],
             Self::Array(inner, ..) | Self::Block(Block { element: inner, .. }) | Self::Nullable(_, inner) => {
                 inner.sites()
             }
             Self::Struct(fields) => fields.iter().flat_map(|field| field.shape.sites()).collect(),
         }
+    }
+
+    /// The other slots that must be drawn before this one.
+    fn needed_slots(&self) -> Vec<usize> {
+        let Self::Block(block) = self.without_null() else { return Vec::new() };
+        let mut amounts = Vec::new();
+        if let Count::Computed { amount, .. } = block.count {
+            amounts.push(amount);
+        }
+        if let Self::Scalar(scalar) = &*block.element {
+            amounts.extend(scalar.bounds.iter().flat_map(|bound| [bound.from, bound.to, bound.limit]));
+        }
+        self.length_slot().into_iter().chain(amounts.into_iter().flat_map(Amount::parameters)).collect()
     }
 
     /// The other slot that holds this one's length.
@@ -172,16 +217,18 @@ impl Shape {
 pub fn length_of_null(slots: &[Slot], index: usize) -> Option<usize> {
     let length =
         slots[index].shape.length_slot().filter(|_| matches!(slots[index].shape, Shape::Nullable(..)))?;
-    let sharers = slots.iter().filter(|slot| slot.shape.length_slot() == Some(length)).count();
+    let sharers = slots.iter().filter(|slot| slot.shape.needed_slots().contains(&length)).count();
     (sharers == 1 && matches!(slots[length].shape, Shape::Scalar(_))).then_some(length)
 }
 
 /// The order in which slots are drawn: as declared, but with each length just before its buffer.
 pub fn drawing_order(slots: &[Slot]) -> Vec<usize> {
-    let lengths: Vec<usize> = slots.iter().filter_map(|slot| slot.shape.length_slot()).collect();
+    let lengths: Vec<usize> = slots.iter().flat_map(|slot| slot.shape.needed_slots()).collect();
     let mut order = Vec::new();
     for (index, slot) in slots.iter().enumerate().filter(|(index, _)| !lengths.contains(index)) {
-        order.extend(slot.shape.length_slot().filter(|length| !order.contains(length)));
+        for needed in slot.shape.needed_slots() {
+            order.extend((!order.contains(&needed)).then_some(needed));
+        }
         order.push(index);
     }
     order

@@ -12,6 +12,7 @@ use super::linking;
 use super::planner::entries::belongs_to_file;
 use super::program::Program;
 use super::surroundings::surround;
+use super::vetting::vet;
 use crate::project::settings::Settings;
 use crate::project::target::Target;
 use crate::project::{as_part, is_header, is_preprocessed, without_byte_order_mark};
@@ -67,10 +68,13 @@ async fn prepare_as_it_is(mut target: Target, request: Request<'_>) -> Result<Pr
     let whole = surround(&target, &with_own_lines(&target), scratch.path())?;
     let (source, clauses) =
         front.read(&whole.path, &whole.text, &whole.flags, profile.follows_annotations).await?;
-    let linked = linking::link(front, &target, &source).await?;
+    let (mut contracts, strays) = match profile.follows_annotations {
+        true => contracts(&source, clauses, !request.settings.check_opening_asserts),
+        false => Default::default(),
+    };
+    vet(front, &source, &whole.flags, &mut contracts).await?;
+    let linked = linking::link(front, &target, &source, &contracts).await?;
     drop(reader);
-    let (mut contracts, strays) =
-        contracts(&source, clauses, profile.follows_annotations && !request.settings.check_opening_asserts);
     for (name, contract) in linked.iter().flat_map(|linked| linked.exported_contracts()) {
         if source.function(name).is_none() {
             contracts.entry(name.clone()).or_default().adopt(contract);

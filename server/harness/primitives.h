@@ -20,6 +20,10 @@ unsigned __disprove_choice(unsigned site, unsigned most);
 /* Draws a size from 0 to `most`. A unit that uses it is capped, so a prover may allow fewer. */
 unsigned __disprove_length(unsigned site, unsigned most);
 
+/* Takes the value that was just drawn. A native run moves it into the range, on the tape too.
+   A proof leaves it as it is, so an assumption must follow. */
+long long __disprove_fit(long long value, long long least, long long most);
+
 /* Ends the run quietly unless the condition holds. */
 void __disprove_assume(int condition);
 

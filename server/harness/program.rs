@@ -31,8 +31,7 @@ pub struct Linked {
 }
 
 impl Linked {
-    pub(super) fn new(neighbour: &Neighbour, translation: Translation, clauses: Vec<Clause>) -> Self {
-        let (contracts, _) = contracts::contracts(&translation, clauses, false);
+    pub(super) fn new(neighbour: &Neighbour, translation: Translation, contracts: Contracts) -> Self {
         let text = match contracts::checks(&translation, &contracts, |function| !function.is_static) {
             (edits, _) if edits.is_empty() => translation.text.clone(),
             (edits, ending) => with_primitives(&apply_edits(&translation.text, edits), &ending),

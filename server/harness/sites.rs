@@ -1,5 +1,6 @@
 //! The places where a harness draws, and what each draw is for.
 
+use super::plan::Bound;
 use super::tape::{Kind, Value};
 use crate::source::types::{Number, NumberClass, Type};
 
@@ -39,6 +40,8 @@ pub struct Scalar {
     pub least: u32,
     pub most: u32,
     pub of_type: Type,
+    /// For an element of a block.
+    pub bounds: Vec<Bound>,
 }
 
 /// The runtime has 16 bits for a site.
@@ -72,7 +75,14 @@ impl Sites {
 
     pub(super) fn add(&mut self, role: Role, name: &str, of_type: &Type, kind: Kind, most: u32) -> Scalar {
         self.0.push(Site { role, name: name.to_owned(), of_type: of_type.clone() });
-        Scalar { site: self.0.len() as u32 - 1, kind, least: 0, most, of_type: of_type.writable() }
+        Scalar {
+            site: self.0.len() as u32 - 1,
+            kind,
+            least: 0,
+            most,
+            of_type: of_type.writable(),
+            bounds: Vec::new(),
+        }
     }
 
     pub(super) fn choice(&mut self, name: &str, most: usize) -> Scalar {

@@ -1,4 +1,4 @@
-//! Bytes to C string literals, and back.
+//! C as text: bytes to string literals and back, and what stands outside literals and brackets.
 
 use std::fmt::Write;
 
@@ -55,6 +55,78 @@ pub fn unescape(text: &str) -> Vec<u8> {
         });
     }
     bytes
+}
+
+/// Each byte that is in no literal, with its position.
+pub fn outside_literals(text: &str) -> impl Iterator<Item = (usize, u8)> {
+    let (mut quote, mut is_escaped) = (None, false);
+    text.bytes().enumerate().filter(move |&(_, byte)| {
+        match quote {
+            None if b"'\"".contains(&byte) => quote = Some(byte),
+            None => return true,
+            Some(_) if is_escaped => is_escaped = false,
+            Some(end) if end == byte => quote = None,
+            Some(_) => is_escaped = byte == b'\\',
+        }
+        false
+    })
+}
+
+/// Each piece with the sign before it, which is empty for the first. Of two signs at one place, the earlier wins.
+pub fn split_outside_brackets<'a>(text: &'a str, signs: &[&'static str]) -> Vec<(&'static str, &'a str)> {
+    let (mut pieces, mut before, mut start, mut depth) = (Vec::new(), "", 0, 0_usize);
+    for (at, byte) in outside_literals(text) {
+        let is_here = |sign: &&&str| text.as_bytes()[at..].starts_with(sign.as_bytes());
+        if let Some(sign) = signs.iter().find(is_here).filter(|_| depth == 0 && at >= start) {
+            pieces.push((before, &text[start..at]));
+            (before, start) = (sign, at + sign.len());
+        }
+        match byte {
+            b'(' | b'[' | b'{' => depth += 1,
+            b')' | b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    pieces.push((before, &text[start..]));
+    pieces
+}
+
+/// What stands between the bracket that the text starts with and its partner.
+pub fn bracketed(text: &str) -> Option<&str> {
+    let mut depth = 0;
+    let closes = |&(_, byte): &(usize, u8)| {
+        depth += i32::from(b"([{".contains(&byte)) - i32::from(b")]}".contains(&byte));
+        depth <= 0
+    };
+    text.get(1..outside_literals(text).find(closes)?.0)
+}
+
+pub fn without_parentheses(mut text: &str) -> &str {
+    text = text.trim();
+    while let Some(inside) = bracketed(text).filter(|it| text.starts_with('(') && it.len() + 2 == text.len())
+    {
+        text = inside.trim();
+    }
+    text
+}
+
+/// Replaces the names for which `new` has another. Fields and literals stay.
+pub fn renamed<'a>(code: &str, new: impl Fn(&str) -> Option<&'a str>) -> String {
+    let is_letter = |letter: char| letter.is_alphanumeric() || letter == '_';
+    let (mut result, mut done) = (String::new(), 0);
+    for (at, _) in outside_literals(code).filter(|&(at, _)| code.is_char_boundary(at)) {
+        let (before, rest) = code.split_at(at);
+        if before.ends_with(is_letter) || !rest.starts_with(is_letter) {
+            continue;
+        }
+        let word = rest.split(|letter| !is_letter(letter)).next().unwrap_or_default();
+        let is_field = before.trim_end().ends_with('.') || before.trim_end().ends_with("->");
+        if let Some(name) = new(word).filter(|_| !is_field) {
+            result.extend([&code[done..at], name]);
+            done = at + word.len();
+        }
+    }
+    result + &code[done..]
 }
 
 #[cfg(test)]

@@ -1,25 +1,44 @@
-//! What users tell us in comments: `//@ requires`, `//@ ensures` and `disprove: ignore`.
+//! What users tell us in comments: `//@ requires`, `//@ ensures`, `//@ assert` and `disprove: ignore`.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use regex::Regex;
-use tree_sitter::Node;
 
+use super::acsl::{self, Fact};
 use super::preprocess::line_marker;
-use super::syntax::{self, Edit, apply_edits, descendants};
+use super::syntax;
 use super::translation::{Location, TooDeep};
 use crate::project::without_byte_order_mark;
 
-/// What `\result` becomes.
-pub const RESULT: &str = "__disprove_result";
 const CLAUSE_START: &str = "__disprove_clause";
 const CLAUSE_END: &str = "__disprove_end";
 
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Keyword {
+    Requires,
+    Ensures,
+    /// With the lines of the `#if` branch that it stands in, if any.
+    Assert(Option<Range<u32>>),
+    /// `access`, `nonnull` or `counted_by`, which say what a `requires` could.
+    Attribute,
+}
+
+impl Keyword {
+    pub fn word(&self) -> &'static str {
+        match self {
+            Self::Requires | Self::Attribute => "requires",
+            Self::Ensures => "ensures",
+            Self::Assert(_) => "assert",
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Clause {
-    pub is_requires: bool,
+    pub keyword: Keyword,
     pub file: PathBuf,
     pub line: u32,
     pub written: String,
@@ -29,6 +48,39 @@ pub struct Clause {
     pub why_left_out: &'static str,
     /// It is the condition of an assert macro, which the build may have compiled out.
     pub is_macro_use: bool,
+    pub facts: Vec<Fact>,
+    /// Where an `assert` is checked, in the preprocessed text.
+    pub before_byte: usize,
+}
+
+impl Clause {
+    pub fn new(keyword: Keyword, file: &Path, line: u32, written: &str, code: Option<String>) -> Self {
+        let (file, written, why_left_out) = (file.to_owned(), written.to_owned(), "it is not a C expression");
+        Self {
+            keyword,
+            file,
+            line,
+            written,
+            code,
+            why_left_out,
+            is_macro_use: false,
+            facts: Vec::new(),
+            before_byte: 0,
+        }
+    }
+
+    pub fn is_precondition(&self) -> bool {
+        matches!(self.keyword, Keyword::Requires | Keyword::Attribute)
+    }
+
+    pub fn leave_out(&mut self, why: &'static str) {
+        (self.code, self.facts, self.why_left_out) = (None, Vec::new(), why);
+    }
+
+    /// Its code, and the terms of its facts.
+    pub fn expressions(&mut self) -> impl Iterator<Item = &mut String> {
+        self.code.iter_mut().chain(self.facts.iter_mut().flat_map(|fact| &mut fact.terms))
+    }
 }
 
 pub fn clauses(file: &Path, text: &[u8]) -> Vec<Clause> {
@@ -36,9 +88,9 @@ pub fn clauses(file: &Path, text: &[u8]) -> Vec<Clause> {
     static PATTERNS: OnceLock<[Regex; 4]> = OnceLock::new();
     let [annotations, next_keyword, clauses, undefinitions] = PATTERNS.get_or_init(|| {
         [
-            r"(?m)^[ \t]*(//@.*(?:\n[ \t]*//@.*)*|/\*@(?s:.*?)\*/)",
+            r"(?m)^[ \t]*(//@.*(?:\n[ \t]*//@.*)*|/\*@(?s:.*?)\*/)|[;{}][ \t]*/[/*]@[ \t]*assert .*",
             r"\n[ \t]*//@[ \t]*(requires|ensures|assigns|assumes|behaviors?|complete|disjoint|decreases|terminates|allocates|frees|exits|loop|assert)(?-u:\b)",
-            r"\b(requires|ensures)\b\s*([^;]*[^;\s])",
+            r"\b(requires|ensures|assert)\b\s*((?:\\(?:forall|exists|let)[^;]*;|[^;])*[^;\s])",
             r"(?m)^[ \t]*#[ \t]*undef[ \t]+([A-Za-z0-9_]+)",
         ]
         .map(pattern)
@@ -61,25 +113,76 @@ pub fn clauses(file: &Path, text: &[u8]) -> Vec<Clause> {
                 clause[2].split_whitespace().filter(|word| *word != "@").collect::<Vec<_>>().join(" ");
             // Macros are expanded at the end of the file.
             let is_undefined_later = |word| last_undefined.get(word).is_some_and(|&at| at > counted);
-            let (code, why_left_out) = if before.contains("behavior") {
-                (None, "it belongs to one behaviour")
-            } else if words(&written).any(is_undefined_later) {
-                (None, "a macro in it is undefined further down")
-            } else {
-                (as_c(&written), "it is not a C expression")
+            let line = (first_line + before.matches('\n').count()) as u32;
+            let keyword = match &clause[1] {
+                "requires" => Keyword::Requires,
+                "ensures" => Keyword::Ensures,
+                // Elsewhere it is a word of some other annotation.
+                _ if !before
+                    .trim_end_matches([' ', '\t', '\r', '\n', '@', '*', '/'])
+                    .ends_with([';', '{', '}'])
+                    && before.contains(char::is_alphanumeric) =>
+                {
+                    continue;
+                }
+                _ => Keyword::Assert(branch_around(&text, line)),
             };
-            found.push(Clause {
-                is_requires: &clause[1] == "requires",
-                file: file.to_owned(),
-                line: (first_line + before.matches('\n').count()) as u32,
-                written,
-                code,
-                why_left_out,
-                is_macro_use: false,
-            });
+            let why_left_out = if before.contains("behavior") {
+                Some("it belongs to one behaviour")
+            } else if annotation.as_str().starts_with([';', '{', '}']) {
+                Some("its comment does not start the line")
+            } else {
+                words(&written).any(is_undefined_later).then_some("a macro in it is undefined further down")
+            };
+            let whole = Clause::new(keyword, file, line, &written, None);
+            match why_left_out {
+                Some(why_left_out) => found.push(Clause { why_left_out, ..whole }),
+                None => found.extend(translated(&whole)),
+            }
         }
     }
     found
+}
+
+fn translated(whole: &Clause) -> Vec<Clause> {
+    let is_requires = whole.keyword == Keyword::Requires;
+    let read = |written: &str| {
+        let (code, facts) = match is_requires {
+            true => acsl::requirement(written).unzip(),
+            false => (acsl::as_c(written), None),
+        };
+        let why_left_out = match acsl::is_about_memory(written) {
+            true => "this form of it is not supported",
+            false => whole.why_left_out,
+        };
+        Clause {
+            written: written.into(),
+            code,
+            facts: facts.unwrap_or_default(),
+            why_left_out,
+            ..whole.clone()
+        }
+    };
+    if is_requires { acsl::parts(&whole.written) } else { vec![&*whole.written] }
+        .into_iter()
+        .map(read)
+        .collect()
+}
+
+/// The lines of the innermost branch of an `#if` that holds this line.
+fn branch_around(text: &str, line: u32) -> Option<Range<u32>> {
+    let mut open = Vec::new();
+    for (content, number) in text.lines().zip(1..) {
+        let directive = content.trim_start().strip_prefix('#').map_or("", str::trim_start);
+        if directive.starts_with("el") || directive.starts_with("endif") {
+            match open.pop() {
+                Some(start) if start < line && line < number => return Some(start..number),
+                _ => {}
+            }
+        }
+        open.extend((directive.starts_with("el") || directive.starts_with("if")).then_some(number));
+    }
+    None
 }
 
 /// Each statement of one line that uses a macro named like `assert`.
@@ -97,16 +200,10 @@ pub fn assert_macro_uses(file: &Path, text: &[u8]) -> Vec<Clause> {
             && !written.split('(').rev().skip(1).any(|before| {
                 before.trim_end().ends_with(|last: char| last.is_alphanumeric() || last == '_')
             });
-        let code = (is_plain && expression_as_c(&written)? == written).then(|| written.clone())?;
-        let (file, code) = (file.to_owned(), Some(code));
+        let code = (is_plain && acsl::plain(&written)? == written).then(|| written.clone())?;
         Some(Clause {
-            is_requires: true,
-            file,
-            line: number,
-            written,
-            code,
-            why_left_out: "",
             is_macro_use: true,
+            ..Clause::new(Keyword::Requires, file, number, &written, Some(code))
         })
     };
     text.lines().zip(1..).filter_map(clause).collect()
@@ -117,59 +214,16 @@ pub fn words(code: &str) -> impl Iterator<Item = &str> {
     code.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty())
 }
 
-/// Spells out ACSL's `a ==> b`.
-fn as_c(written: &str) -> Option<String> {
-    let mut parts = written.split("==>").map(expression_as_c).collect::<Option<Vec<_>>>()?;
-    let conclusion = parts.pop()?;
-    let premises: String = parts.iter().map(|premise| format!("(!({premise}) || (")).collect();
-    Some(premises + &conclusion + &"))".repeat(parts.len()))
-}
-
-/// Spells out ACSL's words, and its `a <= b < c`, which C would misread.
-fn expression_as_c(written: &str) -> Option<String> {
-    let words = [("\\result", RESULT), ("\\null", "((void *)0)"), ("\\true", "1"), ("\\false", "0")];
-    let code = words.iter().fold(written.to_owned(), |code, (acsl, c)| code.replace(acsl, c));
-    let (before, after) = ("int x = (", "\n);");
-    let program = format!("{before}{code}{after}");
-    let tree = syntax::parse(&program);
-    let has_effect = |node: Node| {
-        matches!(
-            node.kind(),
-            "assignment_expression" | "update_expression" | "compound_statement" | "comment"
-        )
-    };
-    let whole = tree.root_node().named_descendant_for_byte_range(before.len() - 1, program.len() - 1)?;
-    if whole.kind() != "parenthesized_expression"
-        || tree.root_node().has_error()
-        || descendants(tree.root_node()).any(has_effect)
-    {
-        return None;
-    }
-    let is_ordering = |node: &Node| {
-        node.kind() == "binary_expression"
-            && node
-                .child_by_field_name("operator")
-                .is_some_and(|sign| matches!(sign.kind(), "<" | "<=" | ">" | ">="))
-    };
-    let middles = descendants(tree.root_node()).filter(is_ordering).filter_map(|node| {
-        node.child_by_field_name("left").filter(is_ordering)?.child_by_field_name("right")
-    });
-    let edits = middles
-        .map(|middle| Edit::insert(middle.end_byte(), format!(" && {}", &program[middle.byte_range()])));
-    let program = apply_edits(&program, edits.collect());
-    Some(program[before.len()..program.len() - after.len()].to_owned())
-}
-
 /// Text to put after a file, so that the preprocessor expands the macros in its clauses.
 pub fn clauses_to_expand(clauses: &[Clause]) -> String {
-    let marked = |clause: &Clause| {
-        Some(format!(
-            "{}{CLAUSE_START} {} {CLAUSE_END}\n",
-            line_marker(&clause.file, clause.line),
-            clause.code.as_ref()?
-        ))
+    let marked = |mut clause: Clause| {
+        let marker = line_marker(&clause.file, clause.line);
+        clause
+            .expressions()
+            .map(|code| format!("{marker}{CLAUSE_START} {code} {CLAUSE_END}\n"))
+            .collect::<String>()
     };
-    clauses.iter().filter_map(marked).collect()
+    clauses.iter().cloned().map(marked).collect()
 }
 
 /// Moves the expanded clauses out of the preprocessed text. They become code, so its limit holds for them.
@@ -177,7 +231,7 @@ pub fn take_expanded(preprocessed: &mut String, clauses: &mut [Clause]) -> Resul
     let Some(start) = preprocessed.find(CLAUSE_START) else { return Ok(()) };
     let ending = preprocessed.split_off(start);
     let expansions = ending.split(CLAUSE_START).skip(1).filter_map(|part| part.split(CLAUSE_END).next());
-    for (code, expansion) in clauses.iter_mut().filter_map(|clause| clause.code.as_mut()).zip(expansions) {
+    for (code, expansion) in clauses.iter_mut().flat_map(Clause::expressions).zip(expansions) {
         *code = expansion.lines().filter(|line| !line.starts_with('#')).collect::<Vec<_>>().join(" ");
     }
     let is_too_deep = |code: &String| {
@@ -214,25 +268,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn acsl_spellings_become_c() {
-        assert_eq!(as_c("0 <= n < 64").unwrap(), "0 <= n && n < 64");
-        assert_eq!(as_c("a ==> \\result > 0").unwrap(), "(!(a ) || ( __disprove_result > 0))");
-        for unsupported in ["\\valid(p)", "n = 3", "n); exit(1", "a <==> b", "\\forall int i"] {
-            assert_eq!(as_c(unsupported), None, "{unsupported}");
-        }
-    }
-
-    #[test]
     fn a_damaged_contract_never_leaves_its_expression() {
         let samples = [
             "//@ requires 0 <= n < 64;\r\n//@ ensures n > 0 ==> \\result != \\null;\r\nint *f(int n);",
             "/*@ requires p[0] != 'a' && (i <= j <= k);\n  @ ensures \\true; */\n// disprove: ignore\nint g();",
+            "//@ requires \\valid(p + (0 .. n-1)) && \\forall integer i; 0 <= i < n ==> p[i] < 4;\n//@ assert (a ==> b);",
         ];
         let words =
             ["//@ ", "/*@", "*/", "requires ", "ensures ", ";", "(", ")", "<", "==>", "@", "#", "'", "//"];
         crate::fuzz::bytes(&samples, &words, |text| {
             let mut clauses = clauses(Path::new("a.c"), text);
-            assert!(clauses.iter().flat_map(|clause| &clause.code).all(|code| !code.contains(['\n', ';'])));
+            for code in clauses.iter_mut().flat_map(Clause::expressions) {
+                assert!(!code.contains('\n') && (!code.contains(';') || code.contains("__extension__")));
+            }
             let mut expanded = clauses_to_expand(&clauses);
             _ = take_expanded(&mut expanded, &mut clauses);
             assert!(!expanded.contains(CLAUSE_START));

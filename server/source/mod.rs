@@ -1,6 +1,9 @@
 //! What the C says: the typed program, what its functions do, and its contracts.
 
+pub mod acsl;
+pub mod amount;
 pub mod assertions;
+pub mod attributes;
 pub mod c_text;
 pub mod clang;
 pub mod columns;

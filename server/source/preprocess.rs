@@ -134,12 +134,18 @@ impl Front<'_> {
         let source = Translation::new(expanded, mapped, typed)?;
         // Only the compiler can say whether the fault is in the code or in libclang.
         if source.errors().next().is_some() {
-            let folder = tempfile::tempdir_in(self.scratch)?;
-            std::fs::write(folder.path().join("code.i"), &source.text)?;
-            let arguments = code_flags(flags).chain(["-fsyntax-only", "code.i"]);
-            self.compiler.run(arguments, folder.path(), self.limits).await?;
+            self.check_syntax(&source.text, flags).await?;
         }
         Ok((source, clauses))
+    }
+
+    /// Asks the compiler whether it accepts some preprocessed text.
+    pub async fn check_syntax(&self, text: &str, flags: &[String]) -> Result<(), SourceError> {
+        let folder = tempfile::tempdir_in(self.scratch)?;
+        std::fs::write(folder.path().join("code.i"), text)?;
+        let arguments = code_flags(flags).chain(["-fsyntax-only", "-w", "code.i"]);
+        self.compiler.run(arguments, folder.path(), self.limits).await?;
+        Ok(())
     }
 }
 

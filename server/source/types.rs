@@ -72,6 +72,8 @@ pub struct Field {
     pub offset: u64,
     /// For a bit-field, its bits, counted from the start of the record.
     pub bits: Option<Range<u64>>,
+    /// The field that its `counted_by` names.
+    pub counted_by: Option<String>,
 }
 
 impl Field {

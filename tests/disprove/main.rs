@@ -27,5 +27,6 @@ mod released;
 mod sandbox;
 mod setup;
 mod soundness;
+mod stated;
 mod toolchains;
 mod written_files;

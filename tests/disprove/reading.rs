@@ -78,7 +78,7 @@ fn a_harness_keeps_the_precondition_of_a_linked_constructor() {
 fn a_clause_that_is_left_out_says_so_in_every_format() {
     let project = Project::with(&[(
         "code.c",
-        "//@ requires \\valid(p);\nint f(int *p) { return 1 / *p; }\n//@ ensures 1;\n",
+        "//@ requires \\initialized(p);\nint f(int *p) { return 1 / *p; }\n//@ ensures 1;\n",
     )]);
     for format in ["text", "json", "sarif"] {
         let output = project.run(&[&["check", "code.c", "--format", format][..], &SEARCH].concat());

@@ -121,11 +121,11 @@ fn a_proof_lists_what_it_left_out_and_what_it_was_linked_with() {
     project.write("half.c", "int half(int n) { return n / 2; }\n");
     project.write(
         "code.c",
-        "//@ requires n < 100;\nint half(int n);\n#define MOST 1\n//@ ensures \\result < MOST;\n\
+        "enum { TOP = 100 };\n//@ requires n < TOP;\nint half(int n);\n#define MOST 1\n//@ ensures \\result < MOST;\n\
          int f(void) { return half(1000); }\n#undef MOST\n#define MOST 1000\n",
     );
     let listed = result_in(&project, &[])["assumptions"].to_string();
-    for note in ["`n < 100` is left out", "< MOST` is left out", "half.c is the file that defines half"] {
+    for note in ["`n < TOP` is left out", "< MOST` is left out", "half.c is the file that defines half"] {
         assert!(listed.contains(note), "{listed}");
     }
     project.write("code.c", "int f(float x) { return x + 1 == x; }\n");

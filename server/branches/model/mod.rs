@@ -44,9 +44,9 @@ pub fn property_of(job: &Job) -> String {
         let (function, contract) = (reached.name, program.contract_of(reached));
         for clause in contract.iter().flat_map(|it| &it.clauses).filter(|clause| clause.code.is_some()) {
             // What the entry requires is among its assumptions.
-            let is_assumed = clause.is_requires && function == job.unit().function;
+            let is_assumed = clause.is_precondition() && function == job.unit().function;
             if !is_assumed {
-                let keyword = if clause.is_requires { "requires" } else { "ensures" };
+                let keyword = clause.keyword.word();
                 checked.push(format!("`{function}` {keyword} `{}`", clause.written));
             }
         }

@@ -69,6 +69,7 @@ impl Lowering<'_> {
             ("assume", [condition]) => self.emit(Stmt::Assume(condition.is_true())),
             ("block" | "guessed_block", [bytes]) => return Ok(Some(self.allocate(bytes, element, true))),
             ("unset_block", [bytes]) => return Ok(Some(self.allocate(bytes, element, !is_proof))),
+            ("fit", [value, _, _]) => return Ok(Some(value.clone())),
             ("stub_called", _) => self.check(Expr::truth(false), Gap::Stub),
             ("in_entry" | "standard_input" | "tag", _) => {}
             ("any", []) => return Ok(Some(self.any(Type::Scalar(Scalar::INT)))),

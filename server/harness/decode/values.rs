@@ -2,7 +2,9 @@
 
 use super::show::{list_with_runs, shorten};
 use super::{Decoder, Term, Written};
-use crate::harness::plan::{Block, Count, GUESSED_BYTES, Shape, Slot, Text, drawing_order, length_of_null};
+use crate::harness::plan::{
+    Block, Count, Flexible, GUESSED_BYTES, Shape, Slot, Text, drawing_order, length_of_null,
+};
 use crate::harness::sites::spell;
 use crate::harness::tape::Value;
 use crate::source::c_text::string_literal;
@@ -81,6 +83,37 @@ impl Decoder<'_> {
                 Written { code, shown: shorten(literal), integer: 0, term: Some(Term::Text(bytes)) }
             }
             Shape::Block(block) => self.block(name, block, siblings),
+            Shape::Flexible(flexible) => self.flexible(name, flexible),
+        }
+    }
+
+    fn flexible(&mut self, name: &str, flexible: &Flexible) -> Written {
+        let Flexible { of_type, counter, array, offset, element_type, .. } = flexible;
+        let count =
+            self.draw(&flexible.count).bits.min(flexible.count.most.into()) + u64::from(flexible.count.least);
+        let head = self.value(name, of_type, &flexible.head, &[]);
+        let elements = self.elements(array, element_type, &flexible.element, count);
+        let (variable, record) = (self.fresh(name), of_type.declare(""));
+        let end = format!("{offset} + {count} * sizeof *{variable}->{array}");
+        self.statement(format!(
+            "{} = calloc(1, {end} < sizeof *{variable} ? sizeof *{variable} : {end});",
+            of_type.pointer_to().declare(&variable)
+        ));
+        if head.code != "{0}" {
+            self.statement(format!("memcpy({variable}, (&({record}){}), sizeof *{variable});", head.code));
+        }
+        self.statement(format!("{variable}->{counter} = {count};"));
+        if count > 0 {
+            let values = self.array(array, element_type, Some(count), &elements.code, false);
+            self.statement(format!("memcpy({variable}->{array}, {values}, sizeof {values});"));
+        }
+        let others = head.shown.strip_prefix("{.").and_then(|it| it.strip_suffix('}'));
+        let others = others.map_or(String::new(), |others| format!(".{others}, "));
+        let elements = if count > 0 { format!(", .{array} = {}", elements.shown) } else { String::new() };
+        Written {
+            code: variable,
+            shown: format!("&{{{others}.{counter} = {count}{elements}}}"),
+            ..Written::default()
         }
     }
 
@@ -89,6 +122,11 @@ impl Decoder<'_> {
             Count::Fixed(count) => (count, count),
             Count::Sibling(index) | Count::BehindSibling(index) => {
                 (siblings[index].integer as u64, siblings[index].integer as u64)
+            }
+            Count::Computed { amount, least } => {
+                let count =
+                    amount.value(|at| siblings[at].integer).clamp(least.into(), u64::MAX.into()) as u64;
+                (count, count)
             }
             Count::Guessed { drawn, total } => (drawn, total),
         };

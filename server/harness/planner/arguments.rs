@@ -73,7 +73,7 @@ impl<'a> Planner<'a, '_> {
                 shapes.fill(Some(Shape::Zero));
             }
         }
-        let mut counts = vec![None; members.len()];
+        let mut counts = self.stated_counts(function, &mut members, &mut shapes)?;
         for index in 0..members.len() {
             let parameter = &function.parameters[index];
             // `typedef struct big number[1]` only spares callers an `&`.
@@ -83,7 +83,7 @@ impl<'a> Planner<'a, '_> {
                 ExprKind::Load(place) if parameter.is_array => function.parameter_of(place),
                 _ => None,
             });
-            counts[index] = fixed.map(Count::Fixed).or(variable.map(Count::Sibling));
+            counts[index] = counts[index].or(fixed.map(Count::Fixed)).or(variable.map(Count::Sibling));
             if shapes[index].is_none() && counts[index].is_none() {
                 shapes[index] = self.object_argument(function, index, &members[index], &mut call.needs)?;
             }
@@ -110,6 +110,7 @@ impl<'a> Planner<'a, '_> {
         call.arguments = self.slots(&members, shapes, counts, 0)?;
         self.doubt_flags(&members, &mut call.arguments);
         self.doubt_documented(function, &mut call.arguments)?;
+        self.keep_to_stated(function, &mut call.arguments);
         if has_object {
             self.share_working_storage(&members, &mut call.arguments);
         }
@@ -246,7 +247,7 @@ impl<'a> Planner<'a, '_> {
         Ok(slots)
     }
 
-    fn limited(&mut self, member: &Member<'_>, of_type: &Type, most: u32) -> Shape {
+    pub(super) fn limited(&mut self, member: &Member<'_>, of_type: &Type, most: u32) -> Shape {
         // Nobody makes a container with no room, so a constructor need not cope with that unless it tries to.
         let least = u32::from(!self.under_construction.is_empty() && !member.number.compared);
         let name = member.name;

@@ -20,7 +20,7 @@ impl<'a> Planner<'a, '_> {
     pub(super) fn doubt_direct_call(&mut self, entry: Function<'a>) {
         let library = self.library;
         let (source, audience) = (library.source, library.audience);
-        if entry.is_static || library.contracts.get(entry.name).is_some_and(|it| !it.clauses.is_empty()) {
+        if entry.is_static || library.contracts.get(entry.name).is_some_and(|it| it.states_inputs()) {
             return;
         }
         let main = audience.serves_main(source, entry).and_then(|main| source.as_function(main));

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod audience;
+mod counted;
 mod drivers;
 pub mod entries;
 mod globals;
@@ -12,6 +13,7 @@ mod library;
 mod objects;
 mod set_up;
 mod shapes;
+mod stated;
 
 use std::collections::BTreeSet;
 

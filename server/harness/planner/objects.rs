@@ -60,6 +60,9 @@ impl<'a> Planner<'a, '_> {
         }) else {
             return Ok(None);
         };
+        if own_depth == 0 && record.is_some_and(super::counted::is_flexible) {
+            return Ok(None);
+        }
         let cannot = || {
             format!(
                 "takes a `{}`, and none of its constructors can be called from here. {WRITE_A_DRIVER}",

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::lengths::{Member, words};
-use super::{Planner, Refusal};
+use super::{Planner, Refusal, counted};
 use crate::harness::guess::{BORROWED, Scope};
 use crate::harness::plan::{Block, Count, GUESSED_BYTES, LONGEST, Shape, Text};
 use crate::harness::sites::Role;
@@ -99,12 +99,12 @@ impl Planner<'_, '_> {
         }
     }
 
-    fn element(&mut self, name: &str, of_type: &Type, depth: usize) -> Result<Shape, Refusal> {
+    pub(super) fn element(&mut self, name: &str, of_type: &Type, depth: usize) -> Result<Shape, Refusal> {
         self.value(name, of_type, if of_type.is_byte() { Role::Byte } else { Role::Raw }, depth)
     }
 
     /// A field has no one function whose use of it we could follow.
-    fn field<'m>(name: &'m str, of_type: &'m Type) -> Member<'m> {
+    pub(super) fn field<'m>(name: &'m str, of_type: &'m Type) -> Member<'m> {
         Member {
             name,
             of_type,
@@ -144,19 +144,23 @@ impl Planner<'_, '_> {
             if stays_zero {
                 self.cap(format!("{name}.{} is zero", field.name));
             }
-            self.limitations.invents_state |=
-                (field.of_type.pointee().is_some() && !is_option) || is_flexible || record.is_union;
+            self.limitations.invents_state |= (((field.of_type.pointee().is_some() && !is_option)
+                || is_flexible)
+                && counted::counter(fields, field).is_none())
+                || record.is_union;
             shapes.push((stays_zero || is_padding).then_some(Shape::Zero));
         }
+        let counts = counted::counts(fields, &mut shapes);
         let members: Vec<Member> = fields
             .iter()
             .zip(&shapes)
             .map(|(field, shape)| Member {
-                is_taken: shape.is_some(),
+                is_taken: shape.is_some() || counted::counter(fields, field).is_some(),
                 ..Self::field(&field.name, &field.of_type)
             })
             .collect();
-        let slots = self.slots(&members, shapes, vec![None; members.len()], depth + 1)?;
+        let slots = self.slots(&members, shapes, counts, depth + 1)?;
+        self.doubt_beside_count(name, fields, &slots);
         for slot in slots.iter().filter(|slot| is_options && slot.of_type.pointee().is_none()) {
             self.guess(
                 format!("{name}.{} may have this value", slot.name),
@@ -257,6 +261,11 @@ impl Planner<'_, '_> {
             },
             false => Count::Fixed(1),
         });
+        if count == Count::Fixed(1)
+            && let Some(flexible) = self.flexible(member, depth)?
+        {
+            return Ok(flexible);
+        }
         // Zeros could hide a fault from a proof. Where there is none to be had, they only shorten the tape.
         let may_hide_fault = usage.may_read_first && self.is_entry && !matches!(count, Count::Guessed { .. });
         let is_input = usage.reads_first

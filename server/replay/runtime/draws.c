@@ -79,6 +79,17 @@ unsigned __disprove_length(unsigned site, unsigned most) {
     return value;
 }
 
+/* A value just outside lands just inside, where the faults are. */
+long long __disprove_fit(long long value, long long least, long long most) {
+    if (least > most || (least <= value && value <= most)) return value;
+    uint64_t span = (uint64_t)most - least + 1;
+    uint64_t beyond = value < least ? (uint64_t)least - value : (uint64_t)value - most;
+    uint64_t inside = value ? (beyond - 1) % span : 0;
+    uint64_t bits = value < least ? least + inside : most - inside;
+    if (disprove_drawn - 1 < MOST_VALUES) disprove_exchange->log[disprove_drawn - 1].bits = bits;
+    return bits;
+}
+
 void __disprove_assume(int condition) {
     if (!condition) disprove_end(REFUSED, CALLER);
 }

@@ -61,6 +61,10 @@ impl Request {
             arguments
                 .extend(stand_ins.map(|name| format!("-D__atomic_{name}={}{name}", libc::ATOMIC_PREFIX)));
         }
+        // clang refuses it on a parameter and before its counter, so it is read from the text.
+        if super::attributes::is_only_an_attribute(text, "counted_by") {
+            arguments.extend(["-Dcounted_by(...)=", "-D__counted_by__(...)="].map(str::to_owned));
+        }
         let shapes_types = |flag: &&String| {
             ["-m32", "-m64", "-ansi", "-fms-extensions", "-fgnu89-inline"].contains(&flag.as_str())
                 || flag.starts_with("-std=")

@@ -42,6 +42,8 @@ pub struct Typed {
     pub variables: Vec<Variable>,
     /// Everything at file scope, in order.
     pub items: Vec<Item>,
+    /// Those at file scope, with their values as signed numbers.
+    pub enumerators: Vec<(String, i128)>,
     pub doubts: Vec<Doubt>,
     pub pointer_bytes: u64,
     /// Where the nesting passed [`DEEPEST`].

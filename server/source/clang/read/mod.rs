@@ -112,6 +112,7 @@ impl<'u> Reader<'u> {
                 CXCursor_EnumConstantDecl => {
                     let item = Item { name: child.name(), kind: ItemKind::Enumerator, range: child.range() };
                     self.typed.items.push(item);
+                    self.typed.enumerators.push((child.name(), child.enumerator_value(true)));
                 }
                 CXCursor_StructDecl | CXCursor_UnionDecl | CXCursor_EnumDecl => self.enumerators_in(child),
                 _ => {}

@@ -3,6 +3,7 @@
 use clang_sys::*;
 
 use super::Reader;
+use crate::source::attributes::counter_of_field;
 use crate::source::clang::cursor::{Cursor, Ty};
 use crate::source::typed::{Doubt, DoubtKind, TypeId};
 use crate::source::types::{Field, MOST_PARTS, Number, NumberClass, Qualifier, Record, Signature, Type};
@@ -123,7 +124,16 @@ impl<'u> Reader<'u> {
             // An anonymous member has a description for its name.
             let name = Some(cursor.name()).filter(|name| !name.contains(' ')).unwrap_or_default();
             let bits = cursor.bit_width().map(|width| start..start + width);
-            fields.push(Field { name, of_type: self.tree(cursor.of_type(), 0).0, offset: start / 8, bits });
+            let of_type = self.tree(cursor.of_type(), 0).0;
+            let may_be_counted = matches!(of_type.bare(), Type::Pointer(_) | Type::Array(_, None | Some(0)));
+            let counter = may_be_counted.then(|| counter_of_field(self.code, cursor.at())).flatten();
+            fields.push(Field {
+                name,
+                of_type,
+                offset: start / 8,
+                bits,
+                counted_by: counter.map(str::to_owned),
+            });
         }
         self.typed.records.entry(key).or_default().fields = fields;
     }
