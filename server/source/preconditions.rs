@@ -185,6 +185,10 @@ impl<'a> Past<'a> {
                 .find(|(name, of_type)| *name == word && of_type.pointee().is_some())?;
             unless_null += &format!("!{word} || ");
         }
-        Some(format!("({unless_null}{condition})"))
+        Some(if unless_null.is_empty() {
+            condition.to_owned()
+        } else {
+            format!("({unless_null}{condition})")
+        })
     }
 }

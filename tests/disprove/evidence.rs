@@ -41,7 +41,7 @@ fn a_documented_limit_excuses_only_the_failures_that_need_it() {
 #[test]
 fn a_comment_does_not_excuse_the_contents_of_data() {
     let source = "/* The size of data must be at least size bytes. */
-        int f(const unsigned char *data, unsigned size) { int seen[4] = {0}; return size ? seen[data[0]] : 0; }";
+        int f(const unsigned char *data, unsigned size) { int seen[4] = {0}; return size ? seen[data[size - 1]] : 0; }";
     assert_finding(source, "error", "4 elements");
 }
 
@@ -146,8 +146,7 @@ fn a_handle_may_come_from_inside_another() {
 
 #[test]
 fn a_null_buffer_has_no_length() {
-    let source =
-        "int f(const char *bytes, unsigned size) { if (size == 1) return bytes[0]; return bytes ? 1 : 0; }";
+    let source = "int f(const char *bytes, unsigned size) { if (size == 1) return bytes[size - 1]; return bytes ? 1 : 0; }";
     assert_eq!(finding_of_f(source), ": ");
     assert!(assumptions_of_f(source).contains("size is 0 when bytes is NULL"));
 }

@@ -108,8 +108,11 @@ impl<'a> Planner<'a, '_> {
             }
         }
         call.arguments = self.slots(&members, shapes, counts, 0)?;
-        self.doubt_flags(&members, &mut call.arguments);
-        self.doubt_documented(function, &mut call.arguments)?;
+        // Whoever wrote a contract has said what is legal.
+        if !library.has_contract(function) {
+            self.doubt_flags(&members, &mut call.arguments);
+            self.doubt_documented(function, &mut call.arguments)?;
+        }
         self.keep_to_stated(function, &mut call.arguments);
         if has_object {
             self.share_working_storage(&members, &mut call.arguments);

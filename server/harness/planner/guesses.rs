@@ -20,7 +20,7 @@ impl<'a> Planner<'a, '_> {
     pub(super) fn doubt_direct_call(&mut self, entry: Function<'a>) {
         let library = self.library;
         let (source, audience) = (library.source, library.audience);
-        if entry.is_static || library.contracts.get(entry.name).is_some_and(|it| it.states_inputs()) {
+        if entry.is_static || library.has_contract(entry) {
             return;
         }
         let main = audience.serves_main(source, entry).and_then(|main| source.as_function(main));
@@ -55,8 +55,8 @@ impl<'a> Planner<'a, '_> {
                 let is_data =
                     slots[at].of_type.pointee().is_some() && (of_type.is_byte() || of_type.is_void());
                 let is_enum = of_type.number().is_some_and(|number| !number.enumerators.is_empty());
-                let is_length = slots.iter().any(|slot| slot.shape.length_slot() == Some(at));
-                let is_size_of_another = is_length && rule.parameters.len() > 1;
+                let is_pointer = |at: &usize| slots[*at].of_type.pointee().is_some();
+                let is_size_of_another = !is_pointer(&at) && rule.parameters.iter().any(is_pointer);
                 if rule.limits_value && (rule.is_warning || !(is_data || is_enum || is_size_of_another)) {
                     self.guess(condition.clone(), Scope::Values(slots[at].shape.sites()));
                 }

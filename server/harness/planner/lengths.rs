@@ -174,6 +174,8 @@ pub fn pair(members: &[Member<'_>]) -> Vec<Option<Length>> {
         let is_both =
             length == buffer + 1 && is_signed && members[length].number.bounds_loop && pointee.is_const();
         match () {
+            // The pointers are made up, and so is what their number says of them.
+            _ if pointee.pointee().is_some_and(Type::is_void) => Some(Length::Perhaps(length)),
             _ if is_both => Some(Length::In(length)),
             _ if (pointee.is_char() || (pointee.is_byte() && member.pointer.as_string))
                 && ends_in_zero

@@ -70,6 +70,10 @@ impl<'a> Library<'a> {
         self.known.reaches.get(function.name, || self.graph.reach([self.graph.symbol_of(function)]).into())
     }
 
+    pub(super) fn has_contract(&self, function: Function<'_>) -> bool {
+        self.contracts.get(function.name).is_some_and(|contract| !contract.clauses.is_empty())
+    }
+
     pub(super) fn fields(&self) -> &Fields {
         self.known.fields.get_or_init(|| Fields::of(self.graph))
     }

@@ -112,11 +112,12 @@ impl<'a> Planner<'a, '_> {
                 || words(&length.name)
                     .iter()
                     .any(|word| ["avail", "left", "remaining"].contains(&word.as_str()));
-            if !(is_length && length.of_type.is_count())
-                || !buffer.of_type.pointee().is_some_and(|element| element.is_byte() || element.is_void())
-                || !(usage.set_by.is_empty() && usage.replaced_by.is_empty())
-                || !library.reaches_any(function, &usage.read_by)
-            {
+            let is_callers = is_length
+                && length.of_type.is_count()
+                && buffer.of_type.pointee().is_some_and(|element| element.is_byte() || element.is_void())
+                && usage.set_by.is_empty()
+                && usage.replaced_by.is_empty();
+            if !is_callers || !library.reaches_any(function, &usage.read_by) {
                 continue;
             }
             let members = [buffer, length].map(|field| Member {
