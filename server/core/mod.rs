@@ -49,6 +49,8 @@ pub struct Variable {
     pub owner: Option<FunctionId>,
     pub table: Vec<i128>,
     pub is_addressed: bool,
+    /// It may be read before it has a value, so forgetting it leaves any byte in each `_Bool`.
+    pub may_be_unset: bool,
     pub mutability: Mutability,
 }
 

@@ -67,6 +67,14 @@ impl Type {
     pub const BYTE: Self = Self::Scalar(Scalar::BYTE);
     pub const BOOL: Self = Self::Scalar(Scalar::Bool);
 
+    pub fn holds_bool(&self) -> bool {
+        match self {
+            Self::Array(element, _) => element.holds_bool(),
+            Self::Record(record) => record.fields.iter().any(|field| field.of.holds_bool()),
+            _ => *self == Self::BOOL,
+        }
+    }
+
     pub fn array_of(self, length: Length) -> Self {
         Self::Array(self.into(), length)
     }

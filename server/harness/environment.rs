@@ -116,10 +116,14 @@ impl Environment {
                     let each = format!(
                         "for (unsigned long __disprove_i = 0; __disprove_i < sizeof {name} / sizeof {name}[0]; __disprove_i++)"
                     );
-                    let text = if local.is_array {
-                        format!(" {each} {name}[__disprove_i] = {draw};")
+                    let (each, index) = if local.is_array { (&*each, "[__disprove_i]") } else { ("", "") };
+                    // A drawn `_Bool` is 0 or 1, and a proof must allow for any byte.
+                    let text = if checks_safety && number.class == NumberClass::Bool {
+                        format!(
+                            " {each} {{ _Bool __disprove_drawn = {draw}; if (__disprove_is_replayed()) {name}{index} = __disprove_drawn; }}"
+                        )
                     } else {
-                        format!(" {name} = {draw};")
+                        format!(" {each} {name}{index} = {draw};")
                     };
                     environment.edits.push(Edit::insert(local.after, text));
                 }

@@ -38,6 +38,9 @@ void *__disprove_unset_block(unsigned long size);
 /* A zeroed one whose size is our guess: running off its end is a fault of the harness. */
 void *__disprove_guessed_block(unsigned long size);
 
+/* 1, except in a proof. */
+int __disprove_is_replayed(void);
+
 /* These only tell the native runtime what is going on. */
 void __disprove_tag(const void *block, unsigned tag);
 void __disprove_in_entry(int inside);

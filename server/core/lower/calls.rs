@@ -8,7 +8,7 @@ use crate::core::{
     Expr, Fault, Function, FunctionId, Gap, Mutability, Op, Position, Scalar, Stmt, Type, Var,
 };
 use crate::source::libc;
-use crate::source::typed::{self, Definition, ExprKind};
+use crate::source::typed::{self, Definition, ExprKind, Node, StmtKind};
 
 /// A source, and a function that it defines.
 pub(super) type Defined = (usize, typed::FunctionId);
@@ -92,7 +92,11 @@ impl<'a> Lowering<'a> {
             for parameter in &definition.parameters {
                 self.attempt(|this| this.enter(parameter));
             }
+            self.frame.jumps.may_skip_declarations = Node::Stmt(&definition.body)
+                .walk()
+                .any(|node| matches!(node, Node::Stmt(it) if matches!(it.kind, StmtKind::Goto(_))));
             self.statement(&definition.body);
+            self.return_nothing();
             self.emit(Stmt::Label(end, None));
             self.check(
                 Expr::truth(!function.never_returns),

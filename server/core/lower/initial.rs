@@ -134,14 +134,17 @@ impl<'a> Lowering<'a> {
         };
         let var = self.new_variable(&variable.name, of, Some(self.frame.function));
         self.frame.locals.insert(id, var);
+        let names_itself = |value: &typed::Expr| {
+            value.walk().any(|part| matches!(part.kind, ExprKind::Variable(other) if other == id))
+        };
+        let starts_unset = value.is_none_or(|value| value.values().any(names_itself));
+        self.core.variables[var].may_be_unset =
+            (starts_unset || self.frame.jumps.may_skip_declarations) && self.wants(&Gap::BadBool.into());
         if is_variable {
             return value.map_or(Ok(Some(var)), |_| Err(Gap::construct("this list of initial values")));
         }
         self.frame.scope.push(var);
-        let names_itself = |value: &typed::Expr| {
-            value.walk().any(|part| matches!(part.kind, ExprKind::Variable(other) if other == id))
-        };
-        if value.is_none_or(|value| value.values().any(names_itself)) {
+        if starts_unset {
             self.emit(Stmt::Forget(var));
         }
         value.map_or(Ok(()), |value| self.initialise(var, written, value))?;

@@ -72,6 +72,7 @@ impl Lowering<'_> {
             ("fit", [value, _, _]) => return Ok(Some(value.clone())),
             ("stub_called", _) => self.check(Expr::truth(false), Gap::Stub),
             ("in_entry" | "standard_input" | "tag", _) => {}
+            ("is_replayed", []) => return Ok(Some(Expr::number(Scalar::INT, (!is_proof).into()))),
             ("any", []) => return Ok(Some(self.any(Type::Scalar(Scalar::INT)))),
             ("require", [condition]) => self.check(condition.is_true(), Fault::BadArgument),
             ("readable", [start, bytes]) => self.check(spans(start, bytes, false), Fault::BadAccess),

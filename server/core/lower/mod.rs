@@ -206,6 +206,7 @@ impl<'a> Lowering<'a> {
             owner,
             table: Vec::new(),
             is_addressed: false,
+            may_be_unset: false,
             mutability,
         });
         self.core.variables.len() - 1

@@ -175,6 +175,8 @@ impl Effects {
                 Stmt::Call { function, .. } => _ = effects.calls.insert(function),
                 // A doubt is a check too, but one that comes first.
                 Stmt::Check(_, crate::core::Risk::Gap(Gap::Order), _) => {}
+                // A value that is never used does no harm.
+                Stmt::Check(_, crate::core::Risk::Gap(Gap::BadBool), _) => {}
                 Stmt::Check(..) | Stmt::Fail(..) => effects.may_fail = true,
                 Stmt::Assume(_) | Stmt::End => effects.may_end = true,
                 Stmt::Loop(..) => effects.may_loop = true,

@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use super::{Lowered, Lowering};
-use crate::core::{Expr, Fault, Gap, Kind, Length, Memory, Mutability, Op, Place, Scalar, Step, Stmt, Type};
+use crate::core::{
+    Expr, Fault, Gap, Kind, Length, Memory, Mutability, Op, Place, Scalar, Step, Stmt, Type, Var,
+};
 use crate::source::typed::{self, ExprKind, Storage};
 use crate::source::types as c;
 
@@ -231,7 +233,11 @@ impl Lowering<'_> {
                 return narrowed(&word, bits.end - bits.start, *scalar);
             }
         };
-        if *value.of() == Type::BOOL && !matches!(target.place.step(), Step::Variable(_)) {
+        let is_only_assigned =
+            |var: Var| !self.core.variables[var].may_be_unset && !self.core.variables[var].is_addressed;
+        if *value.of() == Type::BOOL
+            && !matches!(target.place.step(), &Step::Variable(var) if is_only_assigned(var))
+        {
             // Not a cast that could be simplified away.
             self.check(Expr::new(Kind::Cast(value.clone()), Type::BYTE).with(Op::Le, 1), Gap::BadBool);
         }

@@ -18,6 +18,8 @@ pub(super) struct Jumps {
     cases: Vec<Case>,
     pub return_to: Option<Label>,
     pub result: Option<Var>,
+    /// The function has a `goto`, or this is the body of a `switch`.
+    pub may_skip_declarations: bool,
 }
 
 impl Lowering<'_> {
@@ -94,13 +96,19 @@ impl Lowering<'_> {
                         self.emit(Stmt::Store(place, value));
                     }
                     (Some(value), None) => self.discard(value),
-                    (None, _) => {}
+                    (None, _) => self.return_nothing(),
                 }
                 self.jump(self.frame.jumps.return_to)?;
             }
             StmtKind::Unread(what, _) => return Err(Gap::construct(what)),
         }
         Ok(None)
+    }
+
+    /// The caller would take an unset `_Bool` for 0 or 1.
+    pub(super) fn return_nothing(&mut self) {
+        let has_truth = self.frame.jumps.result.is_some_and(|var| self.core.variables[var].of.holds_bool());
+        self.check(Expr::truth(!has_truth), Gap::BadBool);
     }
 
     fn named_label(&mut self, name: &str) -> Label {
@@ -162,6 +170,7 @@ impl Lowering<'_> {
         let (value, end) = (self.number(value)?, self.new_label());
         let value = value.cast(value.scalar().promoted());
         let outer = (self.frame.jumps.break_to.replace(end), std::mem::take(&mut self.frame.jumps.cases));
+        let skipped_before = std::mem::replace(&mut self.frame.jumps.may_skip_declarations, true);
         // The jumps stand inside the body's own scope, so that they enter none.
         self.scoped(|this| {
             let statements =
@@ -183,6 +192,7 @@ impl Lowering<'_> {
             this.frame.code.extend(code);
         });
         (self.frame.jumps.break_to, self.frame.jumps.cases) = outer;
+        self.frame.jumps.may_skip_declarations = skipped_before;
         self.emit(Stmt::Label(end, None));
         Ok(())
     }

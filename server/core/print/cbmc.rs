@@ -260,7 +260,9 @@ impl Dialect for Cbmc<'_> {
             &Stmt::Forget(var) => {
                 let name = printer.name(var);
                 match core.variables[var].of {
-                    Type::Scalar(Scalar::Bool) => put!(printer, " {name} = nondet_choice() != 0;"),
+                    Type::Scalar(Scalar::Bool) if !core.variables[var].may_be_unset => {
+                        put!(printer, " {name} = nondet_choice() != 0;")
+                    }
                     Type::Scalar(scalar) => put!(printer, " {name} = {};", any(scalar)),
                     Type::Pointer => put!(printer, " {name} = nondet_pointer();"),
                     Type::Array(..) | Type::Record(_) => put!(printer, " __CPROVER_havoc_object(&{name});"),

@@ -60,7 +60,7 @@ impl Dialect for Plain {
                         " {{ static {source} struct all{0} {{ {spelled} cells; }} it; *(struct all{0} *){name} = it; }}",
                         printer.code.len()
                     ),
-                    Type::Scalar(Scalar::Bool) => {
+                    Type::Scalar(Scalar::Bool) if !printer.core.variables[var].may_be_unset => {
                         put!(printer, " {{ static {source} char it; {name} = it != 0; }}")
                     }
                     _ => put!(printer, " {{ static {spelled} {source} it; {name} = it; }}"),

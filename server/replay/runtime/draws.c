@@ -93,3 +93,5 @@ long long __disprove_fit(long long value, long long least, long long most) {
 void __disprove_assume(int condition) {
     if (!condition) disprove_end(REFUSED, CALLER);
 }
+
+int __disprove_is_replayed(void) { return 1; }

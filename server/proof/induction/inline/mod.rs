@@ -30,6 +30,8 @@ struct Inliner<'a> {
     pointers: Vec<PointerVariable>,
     /// How often the core gives each pointer variable a value.
     aims: HashMap<core::Var, usize>,
+    /// Some struct may have an unset `_Bool`, which a copy can take to any other.
+    has_unset_fields: bool,
     /// For each object that was made, whether its scope is still open.
     is_alive: Vec<bool>,
     statics: HashMap<core::Var, Binding>,
@@ -52,6 +54,7 @@ pub fn inline(core: &Core) -> Inlined<Graph> {
         variables: Vec::new(),
         pointers: Vec::new(),
         aims: objects::count_aims(core),
+        has_unset_fields: objects::has_unset_fields(core),
         is_alive: Vec::new(),
         statics: HashMap::new(),
         prologue: Vec::new(),
@@ -121,9 +124,10 @@ impl Inliner<'_> {
             Stmt::Assume(condition) => {
                 self.number(condition).map(|condition| self.step(Step::Assume(condition)))?
             }
-            // No object is read as another type here.
-            Stmt::Check(_, Risk::Gap(Gap::BadBool), _) => {}
-            Stmt::Check(condition, Risk::Gap(gap), at) if condition.constant() == Some(0) => {
+            // Each function that returns a `_Bool` ends with such a check, which mostly no run gets to.
+            Stmt::Check(condition, Risk::Gap(gap), at)
+                if condition.constant() == Some(0) && *gap != Gap::BadBool =>
+            {
                 return Err(Declined::Gap(gap.clone(), *at));
             }
             Stmt::Fail(Risk::Gap(gap), at) => return Err(Declined::Gap(gap.clone(), *at)),

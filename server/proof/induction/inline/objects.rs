@@ -94,6 +94,21 @@ pub fn count_aims(core: &Core) -> HashMap<core::Var, usize> {
     counts
 }
 
+pub fn has_unset_fields(core: &Core) -> bool {
+    fn has_field(of: &Type) -> bool {
+        match of {
+            Type::Array(element, _) => has_field(element),
+            _ => matches!(of, Type::Record(_)) && of.holds_bool(),
+        }
+    }
+    let locals = core.variables.iter().filter(|variable| variable.may_be_unset).map(|variable| &variable.of);
+    let blocks = core.statements().filter_map(|statement| match statement {
+        Stmt::Allocate { element, is_zeroed: false, .. } if core.checks_memory => element.as_ref(),
+        _ => None,
+    });
+    locals.chain(blocks).any(has_field)
+}
+
 impl Inliner<'_> {
     fn variable(&mut self, name: &str, scalar: Scalar, lengths: Vec<Expr>) -> Var {
         self.variables.push(Variable { name: name.to_owned(), scalar, lengths });
@@ -127,10 +142,10 @@ impl Inliner<'_> {
         }
     }
 
-    fn object(&mut self, name: &str, of: &Type, lengths: Vec<Expr>) -> Inlined<Slot> {
+    fn object(&mut self, name: &str, of: &Type, lengths: Vec<Expr>, may_be_unset: bool) -> Inlined<Slot> {
         let (object, var) = (self.is_alive.len(), self.variables.len());
         self.is_alive.push(true);
-        self.add_leaves(name, of, lengths)?;
+        self.add_leaves(name, of, lengths, may_be_unset)?;
         let is_opaque = leaves(of) == 0;
         Ok(Slot {
             object,
@@ -144,17 +159,29 @@ impl Inliner<'_> {
         })
     }
 
-    fn add_leaves(&mut self, name: &str, of: &Type, mut lengths: Vec<Expr>) -> Inlined<()> {
+    fn add_leaves(
+        &mut self,
+        name: &str,
+        of: &Type,
+        mut lengths: Vec<Expr>,
+        may_be_unset: bool,
+    ) -> Inlined<()> {
         match of {
             _ if leaves(of) == 0 => {}
+            Type::Scalar(Scalar::Bool) if may_be_unset => _ = self.variable(name, Scalar::BYTE, lengths),
             Type::Scalar(scalar) => _ = self.variable(name, *scalar, lengths),
             Type::Array(element, length) if lengths.len() < MOST_DIMENSIONS => {
                 lengths.push(self.length(*length)?);
-                self.add_leaves(name, element, lengths)?;
+                self.add_leaves(name, element, lengths, may_be_unset)?;
             }
             Type::Record(record) => {
                 for field in record.fields.iter().filter(|field| field.position.is_some()) {
-                    self.add_leaves(&format!("{name}.{}", field.name), &field.of, lengths.clone())?;
+                    self.add_leaves(
+                        &format!("{name}.{}", field.name),
+                        &field.of,
+                        lengths.clone(),
+                        self.has_unset_fields,
+                    )?;
                 }
             }
             _ => return self.decline("an array of over three dimensions"),
@@ -179,7 +206,7 @@ impl Inliner<'_> {
             }
             _ => Binding::Object(Slot {
                 is_constant: variable.mutability != Mutability::Writable,
-                ..self.object(&variable.name, &variable.of, Vec::new())?
+                ..self.object(&variable.name, &variable.of, Vec::new(), variable.may_be_unset)?
             }),
         };
         if variable.owner.is_some() {
@@ -332,11 +359,7 @@ impl Inliner<'_> {
         let size = Expr::number(bytes.scalar(), self.core.bytes_of(element).unwrap_or(1).into());
         let length = self.snapshot(&bytes.binary(Op::Div, &size)).cast(self.core.index);
         self.code.push(Instruction::Allocation(self.at));
-        let slot = self.object("", element, vec![length.clone()])?;
-        let has_truth = self.variables[slot.variables()].iter().any(|part| part.scalar == Scalar::Bool);
-        if has_truth && !is_zeroed && self.core.checks_memory {
-            return self.decline("a `_Bool` from `malloc`, which may hold any byte");
-        }
+        let slot = self.object("", element, vec![length.clone()], !is_zeroed && self.core.checks_memory)?;
         slot.variables()
             .for_each(|var| self.step(if is_zeroed { Step::Zero(var) } else { Step::Forget(var) }));
         let target =

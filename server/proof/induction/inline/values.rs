@@ -7,6 +7,8 @@ use super::objects::{Binding, Pointer, Slot, leaves};
 use super::{Inlined, Inliner};
 use crate::core::{self, Fault, Kind, Memory, Place, Type};
 
+const OPAQUE: &str = "a union, a bit-field, or a pointer in an array or a struct";
+
 #[derive(Clone, Debug)]
 pub enum Value {
     Number(Expr),
@@ -68,7 +70,13 @@ impl Inliner<'_> {
                 self.positions(end, start, Some(of)).map(|[end, start]| end.binary(Op::Sub, &start))?
             }
             Kind::Not(operand) => self.number(operand)?.negated(),
-            Kind::Cast(operand) => self.number(operand)?,
+            Kind::Cast(operand) => match operand.kind() {
+                // This is how the core looks at the byte of a `_Bool`.
+                Kind::Load(place) if (operand.of(), expr.of()) == (&Type::BOOL, &Type::BYTE) => {
+                    self.accessed(place).and_then(|slot| self.held_in(&slot))?
+                }
+                _ => self.number(operand)?,
+            },
             Kind::Binary(Op::Eq, pointer, null) | Kind::Binary(Op::Eq, null, pointer)
                 if matches!(null.kind(), Kind::Null) =>
             {
@@ -208,11 +216,17 @@ impl Inliner<'_> {
 
     pub(super) fn value_in(&self, slot: Slot) -> Inlined<Value> {
         match slot.of {
-            Type::Scalar(scalar) if !slot.is_opaque => {
-                Ok(Value::Number(Expr::load(slot.var, scalar, indices(&slot))))
-            }
+            Type::Scalar(scalar) => self.held_in(&slot).map(|held| Value::Number(held.cast(scalar))),
             Type::Record(_) if !slot.is_opaque => Ok(Value::Whole(slot)),
-            _ => self.decline("a union, a bit-field, or a pointer in an array or a struct"),
+            _ => self.decline(OPAQUE),
+        }
+    }
+
+    /// A number as its variable holds it. For a `_Bool` that may be unset, that is as a byte.
+    fn held_in(&self, slot: &Slot) -> Inlined<Expr> {
+        match slot.is_opaque {
+            true => self.decline(OPAQUE),
+            false => Ok(Expr::load(slot.var, self.variables[slot.var].scalar, indices(slot))),
         }
     }
 
@@ -232,7 +246,9 @@ impl Inliner<'_> {
             indices(side).iter().flat_map(Expr::reads).all(|var| !slot.variables().contains(&var))
         };
         match value {
-            Value::Number(number) => self.step(Step::Store(slot.var, indices(slot), number)),
+            Value::Number(number) => {
+                self.step(Step::Store(slot.var, indices(slot), number.cast(self.variables[slot.var].scalar)))
+            }
             Value::Whole(from)
                 if is_steady(slot)
                     && is_steady(&from)
