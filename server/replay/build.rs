@@ -164,13 +164,18 @@ pub async fn build(
         for (index, (text, own_flags)) in sources.iter().enumerate() {
             let name = format!("{index}.i");
             std::fs::write(folder.join(&name), text)?;
-            compiler
-                .run(
-                    code_flags(own_flags).chain(flags.iter().copied()).chain([name.as_str()]),
-                    &folder,
-                    limits,
-                )
-                .await?;
+            let compile = |more: Option<&'static str>| {
+                let all = code_flags(own_flags).chain(flags.iter().copied()).chain(more);
+                compiler.run(all.chain([name.as_str()]).collect::<Vec<_>>(), &folder, limits)
+            };
+            // To gcc, a shift that it checks is no constant, even `1 << 31` in an enum or a case label.
+            let mut compiled = compile(None).await;
+            for fewer_checks in ["-fno-sanitize=shift-base", "-fno-sanitize=shift"] {
+                if matches!(compiled, Err(CompileError::Rejected(_))) {
+                    compiled = compile(Some(fewer_checks)).await;
+                }
+            }
+            compiled?;
             objects.push(format!("{index}.o"));
         }
         Ok::<_, ReplayError>(objects)
