@@ -125,7 +125,10 @@ impl<'a> Fingerprints<'a> {
     /// What all the units depend on.
     fn shared(&self) -> Hasher {
         let (program, target, mut hasher) = (self.program, &self.program.target, Hasher::new());
-        add(&mut hasher, (&self.context, target.profile, &target.flags, &target.notes));
+        add(
+            &mut hasher,
+            (&self.context, target.profile, &target.flags, &target.notes, program.names_ndebug()),
+        );
         program.linked.iter().for_each(|linked| add(&mut hasher, (&linked.path, &linked.flags)));
         // Any other file may then give a variable its initial value.
         let mut flags = program.linked.iter().flat_map(|linked| &linked.flags).chain(&target.flags);

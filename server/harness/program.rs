@@ -151,6 +151,12 @@ impl Program {
         }
     }
 
+    /// Whether the user's code may test the macro itself. The preprocessed text does not show that.
+    pub fn names_ndebug(&self) -> bool {
+        let mut files = self.translations().into_iter().flat_map(|source| source.lines.user_files());
+        files.any(|file| self.file_text(file).windows(6).any(|word| word == b"NDEBUG"))
+    }
+
     /// A file's text, up to the end of the location's line.
     fn text_through(&self, location: &Location) -> Cow<'_, [u8]> {
         let find_ends = |text: &[u8]| -> Vec<usize> {

@@ -149,8 +149,12 @@ fn guessed_build(mut target: Target, described: Option<&Described>, added: &Flag
     }
     (target.flags, target.notes) = (own.flags, own.notes);
     // A file with headers of its own may be included for its types alone, so it is first tried by itself.
-    let may_be_part = layout::includes(&target.text).is_empty();
-    may_be_part.then(|| unity::as_part(&target, LIKELY_INCLUDERS)).flatten().unwrap_or(target)
+    match unity::as_part(&target, LIKELY_INCLUDERS) {
+        Some(part) if layout::includes(&target.text).is_empty() => return part,
+        Some(part) => target.notes.push(unity::checked_alone(part.compiled_path())),
+        None => {}
+    }
+    target
 }
 
 fn source_text(path: &Path, buffer: Option<Arc<[u8]>>) -> Result<Arc<[u8]>, LoadError> {

@@ -55,6 +55,12 @@ pub(super) fn includers(source: &Path, flags: &[String], part: &Path) -> Option<
     ways(read(source)?, flags).into_iter().find(|(_, it)| is_it(&it.path)).map(|(way, _)| way)
 }
 
+/// The note for a part that is checked without the macros and the code of `top`, which includes it.
+pub(super) fn checked_alone(top: &Path) -> String {
+    let name = top.file_name().unwrap_or_default().display();
+    format!("the file is checked by itself, and not as {name} includes it")
+}
+
 /// The same file as a part of the outermost that includes it, among its `nearest` neighbours.
 pub fn as_part(target: &Target, nearest: usize) -> Option<Target> {
     if !target.includers.is_empty() || !is_source(&target.path) {
@@ -67,6 +73,7 @@ pub fn as_part(target: &Target, nearest: usize) -> Option<Target> {
     if let Some(layout) = Layout::around(&top.path) {
         layout.complete_includes(&part.includers[0].file.text, &mut part.flags);
     }
+    part.notes.retain(|note| *note != checked_alone(&top.path));
     part.neighbours.retain(|neighbour| neighbour.path != top.path);
     Some(part)
 }

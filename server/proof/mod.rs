@@ -11,10 +11,16 @@ pub mod values;
 pub use obstacle::{Line, Obstacle, short_place};
 pub use subject::{Lowered, Reading, Subject};
 
-use crate::core::{Core, Type};
+use std::collections::BTreeSet;
+
+use crate::core::{Core, Mutability, Type, Variable};
+use crate::harness::contracts::Contract;
 use crate::harness::exports;
+use crate::project::is_header;
 use crate::reason::Reason;
 use crate::replay::{Finding, Replayer};
+use crate::source::libc;
+use crate::source::translation::Function;
 
 /// The cache may read one back, for code that has not changed since it was made.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
@@ -88,11 +94,32 @@ fn assumptions(subject: &Subject<'_>, core: &Core) -> Vec<String> {
         all.push("floats are rounded to their types at each step, as with -mfpmath=sse");
     }
     // Dropping an assert that holds and has no effect changes nothing, but the code may also test the macro itself.
-    let files = || program.translations().into_iter().flat_map(|source| source.lines.user_files());
-    let names_macro = |file| program.file_text(file).windows(6).any(|word| word == b"NDEBUG");
-    if subject.flags().any(flags::drop_asserts) && files().any(names_macro) {
+    if subject.flags().any(flags::drop_asserts) && program.names_ndebug() {
         all.push("NDEBUG is not defined: the code that the real build has in its place is not covered");
     }
+    let is_open_to_includers = |variable: &Variable| {
+        variable.owner.is_none() && !variable.name.is_empty() && variable.mutability == Mutability::Writable
+    };
+    if is_header(&unit.location.file) && core.variables.iter().any(is_open_to_includers) {
+        all.push("no file that includes the header changes its static variables");
+    }
+    // A public function has a result of its own, which covers its promises.
+    let promises = |function: &Function<'_>| {
+        function.is_static
+            && function.name != unit.function
+            && program.contract_of(*function).is_some_and(Contract::checks_result)
+    };
+    let unchecked = program.graph.functions(&unit.reaches).filter(promises).map(|function| {
+        format!(
+            "the `ensures` clauses of {0} are not checked here. `--function {0}` checks them",
+            function.name
+        )
+    });
+    // Firmware often has its own `putchar` or `malloc`, in a file that nothing else makes us link.
+    let is_modelled = |name: &&str| !name.starts_with("__") && libc::find(name).is_some();
+    let modelled: BTreeSet<&str> = program.graph.undefined(&unit.reaches).filter(is_modelled).collect();
+    let library = (core.checks_memory && !modelled.is_empty())
+        .then(|| format!("the C library defines {}", Vec::from_iter(modelled).join(", ")));
     // A project may hold several versions of a function, one for each board.
     let linked = program.linked.iter().filter_map(|linked| {
         let used = unit.reaches.iter().filter(|name| exports(&linked.translation, name));
@@ -100,5 +127,11 @@ fn assumptions(subject: &Subject<'_>, core: &Core) -> Vec<String> {
         let file = linked.path.file_name().unwrap_or_default().display();
         (!names.is_empty()).then(|| format!("{file} is the file that defines {names}"))
     });
-    all.into_iter().map(str::to_owned).chain(linked).collect()
+    all.into_iter()
+        .map(str::to_owned)
+        .chain(unchecked)
+        .chain(library)
+        .chain(linked)
+        .chain(program.target.notes.clone())
+        .collect()
 }

@@ -166,3 +166,86 @@ fn a_constant_literal_keeps_its_value() {
     let source = "static const int *const parts = (const int[]){2, 3};\nint f(void) { return 6 / parts[1]; }";
     assert_eq!(check(source, &BY_CBMC)[0]["verdict"], "proved");
 }
+
+#[test]
+fn a_truth_value_is_proved_to_be_0_or_1_only_once_it_is_set() {
+    for route in ["unrolling", "induction", "exhaustive", "values"] {
+        let arguments = ["--route", route, "--timeout", "120"];
+        let results = check(include_str!("../cases/soundness/unset_truth.c"), &arguments);
+        assert_eq!(results.len(), 10);
+        for result in results {
+            match result["function"].as_str().unwrap() {
+                // To that route, what is computed from a wide input may be anything.
+                "set_elements" | "set_on_the_same_test" if route == "exhaustive" => {}
+                name if name.starts_with("set_") => assert_eq!(result["verdict"], "proved", "{result}"),
+                _ => assert_not_proved(&result, ABOUT_THE_CODE),
+            }
+        }
+    }
+}
+
+#[test]
+fn an_unset_truth_value_is_still_an_input() {
+    let source = "int f(int n) { _Bool is_done; if (n > 0) is_done = 1; return 1 / is_done; }";
+    assert_eq!(check(source, &BY_CBMC)[0]["verdict"], "violated");
+}
+
+#[test]
+fn a_shift_into_the_sign_bit_is_a_constant() {
+    let source =
+        "int flags(int x) { enum { TOP = 1 << 31 }; switch (x) { case 1 << 31: return 0; } return x & TOP; }
+        int too_far(unsigned char by) { static const int low = -1 << 2; return 1u << by > 9; }";
+    let results = check(source, &BY_CBMC);
+    assert_eq!([&results[0]["verdict"], &results[1]["verdict"]], ["proved", "violated"], "{results:?}");
+}
+
+#[track_caller]
+fn assert_proved_assuming(result: &Value, words: &str) {
+    assert!(result["verdict"] == "proved" && result["assumptions"].to_string().contains(words), "{result}");
+}
+
+#[test]
+fn a_proof_lists_what_an_includer_could_change() {
+    let code = "#include <stddef.h>\nstatic int parts = 4;\nint f(void) { return 60 / parts; }\n";
+    let whole = "#include \"code.c\"\nvoid set_parts(int n) { parts = n; }\n";
+    let project = Project::with(&[("code.c", code), ("code.h", code)]);
+    assert_eq!(result_in(&project, &[])["assumptions"], serde_json::json!(["there is enough stack"]));
+    project.write("whole.c", whole);
+    assert_proved_assuming(&result_in(&project, &[]), "not as whole.c includes it");
+    let in_header = project.check(&[&["code.h"][..], &BY_CBMC].concat());
+    assert_proved_assuming(&in_header[0], "no file that includes the header changes");
+}
+
+#[test]
+fn a_proof_lists_the_promises_of_static_callees() {
+    let source =
+        "//@ ensures \\result >= 0;\nstatic int g(int n) { return n; }\nint f(void) { return g(-1); }";
+    assert_proved_assuming(&check(source, &BY_CBMC)[0], "clauses of g are not checked");
+}
+
+#[test]
+fn a_proof_lists_the_flags_that_were_dropped() {
+    let code = "struct head { char kind; int size; };\n\
+                int f(void) { char bytes[sizeof(struct head)] = {0}; return bytes[7]; }\n";
+    let project = Project::with(&[("code.c", code), ("compile_flags.txt", "-fpack-struct\n")]);
+    assert_proved_assuming(&result_in(&project, &[]), "left out: -fpack-struct");
+}
+
+#[test]
+fn a_cached_proof_ends_when_the_code_starts_to_test_ndebug() {
+    let code = "int f(void) { return 60 / PARTS; }\n";
+    let project = Project::with(&[("code.c", &format!("#define PARTS 1\n{code}"))]);
+    assert_eq!(result_in(&project, &["--", "-DNDEBUG"])["verdict"], "proved");
+    project
+        .write("code.c", format!("#ifdef NDEBUG\n#define PARTS 0\n#else\n#define PARTS 1\n#endif\n{code}"));
+    assert_proved_assuming(&result_in(&project, &["--", "-DNDEBUG"]), "NDEBUG is not defined");
+}
+
+#[test]
+fn a_proof_lists_the_library_functions_that_the_project_may_replace() {
+    let project = Project::with(&[
+        ("code.c", "#include <stdio.h>\nint f(void) { return putchar(200); }\n"),
+        ("uart.c", "static char codes[128];\nint putchar(int c) { return codes[c]; }\n"),
+    ]);
+    assert_proved_assuming(&result_in(&project, &[]), "the C library defines putchar");
+}
