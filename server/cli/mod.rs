@@ -19,7 +19,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
 use crate::source::clang;
-use crate::tools::chat;
+use crate::tools::{chat, scratch};
 use arguments::{Arguments, Command};
 
 /// Reading a large file keeps a thread busy, and timers and hovers must not wait for that.
@@ -59,6 +59,7 @@ pub fn run() -> ExitCode {
     });
     // This drops the tasks that are left. It must not wait for ever on a read of standard input.
     runtime.shutdown_timeout(Duration::from_secs(1));
+    scratch::remove_all();
     status
 }
 

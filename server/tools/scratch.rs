@@ -10,6 +10,15 @@ use tempfile::{Builder, NamedTempFile, TempDir};
 
 const PREFIX: &str = "disprove-";
 
+static CURRENT: Mutex<Weak<Parent>> = Mutex::new(Weak::new());
+
+/// For the end of the process, when a thread that is still computing may hold a folder.
+pub fn remove_all() {
+    if let Some(parent) = CURRENT.lock().unwrap_or_else(PoisonError::into_inner).upgrade() {
+        _ = std::fs::remove_dir_all(parent.folder.path());
+    }
+}
+
 /// A private folder that is removed on drop.
 #[derive(Debug)]
 pub struct Scratch {
@@ -20,7 +29,6 @@ pub struct Scratch {
 impl Scratch {
     pub fn new() -> io::Result<Self> {
         static SWEEP: Once = Once::new();
-        static CURRENT: Mutex<Weak<Parent>> = Mutex::new(Weak::new());
         let temporary = std::env::temp_dir();
         SWEEP.call_once(|| sweep(&temporary));
         let mut current = CURRENT.lock().unwrap_or_else(PoisonError::into_inner);
