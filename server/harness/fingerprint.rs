@@ -158,6 +158,10 @@ impl<'a> Fingerprints<'a> {
             add(&mut hasher, (source.type_of(named).declare(graph.name(symbol)), attributes));
             if let Some(function) = source.as_function(named) {
                 add_function(&mut hasher, function);
+                // An assert that is compiled out is in no text.
+                let opening =
+                    self.program.contract_of(function).into_iter().flat_map(|contract| &contract.opening);
+                opening.for_each(|assertion| add(&mut hasher, &assertion.condition));
                 for clause in self.program.contract_of(function).iter().flat_map(|contract| &contract.clauses)
                 {
                     // An `assert` means something else in another place.

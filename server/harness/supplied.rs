@@ -85,6 +85,14 @@ pub fn drawing_function(
             }
         } else if !is_bytes && pointee.number().is_some() {
             body.assign(&format!("if ({pointer}) "), &format!("*{pointer}"), pointee);
+            // One that follows a buffer and its length says how much of the buffer was used.
+            if let Some(length) =
+                buffer_length.as_ref().filter(|it| pointee.is_count() && **it == parameter(index - 1))
+            {
+                body.both(&format!(
+                    "if ({pointer} && (unsigned long long)*{pointer} > (unsigned long long){length}) *{pointer} = {length};"
+                ));
+            }
         }
     }
     let result = signature.result.writable();

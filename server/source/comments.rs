@@ -1,6 +1,6 @@
 //! What users tell us in comments: `//@ requires`, `//@ ensures`, `//@ assert` and `disprove: ignore`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -193,6 +193,9 @@ pub fn assert_macro_uses(file: &Path, text: &[u8]) -> Vec<Clause> {
             .expect("a valid pattern")
     });
     let text = String::from_utf8_lossy(without_byte_order_mark(text));
+    let directives = text.lines().filter_map(|line| line.trim_start().strip_prefix('#'));
+    let undefined: HashSet<&str> =
+        directives.filter_map(|it| words(it.trim_start().strip_prefix("undef")?).next()).collect();
     let clause = |(line, number): (&str, u32)| {
         let written = pattern.captures(line)?[1].trim().to_owned();
         // One that calls a macro might not expand at the end of the file.
@@ -200,6 +203,7 @@ pub fn assert_macro_uses(file: &Path, text: &[u8]) -> Vec<Clause> {
             && !written.split('(').rev().skip(1).any(|before| {
                 before.trim_end().ends_with(|last: char| last.is_alphanumeric() || last == '_')
             });
+        let is_plain = is_plain && !words(&written).any(|word| undefined.contains(word));
         let code = (is_plain && acsl::plain(&written)? == written).then(|| written.clone())?;
         Some(Clause {
             is_macro_use: true,

@@ -98,8 +98,9 @@ pub fn rules(comment: &str, parameters: &[&str]) -> Vec<Rule> {
             let is_order = sentence.to_lowercase().trim_start().starts_with("make sure");
             let subject = subject.or((is_order && parameters.len() == 1).then_some(0));
             let about: Vec<usize> = subject.map_or_else(|| named.collect(), |subject| vec![subject]);
-            let (is_unsafe, limits_value) = (UNSAFE.is_match(sentence), OF_VALUE.is_match(sentence));
-            let demands = DEMAND.is_match(sentence) && (limits_value || OF_SIZE.is_match(sentence));
+            let asked = DEMAND.find(sentence).map_or("", |demand| &sentence[demand.start()..]);
+            let (is_unsafe, limits_value) = (UNSAFE.is_match(sentence), OF_VALUE.is_match(asked));
+            let demands = !asked.is_empty() && (limits_value || OF_SIZE.is_match(sentence));
             if is_unsafe || (demands && (is_warning || !about.is_empty())) {
                 let sentence =
                     sentence.split_whitespace().collect::<Vec<_>>().join(" ").trim_end_matches('.').into();
@@ -127,7 +128,7 @@ mod tests {
 
     #[test]
     fn a_rule_is_a_demand_on_a_parameter() {
-        let comment = "Copies text. The result must be freed.\n@param to Must not be NULL.\n\
+        let comment = "Copies text. The result must be freed. Note 2: size must be given.\n@param to Must not be NULL.\n\
             @param size The room. It must be\neven.\n@return The length, which should be small.\n\nNo bounds checks.";
         let found: Vec<_> =
             rules(comment, &["to", "size"]).into_iter().map(|it| (it.sentence, it.parameters)).collect();

@@ -150,3 +150,26 @@ fn a_null_buffer_has_no_length() {
     assert_eq!(finding_of_f(source), ": ");
     assert!(assumptions_of_f(source).contains("size is 0 when bytes is NULL"));
 }
+
+#[test]
+fn a_callback_never_claims_more_than_its_buffer_through_a_pointer() {
+    let source = "int f(void (*fill)(char *into, unsigned room, unsigned *used)) {
+        char text[9]; unsigned used = 0; fill(text, 8, &used); text[used] = 0; return text[0]; }";
+    assert_eq!(finding_of_f(source), ": ");
+}
+
+#[test]
+fn a_cached_proof_ends_when_a_compiled_out_assert_widens() {
+    let project = Project::with(&[]);
+    for (most, verdict) in [(3, "proved"), (4, "violated")] {
+        let head =
+            format!("#define MOST {most}\n#define off_assert(c) ((void)0)\nstatic const int table[4];\n");
+        project
+            .write("code.c", head + "int f(unsigned at) {\noff_assert(at <= MOST);\nreturn table[at];\n}\n");
+        let output = project.run(&["check", "code.c", "--format", "json", "--timeout", "60"]);
+        assert_eq!(
+            serde_json::from_slice::<Value>(&output.stdout).unwrap()["results"][0]["verdict"],
+            verdict
+        );
+    }
+}

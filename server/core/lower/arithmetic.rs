@@ -117,12 +117,10 @@ impl Lowering<'_> {
             let fits = left.binary(Op::Le, &Expr::number(scalar, scalar.most()).binary(Op::Shr, &distance));
             valid = valid.and(&Expr::number(scalar, 0).binary(Op::Le, left)).and(&fits);
         }
-        // A trace must replay, so it shifts as the processor does.
-        let distance = match self.rules.purpose {
-            Purpose::Proof => distance,
-            Purpose::Refutation => distance.with(Op::And, (scalar.bits() - 1).into()),
-        };
-        self.defined_if(valid, left.binary(op, &distance), Fault::InvalidShift.into())
+        self.check(valid, Fault::InvalidShift);
+        // Where that is assumed and not checked, it shifts as the processor does.
+        let masked = distance.with(Op::And, (scalar.bits() - 1).into());
+        left.binary(op, if self.rules.checks_safety { &distance } else { &masked })
     }
 
     /// What C leaves undefined is checked, or else gives a proof any value.
