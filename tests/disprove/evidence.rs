@@ -173,3 +173,10 @@ fn a_cached_proof_ends_when_a_compiled_out_assert_widens() {
         );
     }
 }
+
+#[test]
+fn an_array_of_lengths_need_not_fit_the_strings_that_were_drawn() {
+    let source = "int f(int count, const char **words, const unsigned long *lengths) {
+        int sum = 0; for (int i = 0; i < count; i++) sum |= words[i][lengths[i] % 512]; return sum; }";
+    assert_finding(source, "hint", "lengths may differ from the real lengths");
+}

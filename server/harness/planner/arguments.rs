@@ -110,6 +110,7 @@ impl<'a> Planner<'a, '_> {
         call.arguments = self.slots(&members, shapes, counts, 0)?;
         // Whoever wrote a contract has said what is legal.
         if !library.has_contract(function) {
+            self.doubt_lengths(&members, &call.arguments);
             self.doubt_flags(&members, &mut call.arguments);
             self.doubt_documented(function, &mut call.arguments)?;
         }

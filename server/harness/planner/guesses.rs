@@ -1,6 +1,6 @@
 //! Notes what a call's arguments rest on, where that is no evidence.
 
-use super::lengths::{Member, words};
+use super::lengths::{Member, sounds_like_length, words};
 use super::{Planner, Refusal};
 use crate::harness::guess::{Guess, Scope};
 use crate::harness::plan::{Count, Shape, Slot};
@@ -72,6 +72,27 @@ impl<'a> Planner<'a, '_> {
             }
         }
         Ok(())
+    }
+
+    /// An array of lengths describes other buffers, which the harness makes apart from it.
+    pub(super) fn doubt_lengths(&mut self, members: &[Member<'_>], slots: &[Slot]) {
+        let has_list = members
+            .iter()
+            .any(|it| it.pointer.indexed && it.of_type.pointee().is_some_and(|to| to.pointee().is_some()));
+        for (member, slot) in members.iter().zip(slots) {
+            let holds_counts = member.of_type.pointee().is_some_and(|to| to.is_count() && !to.is_byte());
+            let name = member.name;
+            if has_list
+                && holds_counts
+                && member.pointer.indexed
+                && sounds_like_length(name.trim_end_matches('s'))
+            {
+                self.guess(
+                    format!("{name} may differ from the real lengths"),
+                    Scope::Values(slot.shape.sites()),
+                );
+            }
+        }
     }
 
     /// Nothing says which flags a caller may pass, nor whether one changes what a buffer must hold.
