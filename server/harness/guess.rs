@@ -18,6 +18,8 @@ pub enum Scope {
     Any,
     /// Any too, but an assert on a field has only refused the guess, and is no finding.
     State,
+    /// Those that a zero explains: a NULL pointer, a division or an assertion.
+    Zeros,
     /// Those in the entry itself.
     OwnLines,
     /// Those that go outside the block with this guess's tag. If there are sites, one of them must not be zero.

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::FailureKind::{Assertion, DivisionByZero, NullDereference};
 use super::exchange::{Batch, Ending, Mode, Request};
 use super::session::Session;
 use super::{Finding, Severity};
@@ -22,6 +23,7 @@ pub async fn blame(unit: &Unit, session: &mut Session, mut finding: Finding, dra
             |sites: &[u32]| draws.iter().any(|draw| sites.contains(&draw.site) && draw.value.bits != 0);
         let is_needed = match scope {
             Scope::Any | Scope::State => true,
+            Scope::Zeros => matches!(finding.kind, NullDereference | DivisionByZero | Assertion),
             Scope::OwnLines => matches!(&finding.stack[..], [only] if only.function == unit.function),
             Scope::Overrun(sites) => finding.overran == Some(tag) && (sites.is_empty() || is_set(sites)),
             // Shrinking has tried zero.

@@ -180,3 +180,14 @@ fn an_array_of_lengths_need_not_fit_the_strings_that_were_drawn() {
         int sum = 0; for (int i = 0; i < count; i++) sum |= words[i][lengths[i] % 512]; return sum; }";
     assert_finding(source, "hint", "lengths may differ from the real lengths");
 }
+
+#[test]
+fn a_zeroed_context_excuses_only_what_its_zeros_explain() {
+    let source = |value: &str| {
+        format!(
+            "struct sink {{ int *total, count; }};\nint f(void *context, unsigned at) {{ struct sink *s = context; int row[4] = {{0}}; return {value}; }}"
+        )
+    };
+    assert_finding(&source("*s->total"), "hint", "a struct that starts as zero");
+    assert_finding(&source("s->count | row[at % 5]"), "error", "4 elements");
+}

@@ -277,7 +277,7 @@ impl Planner<'_, '_> {
         let is_hidden_struct =
             is_opaque && usage.largest_struct > 0 && matches!(count, Count::Guessed { .. });
         if is_hidden_struct && usage.read {
-            self.guess(format!("{name} may point to a struct that starts as zero"), Scope::Any);
+            self.guess(format!("{name} may point to a struct that starts as zero"), Scope::Zeros);
         }
         let element = match count {
             _ if is_hidden_struct => Shape::Zero,
