@@ -128,7 +128,7 @@ mod tests {
 
     #[test]
     fn a_rule_is_a_demand_on_a_parameter() {
-        let comment = "Copies text. The result must be freed. Note 2: size must be given.\n@param to Must not be NULL.\n\
+        let comment = "Copies text. The result must be freed. Note 2: `to` must be given.\n@param to Must not be NULL.\n\
             @param size The room. It must be\neven.\n@return The length, which should be small.\n\nNo bounds checks.";
         let found: Vec<_> =
             rules(comment, &["to", "size"]).into_iter().map(|it| (it.sentence, it.parameters)).collect();
