@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use super::contracts::{ACCEPTS, Contract, ENSURES};
 use super::plan::{
-    Block, Call, Count, Flexible, GUESSED_BYTES, MOST_CALLS, Object, Plan, Shape, Slot, Text, drawing_order,
+    Block, Call, Count, Flexible, GUESSED_BYTES, Object, Plan, Shape, Slot, Text, drawing_order,
     length_of_null,
 };
 use super::sites::Scalar;
@@ -48,10 +48,11 @@ impl Emitter<'_> {
         plan.set_up.iter().for_each(|call| self.call(call));
         plan.objects.iter().for_each(|object| self.object(object));
         if let Some((Scalar { site, most, .. }, calls)) = &plan.steps {
+            let most_calls = plan.most_calls;
             line!(self, "for (unsigned __disprove_step = 0;; __disprove_step++) {{");
             line!(
                 self,
-                "unsigned __disprove_next = __disprove_choice({site}, __disprove_step < {MOST_CALLS} ? {most} : 0);"
+                "unsigned __disprove_next = __disprove_choice({site}, __disprove_step < {most_calls} ? {most} : 0);"
             );
             line!(self, "if (__disprove_next == 0) break;");
             self.one_of("__disprove_next", calls, 1);

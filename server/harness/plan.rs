@@ -8,6 +8,7 @@ use super::supplied::Definition;
 use crate::source::amount::Amount;
 use crate::source::types::Type;
 
+/// The caps where the code names no larger size.
 pub const LONGEST: u32 = 300;
 pub const MOST_CALLS: u32 = 24;
 pub const GUESSED_BYTES: u64 = 4096;
@@ -23,6 +24,9 @@ pub struct Plan {
     pub set_up: Vec<Call>,
     /// The public calls that may come before the entry. The draw picks one, or 0 for the entry.
     pub steps: Option<(Scalar, Vec<Call>)>,
+    pub most_calls: u32,
+    /// The sizes that the code names, in rising order. Faults lie at lengths and numbers of calls near them.
+    pub sizes: Vec<u32>,
     pub entry: Call,
     pub guesses: Vec<Guess>,
 }

@@ -25,6 +25,8 @@ pub struct Site {
     pub role: Role,
     pub name: String,
     pub of_type: Type,
+    /// For a choice or a length, the largest draw.
+    pub most: u32,
 }
 
 #[derive(Debug)]
@@ -50,7 +52,7 @@ pub const MOST_SITES: usize = 1 << 16;
 impl Default for Sites {
     fn default() -> Self {
         // The runtime knows this one as site 0.
-        Self(vec![Site { role: Role::Allocation, name: "malloc".into(), of_type: Type::Void }])
+        Self(vec![Site { role: Role::Allocation, name: "malloc".into(), of_type: Type::Void, most: 0 }])
     }
 }
 
@@ -74,7 +76,7 @@ impl Sites {
     }
 
     pub(super) fn add(&mut self, role: Role, name: &str, of_type: &Type, kind: Kind, most: u32) -> Scalar {
-        self.0.push(Site { role, name: name.to_owned(), of_type: of_type.clone() });
+        self.0.push(Site { role, name: name.to_owned(), of_type: of_type.clone(), most });
         Scalar {
             site: self.0.len() as u32 - 1,
             kind,

@@ -74,6 +74,17 @@ impl Unit {
         self.plan.as_ref().map_or(&[], |plan| &plan.guesses)
     }
 
+    /// The sizes that its code names, in rising order.
+    pub fn sizes(&self) -> &[u32] {
+        self.plan.as_ref().map_or(&[], |plan| &plan.sizes)
+    }
+
+    /// The site that chooses each call before the entry, and how many such calls there may be.
+    pub fn calls_first(&self) -> Option<(u32, u32)> {
+        let plan = self.plan.as_ref()?;
+        Some((plan.steps.as_ref()?.0.site, plan.most_calls))
+    }
+
     pub fn harness_name(&self) -> String {
         format!("__disprove_unit_{}", self.index)
     }

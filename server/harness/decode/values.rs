@@ -169,7 +169,7 @@ impl Decoder<'_> {
 
     fn elements(&mut self, name: &str, of_type: &Type, element: &Shape, count: u64) -> Written {
         // A log that checked code wrote over can name any count.
-        let count = if matches!(element, Shape::Zero) { 0 } else { count.min(1 << 16) };
+        let count = if matches!(element, Shape::Zero) { 0 } else { count.min(1 << 17) };
         let values: Vec<Written> = (0..count).map(|_| self.value(name, of_type, element, &[])).collect();
         let kept = values
             .iter()

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::lengths::{self, Length, Member};
 use super::{Planner, Refusal, drivers};
 use crate::harness::guess::Scope;
-use crate::harness::plan::{Block, Call, Count, LONGEST, Shape, Slot, length_of_null};
+use crate::harness::plan::{Block, Call, Count, Shape, Slot, length_of_null};
 use crate::harness::sites::{Role, Scalar};
 use crate::harness::tape::Kind;
 use crate::source::translation::Function;
@@ -187,7 +187,7 @@ impl<'a> Planner<'a, '_> {
                 let scalar = self.limited(
                     length,
                     of_type,
-                    if is_structured { MOST_STRUCTURED_ELEMENTS } else { LONGEST },
+                    if is_structured { MOST_STRUCTURED_ELEMENTS } else { self.longest() },
                 );
                 shapes[index] = Some(match length.of_type.pointee() {
                     Some(pointee) => Shape::Block(Block {
@@ -210,7 +210,9 @@ impl<'a> Planner<'a, '_> {
             let shape = match shapes[index].take() {
                 Some(shape) => shape,
                 None if is_side => self.limited(member, member.of_type, LONGEST_SIDE),
-                None if member.number.sizes_allocation => self.limited(member, member.of_type, LONGEST),
+                None if member.number.sizes_allocation => {
+                    self.limited(member, member.of_type, self.longest())
+                }
                 None if member.of_type.pointee().is_some() => {
                     self.pointer(member, counts[index], paired[index].is_some(), pointers > 1, depth)?
                 }
@@ -255,8 +257,12 @@ impl<'a> Planner<'a, '_> {
         // Nobody makes a container with no room, so a constructor need not cope with that unless it tries to.
         let least = u32::from(!self.under_construction.is_empty() && !member.number.compared);
         let name = member.name;
-        let most =
-            if of_type.number().is_some_and(|number| number.bytes == 1) { most.min(127) } else { most };
+        let most = match of_type.number().filter(|number| number.bytes <= 2) {
+            Some(number) => {
+                most.min((1 << (8 * number.bytes - u64::from(number.class != NumberClass::Unsigned))) - 1)
+            }
+            None => most,
+        };
         self.cap(format!("{name} is from 0 to {most}"));
         Shape::Scalar(Scalar {
             least,

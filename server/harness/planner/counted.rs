@@ -3,7 +3,7 @@
 use super::lengths::Member;
 use super::{Planner, Refusal};
 use crate::harness::guess::Scope;
-use crate::harness::plan::{Count, Flexible, LONGEST, Shape, Slot};
+use crate::harness::plan::{Count, Flexible, Shape, Slot};
 use crate::harness::sites::Role;
 use crate::source::types::{Field, Record, Type};
 
@@ -62,7 +62,7 @@ impl Planner<'_, '_> {
             return Ok(None);
         };
         let Type::Array(element_type, None | Some(0)) = array.of_type.bare() else { return Ok(None) };
-        let most = if element_type.number().is_some() { LONGEST } else { MOST_STRUCTURED_ELEMENTS };
+        let most = if element_type.number().is_some() { self.longest() } else { MOST_STRUCTURED_ELEMENTS };
         let counter_name = format!("{name}->{}", counter.name);
         let Shape::Scalar(count) =
             self.limited(&Self::field(&counter_name, &counter.of_type), &counter.of_type, most)

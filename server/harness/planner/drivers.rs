@@ -3,7 +3,7 @@
 use super::handles::{Handle, Makes, handle_of};
 use super::{Library, Planner, Refusal};
 use crate::harness::drivers::{DRIVES, FUZZ_SET_UP, FUZZ_TARGET, driver};
-use crate::harness::plan::{Block, Call, Count, LONGEST, Shape, Slot};
+use crate::harness::plan::{Block, Call, Count, Shape, Slot};
 use crate::harness::sites::Role;
 use crate::harness::tape::Kind;
 use crate::source::translation::Function;
@@ -115,10 +115,11 @@ impl<'a> Planner<'a, '_> {
         if function.name != FUZZ_TARGET || bytes.pointee().is_none() || !count.is_count() {
             return None;
         }
-        let length = self.sites.add(Role::Structure, size, count, Kind::Length, LONGEST);
+        let longest = self.longest();
+        let length = self.sites.add(Role::Structure, size, count, Kind::Length, longest);
         let byte = self.sites.add(Role::Byte, data, &Type::byte(), Kind::U8, 0);
         self.assume(format!("{data} points to {size} bytes"));
-        self.cap(format!("{size} is from 0 to {LONGEST}"));
+        self.cap(format!("{size} is from 0 to {longest}"));
         let entry = call_with(
             function,
             [block(bytes, Shape::Scalar(byte), Count::Sibling(1)), Shape::Scalar(length)],

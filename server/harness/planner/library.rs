@@ -36,6 +36,7 @@ pub struct Known<'a> {
     reaches: Memo<&'a str, Rc<Reach>>,
     fields: OnceCell<Fields>,
     device_addresses: Memo<Symbol, Option<i128>>,
+    pub(super) sizes: Memo<Symbol, Rc<[u32]>>,
     pub(super) effects: Memo<(&'a str, Symbol), super::globals::Effect>,
     pub(super) constructors: Memo<Handle, Vec<(Function<'a>, Makes)>>,
     pub(super) methods: Memo<Handle, Vec<(Function<'a>, usize)>>,

@@ -13,8 +13,10 @@ mod library;
 mod objects;
 mod set_up;
 mod shapes;
+mod sizes;
 mod stated;
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 pub use audience::Audience;
@@ -22,7 +24,7 @@ pub use drivers::makes_a_value;
 pub use library::Library;
 
 use super::guess::{Guess, Scope};
-use super::plan::{Block, Call, Count, MOST_CALLS, Object, Plan, Shape, Slot};
+use super::plan::{Block, Call, Count, Object, Plan, Shape, Slot};
 use super::sites::Sites;
 use super::supplied::Definition;
 use super::tape::Kind;
@@ -68,6 +70,7 @@ struct Planner<'a, 'b> {
     values: usize,
     /// How many structs, arrays and pointers are around the value that is being shaped.
     nesting: usize,
+    longest: OnceCell<u32>,
 }
 
 pub fn plan<'a>(
@@ -92,6 +95,7 @@ pub fn plan<'a>(
         calls_tried: 0,
         values: 0,
         nesting: 0,
+        longest: OnceCell::new(),
     };
     let stated = planner.stated_calls(function)?;
     let is_stated = stated.is_some();
@@ -113,8 +117,11 @@ pub fn plan<'a>(
     if !is_whole_program && !is_stated {
         planner.add_global_state(function, &mut set_up, &mut steps);
     }
+    let is_sized = !steps.is_empty() || planner.longest.get().is_some();
+    let sizes = if is_sized { planner.sizes(steps.iter().chain([&entry])) } else { Vec::new() };
+    let most_calls = sizes::most_calls(&sizes);
     let steps = (!steps.is_empty()).then(|| {
-        planner.limitations.caps.push(format!("at most {MOST_CALLS} public calls come first"));
+        planner.limitations.caps.push(format!("at most {most_calls} public calls come first"));
         (planner.sites.choice("the next call", steps.len()), steps)
     });
     let objects = planner.objects.into_iter().map(|(_, object)| object).collect();
@@ -124,6 +131,8 @@ pub fn plan<'a>(
         objects,
         set_up,
         steps,
+        most_calls,
+        sizes,
         entry,
         guesses: planner.guesses,
     };

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::lengths::{Member, words};
 use super::{Planner, Refusal, counted};
 use crate::harness::guess::{BORROWED, Scope};
-use crate::harness::plan::{Block, Count, GUESSED_BYTES, LONGEST, Shape, Text};
+use crate::harness::plan::{Block, Count, GUESSED_BYTES, Shape, Text};
 use crate::harness::sites::Role;
 use crate::harness::supplied::drawing_function;
 use crate::harness::tape::Kind;
@@ -321,8 +321,9 @@ impl Planner<'_, '_> {
     }
 
     pub(super) fn text(&mut self, name: &str, has_room: bool, freed: bool) -> Text {
-        self.cap(format!("{name} has at most {LONGEST} characters"));
-        let length = self.sites.add(Role::Structure, name, &Type::Void, Kind::Length, LONGEST);
+        let longest = self.longest().min(if has_room { GUESSED_BYTES as u32 * 3 / 4 } else { u32::MAX });
+        self.cap(format!("{name} has at most {longest} characters"));
+        let length = self.sites.add(Role::Structure, name, &Type::Void, Kind::Length, longest);
         let byte = self.sites.add(Role::Byte, name, &Type::byte(), Kind::U8, 0);
         Text { length, byte, has_room, freed, tag: None }
     }

@@ -86,7 +86,7 @@ impl<'a> Planner<'a, '_> {
         let names: Vec<&str> = members.iter().map(|member| member.name).collect();
         self.assume(format!("{} points to {} elements", names[buffer], amount.in_words(&names)));
         let step = (amount.value(|_| 1) - amount.value(|_| 0)).clamp(1, i128::from(LONGEST / 4)) as u32;
-        let most = if amount.parameters().count() > 1 { LONGEST_SIDE } else { LONGEST / step };
+        let most = if amount.parameters().count() > 1 { LONGEST_SIDE } else { self.longest() / step };
         for factor in amount.parameters() {
             if shapes[factor].is_none() {
                 shapes[factor] = Some(self.limited(&members[factor], members[factor].of_type, most));

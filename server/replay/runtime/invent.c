@@ -78,7 +78,7 @@ static uint64_t fresh(enum kind kind, enum style style, uint32_t most) {
     }
 }
 
-uint64_t disprove_invent(enum kind kind, uint32_t stream_id, uint32_t most) {
+static uint64_t in_style(enum kind kind, uint32_t stream_id, uint32_t most) {
     struct stream *stream = &streams[stream_id * 2654435761u >> 22];
     if (stream->run != run_number) {
         stream->run = run_number;
@@ -98,4 +98,11 @@ uint64_t disprove_invent(enum kind kind, uint32_t stream_id, uint32_t most) {
     case MOSTLY_ZERO: return below(stream->rarity) ? 0 : fresh(kind, below(MIXED), most);
     default: return fresh(kind, stream->style, most);
     }
+}
+
+/* Large sizes make slow runs, so the search asks for them by itself. */
+uint64_t disprove_invent(enum kind kind, uint32_t stream_id, uint32_t most) {
+    enum { LONGEST_INVENTED = 300 };
+    if (kind != LENGTH || most <= LONGEST_INVENTED) return in_style(kind, stream_id, most);
+    return in_style(kind, stream_id, LONGEST_INVENTED) % (LONGEST_INVENTED + 1);
 }
