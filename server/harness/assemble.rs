@@ -63,6 +63,7 @@ pub fn assemble(program: &mut Program, request: Request<'_>) {
         audience: &audience,
         contracts: &program.contracts,
         nondeterministic: &environment.nondeterministic,
+        stand_ins: &program.stand_ins,
         known: Default::default(),
     };
     let (mut library, mut units) = (new_library(), Vec::new());

@@ -21,7 +21,8 @@ pub fn drafts(program: &Program, unit: &Unit) -> Vec<String> {
         lines: Vec::new(),
         helpers: String::new(),
     };
-    let planned = unit.plan.as_ref().map(|plan| new().of_plan(plan));
+    let planned =
+        unit.plan.as_ref().filter(|plan| plan.entry.format.is_none()).map(|plan| new().of_plan(plan));
     planned.into_iter().chain([new().bare(&unit.function)]).collect()
 }
 

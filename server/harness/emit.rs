@@ -5,8 +5,8 @@ use std::fmt::Write;
 
 use super::contracts::{ACCEPTS, Contract, ENSURES};
 use super::plan::{
-    Block, Call, Count, Flexible, GUESSED_BYTES, Object, Plan, Shape, Slot, Text, drawing_order,
-    length_of_null,
+    Block, Call, Count, Flexible, Format, GUESSED_BYTES, Object, Opened, Plan, Shape, Slot, Text, World,
+    drawing_order, length_of_null,
 };
 use super::sites::Scalar;
 use crate::source::translation::Translation;
@@ -40,6 +40,14 @@ pub fn harness(
 impl Emitter<'_> {
     fn body(&mut self) {
         let plan = self.plan;
+        if let Some(World { sites, longest, descriptors_are_files }) = &plan.world {
+            line!(
+                self,
+                "__disprove_world({}, {longest}, {});",
+                sites.start,
+                u8::from(*descriptors_are_files)
+            );
+        }
         self.variables(&plan.shared, "");
         if let Some(input) = &plan.standard_input {
             let (bytes, length) = self.bytes(input, false);
@@ -91,7 +99,11 @@ impl Emitter<'_> {
                 line!(self, "{}{} = {value};", assigned.object, field.name);
             }
         }
-        let arguments = self.variables(&call.arguments, "__disprove_argument_");
+        let mut arguments = self.variables(&call.arguments, "__disprove_argument_");
+        let made = match &call.format {
+            Some(format) => self.formatted_call(function, format, &mut arguments),
+            None => format!("{function}({})", arguments.join(", ")),
+        };
         line!(self, "__disprove_in_entry(0);");
         if contract.is_some_and(Contract::narrows_inputs) {
             line!(self, "__disprove_assume({ACCEPTS}{function}({}));", arguments.join(", "));
@@ -104,7 +116,7 @@ impl Emitter<'_> {
         // The compiler drops a call of a `const` or `pure` function whose result is not kept.
         let result_type = result_type.filter(|result| !result.is_void());
         let keep = result_type.map_or(String::new(), |result| result.declare("__disprove_returned") + " = ");
-        line!(self, "{keep}{function}({});", arguments.join(", "));
+        line!(self, "{keep}{made};");
         if checks_result {
             let with_result: Vec<_> =
                 arguments.into_iter().chain(result_type.map(|_| "__disprove_returned".into())).collect();
@@ -119,14 +131,57 @@ impl Emitter<'_> {
         line!(self, "}}");
     }
 
+    /// Draws the format and its arguments, and returns the call. `named` gains a `va_list` for a contract to ignore.
+    fn formatted_call(&mut self, function: &str, format: &Format, named: &mut Vec<String>) -> String {
+        let (chosen, spelling, text) = (self.temporary(), self.temporary(), self.temporary());
+        let callee = format.through.as_ref().map_or(function, |(name, _)| name);
+        line!(self, "unsigned {chosen} = {};", format.choice.draw());
+        line!(self, "const char *{spelling} = 0;");
+        let mut calls = Vec::new();
+        for (index, conversion) in format.conversions.iter().enumerate() {
+            let values = self.declared(&conversion.arguments, &format!("{chosen}_{index}_"));
+            let all = conversion.spellings.join("\", \"");
+            line!(self, "if ({chosen} == {index}) {{");
+            line!(self, "{spelling} = ((const char *[]){{\"{all}\"}})[{}];", conversion.choice.draw());
+            self.slots(&conversion.arguments, &values);
+            line!(self, "}}");
+            let is_last = index + 1 == format.conversions.len();
+            let test = if is_last { String::new() } else { format!("{chosen} == {index} ? ") };
+            calls.push(format!("{test}{callee}({})", [&named[..], &values].concat().join(", ")));
+        }
+        let [(before, first), (after, second)] =
+            [&format.before, &format.after].map(|it| self.bytes(it, true));
+        line!(
+            self,
+            "char *{text} = __disprove_block({first} + __builtin_strlen({spelling}) + {second} + 1);"
+        );
+        line!(self, "{} = {text};", named.last().map_or("", String::as_str));
+        for (part, is_plain) in [(before, 1), (spelling, 0), (after, 1)] {
+            line!(
+                self,
+                "for (; *{part}; {part}++) *{text}++ = {is_plain} && *{part} == '%' ? 'a' : *{part};"
+            );
+        }
+        if format.through.is_some() {
+            named.push(self.temporary());
+            line!(self, "__builtin_va_list {};", named[named.len() - 1]);
+        }
+        calls.join("\n: ")
+    }
+
     /// Declares and fills a variable for each slot, and returns their names.
     fn variables(&mut self, slots: &[Slot], prefix: &str) -> Vec<String> {
+        let names = self.declared(slots, prefix);
+        self.slots(slots, &names);
+        names
+    }
+
+    fn declared(&mut self, slots: &[Slot], prefix: &str) -> Vec<String> {
         let names: Vec<String> = slots.iter().map(|slot| format!("{prefix}{}", slot.name)).collect();
         for (slot, name) in slots.iter().zip(&names) {
             let start = if slot.of_type.record_key().is_some() { "{0}" } else { "0" };
             line!(self, "{} = {start};", slot.of_type.writable().declare(name));
         }
-        self.slots(slots, &names);
         names
     }
 
@@ -157,6 +212,12 @@ impl Emitter<'_> {
             Shape::Text(text) => {
                 let (bytes, _) = self.bytes(text, true);
                 line!(self, "{place} = (void *){bytes};");
+            }
+            Shape::Opened(opened, text) => {
+                let (bytes, length) =
+                    text.as_ref().map_or(("0".into(), "0".into()), |it| self.bytes(it, false));
+                let maker = if *opened == Opened::Stream { "stream" } else { "descriptor" };
+                line!(self, "{place} = __disprove_{maker}({bytes}, {length});");
             }
             Shape::Block(block) => self.block(place, block, siblings),
             Shape::Nullable(is_null, inner) => {

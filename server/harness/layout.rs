@@ -1,6 +1,6 @@
 //! Says in words what a harness draws, for a proposer that reads.
 
-use super::plan::{Call, Count, Plan, Shape, Slot, drawing_order};
+use super::plan::{Call, Conversion, Count, Format, Plan, Shape, Slot, drawing_order};
 use super::tape::Kind;
 
 pub fn describe(plan: &Plan) -> Vec<String> {
@@ -25,6 +25,14 @@ pub fn describe(plan: &Plan) -> Vec<String> {
         ));
     }
     lines.extend(drawn_for(&plan.entry));
+    if plan.world.is_some() {
+        lines.push(
+            "then, as the code first asks for each: a file (0, its length, each byte; or 7 if it is missing), an \
+             environment variable (1, its length, each character; or 0 if it is unset), and for each read or write \
+             of a descriptor 0 for all, 5 and a count less 1 for fewer, or 7 for an error"
+                .into(),
+        );
+    }
     lines
 }
 
@@ -34,7 +42,20 @@ fn drawn_for(call: &Call) -> Vec<String> {
         .map(|assigned| &assigned.fields)
         .chain([&call.arguments])
         .flat_map(|all| slots(all))
+        .chain(call.format.iter().map(format))
         .collect()
+}
+
+fn format(format: &Format) -> String {
+    let one = |(index, it): (usize, &Conversion)| {
+        let values: String = slots(&it.arguments).iter().map(|value| format!("; {value}")).collect();
+        format!("{index} = (a position in {:?}{values})", it.spellings)
+    };
+    let all: Vec<String> = format.conversions.iter().enumerate().map(one).collect();
+    format!(
+        "the format's conversion: {}. Then the texts before and after it, each as a string",
+        all.join(", ")
+    )
 }
 
 fn calls(calls: &[Call], first: usize) -> String {
@@ -62,7 +83,8 @@ fn times(count: &str, element: &str) -> String {
 
 fn shape(of: &Shape, siblings: &[Slot]) -> Option<String> {
     Some(match of {
-        Shape::Zero | Shape::Named(_) | Shape::Callback(..) => return None,
+        Shape::Zero | Shape::Named(_) | Shape::Callback(..) | Shape::Opened(_, None) => return None,
+        Shape::Opened(..) => "how many bytes it gives, then each of them".into(),
         Shape::Scalar(scalar) => match scalar.kind {
             Kind::Choice => "the position of its value in the enum, from 0".into(),
             Kind::Length if scalar.least > 0 => format!("its value less {}", scalar.least),

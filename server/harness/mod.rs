@@ -23,6 +23,7 @@ mod surroundings;
 pub mod tape;
 pub mod unit;
 mod vetting;
+pub mod world;
 
 pub use assemble::{GENERATED_FILE, unit_of_error};
 pub use decode::{Term, decode};

@@ -1,5 +1,7 @@
 //! How a unit's input is built. `emit` writes a plan as the harness, and `decode` reads a tape against it.
 
+use std::ops::Range;
+
 use serde::Serialize;
 
 use super::guess::Guess;
@@ -19,6 +21,7 @@ pub struct Plan {
     /// Buffers that every call shares.
     pub shared: Vec<Slot>,
     pub standard_input: Option<Text>,
+    pub world: Option<World>,
     pub objects: Vec<Object>,
     /// Calls that come first, once each, to set up globals.
     pub set_up: Vec<Call>,
@@ -29,6 +32,17 @@ pub struct Plan {
     pub sizes: Vec<u32>,
     pub entry: Call,
     pub guesses: Vec<Guess>,
+}
+
+/// What the runtime needs to draw files, variables and times when the code asks for them.
+#[derive(Clone, Debug, Serialize)]
+pub struct World {
+    /// For an event, a length, a byte and a time.
+    #[serde(skip)]
+    pub sites: Range<u32>,
+    pub longest: u32,
+    /// Otherwise those that the caller opened are pipes or sockets.
+    pub descriptors_are_files: bool,
 }
 
 /// A value that only its own type's functions may make and change.
@@ -55,6 +69,28 @@ pub struct Call {
     /// Objects that must not be NULL for this call.
     pub needs: Vec<String>,
     pub assigned: Vec<Assigned>,
+    /// For a function like `printf`. It is the last of `arguments`, and its own arguments follow.
+    pub format: Option<Format>,
+}
+
+/// One conversion between two texts, in which a drawn `%` becomes `a`.
+#[derive(Clone, Debug, Serialize)]
+pub struct Format {
+    pub choice: Scalar,
+    pub conversions: Vec<Conversion>,
+    pub before: Text,
+    pub after: Text,
+    /// For a function that takes a `va_list`: the variadic one that calls it, and its name in the harness.
+    #[serde(skip)]
+    pub through: Option<(String, Definition)>,
+}
+
+/// The conversions that take the same arguments.
+#[derive(Clone, Debug, Serialize)]
+pub struct Conversion {
+    pub choice: Scalar,
+    pub spellings: Vec<String>,
+    pub arguments: Vec<Slot>,
 }
 
 /// Fields of an object that the caller sets before a call.
@@ -82,12 +118,20 @@ pub enum Shape {
     Block(Block),
     Flexible(Box<Flexible>),
     Text(Text),
+    /// With the bytes that it gives, if the code reads any.
+    Opened(Opened, Option<Text>),
     /// Its name in the harness, and its definition.
     Callback(#[serde(skip)] String, Definition),
     /// An expression over the plan's own variables, such as `&queue`.
     Named(String),
     /// NULL when the draw gives 1.
     Nullable(Scalar, Box<Shape>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Opened {
+    Stream,
+    Descriptor,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -182,10 +226,10 @@ impl Shape {
     /// Where it draws its numbers and bytes.
     pub fn sites(&self) -> Vec<u32> {
         match self {
-            Self::Zero | Self::Callback(..) | Self::Named(_) => Vec::new(),
+            Self::Zero | Self::Callback(..) | Self::Named(_) | Self::Opened(_, None) => Vec::new(),
             Self::Scalar(scalar) => vec![scalar.site],
             Self::Flexible(it) => [vec![it.count.site], it.head.sites(), it.element.sites()].concat(),
-            Self::Text(text) => vec![text.length.site, text.byte.site],
+            Self::Text(text) | Self::Opened(_, Some(text)) => vec![text.length.site, text.byte.site],
             Self::Array(inner, ..) | Self::Block(Block { element: inner, .. }) | Self::Nullable(_, inner) => {
                 inner.sites()
             }

@@ -46,3 +46,9 @@ void __disprove_tag(const void *block, unsigned tag);
 void __disprove_in_entry(int inside);
 void __disprove_stub_called(unsigned stub);
 void __disprove_standard_input(const char *bytes, unsigned long size);
+
+/* Starts an empty outside world. Its draws have four sites in a row, and its contents up to `longest` bytes. */
+void __disprove_world(unsigned first_site, unsigned longest, int descriptors_are_files);
+/* A FILE * and a descriptor of that world, which give these bytes. No proof gets past them. */
+void *__disprove_stream(const char *bytes, unsigned long size);
+int __disprove_descriptor(const char *bytes, unsigned long size);

@@ -10,6 +10,7 @@ use super::linking::{MOST_LINKED, exports};
 use super::scenario::Supplied;
 use super::sites::Sites;
 use super::unit::Unit;
+use super::world::StandIns;
 use crate::project::target::{Neighbour, Target};
 use crate::source::comments::Clause;
 use crate::source::constants::{Constants, Ranked};
@@ -63,6 +64,8 @@ pub struct Program {
     /// What a test has to define for the file to link.
     pub supplied: Vec<Supplied>,
     pub graph: Arc<Graph>,
+    /// The functions of the C library that the model of the outside world stands in for.
+    pub stand_ins: StandIns,
     /// What the user should know was not read: clauses that are left out, and code that libclang rejects.
     pub notes: Vec<String>,
     /// Of the functions that the file can call.
@@ -83,6 +86,11 @@ impl Program {
         scratch: Scratch,
     ) -> Self {
         Self {
+            stand_ins: if target.profile.states_its_inputs {
+                StandIns::default()
+            } else {
+                StandIns::of(&graph)
+            },
             graph,
             target,
             source,

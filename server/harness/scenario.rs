@@ -32,6 +32,8 @@ pub struct Scenario {
     /// C constants: what `next_input()` gives, in order. After them it gives zero.
     pub supplied_values: Vec<String>,
     pub standard_input: Option<Vec<u8>>,
+    /// The statements that set up the outside world, if the code can tell that there is one.
+    pub world: Vec<String>,
     /// Which of the code's own calls of `malloc`, `calloc`, `realloc`, `strdup` and `strndup` fail, from 0.
     pub failing_allocations: Vec<usize>,
 }

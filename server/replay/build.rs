@@ -8,13 +8,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::ReplayError;
 use crate::harness::program::Program;
+use crate::harness::world;
 use crate::reason::{Code, Reason};
 use crate::source::debug_info::DebugInfo;
 use crate::source::preprocess::code_flags;
 use crate::tools::cc::{CompileError, Compiler};
 use crate::tools::process::Limits;
 
-const RUNTIME: [(&str, &str); 10] = [
+const RUNTIME: &[(&str, &str)] = &[
     ("primitives.h", include_str!("../harness/primitives.h")),
     ("runtime.h", include_str!("runtime/runtime.h")),
     ("runtime.c", include_str!("runtime/runtime.c")),
@@ -24,6 +25,12 @@ const RUNTIME: [(&str, &str); 10] = [
     ("coverage.c", include_str!("runtime/coverage.c")),
     ("heap.c", include_str!("runtime/heap.c")),
     ("failures.c", include_str!("runtime/failures.c")),
+    ("world.c", include_str!("runtime/world.c")),
+    ("facts.c", world::FACTS),
+    (world::PARTS[0].file, world::PARTS[0].text),
+    (world::PARTS[1].file, world::PARTS[1].text),
+    (world::PARTS[2].file, world::PARTS[2].text),
+    (world::PARTS[3].file, world::PARTS[3].text),
     ("marker.c", include_str!("runtime/marker.c")),
 ];
 
@@ -191,7 +198,8 @@ pub async fn build(
         .chain(WRAPPED_CHECKS.map(|check| format!("__ubsan_handle_{check}_abort")));
     let accesses = ["1", "2", "4", "8", "16", "_n"]
         .map(|size| [format!("__asan_report_load{size}"), format!("__asan_report_store{size}")]);
-    let wraps = wraps.chain(accesses.into_iter().flatten());
+    let wraps =
+        wraps.chain(accesses.into_iter().flatten()).chain(program.stand_ins.names().map(str::to_owned));
     let mut arguments: Vec<OsString> = vec![runtime.join("runtime.o").into(), runtime.join("first.o").into()];
     arguments.extend(objects.into_iter().map(OsString::from));
     arguments.push(runtime.join("last.o").into());
@@ -202,7 +210,7 @@ pub async fn build(
         )
         .into(),
     );
-    arguments.extend(["-gz=none", "-no-pie", "-o", "program", "-lm", "-pthread"].map(OsString::from));
+    arguments.extend(["-gz=none", "-no-pie", "-o", "program", "-lm", "-ldl", "-pthread"].map(OsString::from));
     arguments.extend(
         flags.iter().filter(|flag| matches!(**flag, "-m32" | "-fsanitize=address")).map(OsString::from),
     );

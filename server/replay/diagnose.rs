@@ -13,6 +13,7 @@ use crate::harness::program::{Program, user_function};
 use crate::harness::sites::Role;
 use crate::harness::tape::{Draw, Tape};
 use crate::harness::unit::Unit;
+use crate::harness::world::Topic;
 use crate::harness::{GENERATED_FILE, decode, is_verifier_helper};
 use crate::source::comments::is_silenced;
 use crate::source::debug_info::DebugInfo;
@@ -57,8 +58,11 @@ pub fn diagnose(
     if !profile.checks_safety && (reply.ending != Ending::Assertion || text != "reach_error") {
         return dismissed("it failed before it could call reach_error()");
     }
-    if matches!(reply.error_number, libc::EPERM | libc::EACCES | libc::ENOSYS | libc::ENOENT)
-        && any_does(program.graph.undefined(&unit.reaches), Does::LeaveSandbox)
+    let facts = session.exchange.facts()?;
+    let real_calls = program.graph.undefined(&unit.reaches).filter(|name| !program.stand_ins.has(name));
+    if facts.iter().any(|fact| fact.topic == Topic::Unmodelled)
+        || (matches!(reply.error_number, libc::EPERM | libc::EACCES | libc::ENOSYS | libc::ENOENT)
+            && any_does(real_calls, Does::LeaveSandbox))
     {
         return dismissed("it failed after the sandbox kept it from a file, a socket or a process");
     }
@@ -150,7 +154,7 @@ pub fn diagnose(
         let function = program.sites.get(draw.site)?.name.strip_suffix("()")?;
         observe::receiver(program, &info.location_at(u64::from(draw.caller).wrapping_sub(1))?, function)
     };
-    let decoded = decode(program, unit, &draws, &receiver);
+    let decoded = decode(program, unit, &draws, &facts, &receiver);
     let stub = reply.stub.and_then(|index| program.stubs.get(index)).or(unit.stubs.iter().find(|name| {
         program.translations().iter().any(|source| matches!(source.named(name), Some(Named::Variable(_))))
     }));

@@ -8,6 +8,7 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use crate::harness::tape::{Draw, Kind, MOST_VALUES, Value};
+use crate::harness::world;
 
 const MOST_FRAMES: u64 = 64;
 const MOST_GUESSED: u64 = 128;
@@ -25,7 +26,9 @@ const WORDS: u64 = COMPARES + 32 * MOST_COMPARES;
 const BLOCKS: u64 = WORDS + VALUE_BYTES * MOST_WORDS as u64;
 const LOG: u64 = BLOCKS + 8 * MOST_BLOCKS + 2 * (1 << 17);
 const JOBS: u64 = LOG + VALUE_BYTES * MOST_VALUES as u64;
-const END: u64 = JOBS + 2 * VALUE_BYTES * MOST_VALUES as u64;
+const JOURNAL: u64 = JOBS + 2 * VALUE_BYTES * MOST_VALUES as u64;
+const JOURNAL_BYTES: u64 = 1 << 20;
+const END: u64 = JOURNAL + 8 + JOURNAL_BYTES;
 
 /// How a run ended, in the runtime's order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -297,6 +300,13 @@ impl Exchange {
     pub fn noted_blocks(&self, reply: &Reply) -> io::Result<Vec<(u64, Option<usize>)>> {
         let split = |word: u64| (word << 16 >> 16, ((word >> 48) as usize).checked_sub(1));
         Ok(self.words(GUESSED, reply.guessed_count)?.into_iter().map(split).collect())
+    }
+
+    /// What the last run learnt of the outside world, if it was inspected.
+    pub fn facts(&self) -> io::Result<Vec<world::Fact>> {
+        let mut journal = vec![0; self.words(JOURNAL, 1)?[0].min(JOURNAL_BYTES) as usize];
+        self.file.read_exact_at(&mut journal, JOURNAL + 8)?;
+        Ok(world::facts(&journal))
     }
 
     /// What the runtime or the sanitizer said of the failure.

@@ -101,3 +101,8 @@ fn rules_of_use_that_a_project_only_shows() {
 fn what_users_of_other_tools_report() {
     run_list("reports", &[]);
 }
+
+#[test]
+fn faults_that_need_depth_size_or_the_outside_world() {
+    run_list("reach", &[]);
+}

@@ -122,7 +122,7 @@ void stack_load(struct stack *stack, const int *values, unsigned size, const int
     for (stack->count = 0; stack->count < stack->size; stack->count++)
         stack->cells[stack->count] = values[stack->count % size] ^ key[3];
 }
-int stack_print(FILE *out, int width) { return fprintf(out, \"%d\", width); }
+int stack_print(FILE *out, int width, ...) { return fprintf(out, \"%d\", width); }
 ";
 
 #[test]

@@ -256,7 +256,7 @@ fn a_test_file_that_is_edited_meanwhile_keeps_the_edit() {
 fn with_no_sandbox_code_runs_only_once_that_is_allowed() {
     let project = Project::with(&[]);
     let trace = project.root().join("ran");
-    let code = format!("#include <stdio.h>\nvoid leave_trace(void) {{ fclose(fopen({trace:?}, \"w\")); }}\n");
+    let code = format!("#include <sys/stat.h>\nvoid leave_trace(void) {{ mkdir({trace:?}, 0700); }}\n");
     project.write("code.c", format!("{FAULTY}{SAFE}{code}"));
     let refused = Outcome::of(without_landlock(&project), "--no-cache --branches bmc,search");
     refused.assert(2, &[], "set `allow-unsandboxed = true`");

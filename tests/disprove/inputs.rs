@@ -255,17 +255,21 @@ fn a_single_header_library_is_checked_with_its_code() {
 
 #[test]
 fn what_cannot_be_checked_is_skipped_with_what_to_do() {
-    let code = "#include <stdarg.h>\n#include <stdio.h>\nstruct hidden;\nint peek(struct hidden *);
+    let code = "#include <dirent.h>\n#include <stdarg.h>\n#include <stdio.h>\nstruct hidden;\nint peek(struct hidden *);
         int many(int n, ...) { return n; }
-        int stream(FILE *f) { return fgetc(f); }
-        int load(const char *path) { return fopen(path, \"r\") != 0; }
+        int scan(const char *format, va_list places) { return vsscanf(\"1\", format, places); }
+        int list(const char *path) { return opendir(path) != 0; }
         void poke(void) { *(volatile int *)0x40000000 = 1; }
         // disprove: ignore
         int silenced(int x) { return 1 / x; }";
     let results = crate::support::check(code, &[]);
-    for (result, cause) in
-        results.iter().zip(["variable number", "FILE", "path", "0x40000000", "disprove: ignore"])
-    {
+    for (result, cause) in results.iter().zip([
+        "variable number",
+        "va_list",
+        "no model of opendir",
+        "0x40000000",
+        "disprove: ignore",
+    ]) {
         assert_verdict(result, "skipped", "no-harness");
         assert!(result["reason"].as_str().unwrap().contains(cause), "{result}");
     }

@@ -29,4 +29,5 @@ mod setup;
 mod soundness;
 mod stated;
 mod toolchains;
+mod world;
 mod written_files;

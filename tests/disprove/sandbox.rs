@@ -1,6 +1,7 @@
 //! Checked code is confined, and code that misbehaves gets an honest verdict.
 //!
 //! Each function asserts that its attempt failed, so an attempt that works shows up as a finding.
+//! They use `openat` and `unlinkat`, for which the model of the outside world does not stand in.
 
 use std::io::ErrorKind;
 use std::net::{TcpListener, UdpSocket};
@@ -47,16 +48,16 @@ fn checked_code_reaches_no_file_socket_or_process_of_ours() {
     let (tcp_address, udp_address) =
         (address(tcp.local_addr().unwrap().port()), address(udp.local_addr().unwrap().port()));
     let code = format!(
-        "{HEADERS}void reads(void) {{ REFUSED(open(\"{root}/secret\", O_RDONLY)) }}
-         void writes(void) {{ REFUSED(open(\"{root}/new\", O_WRONLY | O_CREAT, 0600)) }}
-         void removes(void) {{ REFUSED(unlink(\"{root}/secret\")) }}
+        "{HEADERS}void reads(void) {{ REFUSED(openat(AT_FDCWD, \"{root}/secret\", O_RDONLY)) }}
+         void writes(void) {{ REFUSED(openat(AT_FDCWD, \"{root}/new\", O_WRONLY | O_CREAT, 0600)) }}
+         void removes(void) {{ REFUSED(unlinkat(AT_FDCWD, \"{root}/secret\", 0)) }}
          void changes_mode(void) {{ REFUSED(chmod(\"{root}/secret\", 0)) }}
          void connects(void) {{ REFUSED((connect(socket(AF_INET, SOCK_STREAM, 0), {tcp_address}))) }}
          void sends(void) {{ REFUSED((sendto(socket(AF_INET, SOCK_DGRAM, 0), \"x\", 1, 0, {udp_address}))) }}
          void signals(void) {{ REFUSED(kill({id}, SIGKILL)) }}
          void leaves_its_group(void) {{ REFUSED(setsid()) }}
          void forks(void) {{ REFUSED(fork()) }}
-         void uses_its_own_folder(void) {{ REFUSED(open(\"scratch\", O_WRONLY | O_CREAT, 0600)) }}"
+         void uses_its_own_folder(void) {{ REFUSED(openat(AT_FDCWD, \"scratch\", O_WRONLY | O_CREAT, 0600)) }}"
     );
     project.write("code.c", code);
     for model in ["-m64", "-m32"] {
@@ -85,7 +86,7 @@ fn code_that_never_stops_is_no_finding_and_leaves_nothing() {
          void allocates(void) {{ for (;;) memset(malloc(1 << 24), 1, 1 << 24); }}
          int recurses(unsigned n) {{ return recurses(n + 1) & 1; }}
          void exits(int x) {{ if (x) exit(3); abort(); }}
-         void trusts_a_file(void) {{ fclose(fopen(\"/no/such/file\", \"r\")); }}"
+         void trusts_a_device(void) {{ fclose(fopen(\"/dev/no-such-device\", \"r\")); }}"
     );
     let project = Project::with(&[("code.c", &code)]);
     for result in project.check(&["code.c", "--timeout", "1", "--branches", "search"]) {

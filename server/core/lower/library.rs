@@ -71,7 +71,7 @@ impl Lowering<'_> {
             ("unset_block", [bytes]) => return Ok(Some(self.allocate(bytes, element, !is_proof))),
             ("fit", [value, _, _]) => return Ok(Some(value.clone())),
             ("stub_called", _) => self.check(Expr::truth(false), Gap::Stub),
-            ("in_entry" | "standard_input" | "tag", _) => {}
+            ("in_entry" | "standard_input" | "tag" | "world", _) => {}
             ("is_replayed", []) => return Ok(Some(Expr::number(Scalar::INT, (!is_proof).into()))),
             ("any", []) => return Ok(Some(self.any(Type::Scalar(Scalar::INT)))),
             ("require", [condition]) => self.check(condition.is_true(), Fault::BadArgument),

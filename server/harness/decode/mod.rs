@@ -1,10 +1,12 @@
 //! Reads the values that a run drew against its plan, and writes the input as C.
 
+mod formats;
 #[cfg(test)]
 mod fuzz;
 mod show;
 mod supplied;
 mod values;
+mod world;
 
 use std::collections::{HashMap, VecDeque};
 
@@ -14,6 +16,7 @@ use crate::harness::scenario::{Input, Scenario};
 use crate::harness::sites::{Role, Scalar};
 use crate::harness::tape::{Draw, Value};
 use crate::harness::unit::Unit;
+use crate::harness::world::Fact;
 use crate::source::c_text::string_literal;
 use show::shorten;
 
@@ -64,8 +67,13 @@ pub fn decode(
     program: &Program,
     unit: &Unit,
     draws: &[Draw],
+    facts: &[Fact],
     name_of: &dyn Fn(&Draw) -> Option<String>,
 ) -> Decoded {
+    // The facts say what came of the world's draws.
+    let world = unit.plan.as_ref().and_then(|plan| plan.world.as_ref());
+    let is_own = |draw: &Draw| world.is_none_or(|world| !world.sites.contains(&draw.site));
+    let draws = &draws.iter().copied().filter(is_own).collect::<Vec<_>>();
     let is_planned =
         |draw: &&Draw| matches!(program.sites.role(draw.site), Role::Structure | Role::Byte | Role::Raw);
     let values = draws.iter().filter(is_planned).map(|draw| draw.value).collect();
@@ -79,6 +87,9 @@ pub fn decode(
     };
     if let Some(plan) = &unit.plan {
         decoder.plan(plan);
+    }
+    if world.is_some() {
+        decoder.world(facts);
     }
     decoder.supplied(draws, name_of);
     decoder.decoded
@@ -166,15 +177,17 @@ impl Decoder<'_> {
                 fields.push(Input { name, type_name: field.of_type.declare(""), value: value.shown });
             }
         }
-        let values = self.slots(&call.arguments);
+        let (mut slots, mut values) = (call.arguments.clone(), self.slots(&call.arguments));
+        let through = call.format.as_ref().and_then(|format| self.format(format, &mut slots, &mut values));
         let argument = |(slot, value): (&Slot, &Written)| match value.code.starts_with('{') {
             true => format!("({}){}", slot.of_type.writable().declare(""), value.code),
             false => value.code.clone(),
         };
-        let arguments: Vec<String> = call.arguments.iter().zip(&values).map(argument).collect();
+        let arguments: Vec<String> = slots.iter().zip(&values).map(argument).collect();
         let shown: Vec<&str> = values.iter().map(|value| value.shown.as_str()).collect();
         let assignment = call.assigned_to.as_ref().map_or(String::new(), |variable| format!("{variable} = "));
         let function = if call.function == "main" { "program_main" } else { &call.function };
+        let function = through.as_deref().unwrap_or(function);
         if call.function == self.unit.function && !self.unit.promises.is_empty() {
             self.checked_call(call, &arguments);
         } else if assignment.is_empty() && call.function == self.unit.function && self.is_pure(function) {
@@ -194,7 +207,7 @@ impl Decoder<'_> {
             shown.join(", ")
         )));
         let own = || {
-            call.arguments.iter().zip(&values).filter(|(slot, value)| {
+            slots.iter().zip(&values).filter(|(slot, value)| {
                 value.term.is_some()
                     || !matches!(slot.shape.without_null(), Shape::Named(_) | Shape::Callback(..))
             })

@@ -6,6 +6,7 @@ use crate::harness::plan::{
     Block, Count, Flexible, GUESSED_BYTES, Shape, Slot, Text, drawing_order, length_of_null,
 };
 use crate::harness::sites::spell;
+use crate::harness::supplied::Definition;
 use crate::harness::tape::Value;
 use crate::source::c_text::string_literal;
 use crate::source::types::Type;
@@ -43,12 +44,10 @@ impl Decoder<'_> {
                 }
             }
             Shape::Callback(_, definition) => {
-                let callbacks = &mut self.decoded.scenario.callbacks;
-                if callbacks.iter().all(|known| known.name != definition.name) {
-                    callbacks.push(definition.supplied());
-                }
+                self.needs_callback(definition);
                 Written::plain(&definition.name)
             }
+            Shape::Opened(opened, text) => self.opened(name, of_type, *opened, text.as_ref()),
             Shape::Nullable(is_null, _) if self.draw(is_null).bits != 0 => {
                 Written { term: Some(Term::Null), ..Written::plain("NULL") }
             }
@@ -84,6 +83,13 @@ impl Decoder<'_> {
             }
             Shape::Block(block) => self.block(name, block, siblings),
             Shape::Flexible(flexible) => self.flexible(name, flexible),
+        }
+    }
+
+    pub(super) fn needs_callback(&mut self, definition: &Definition) {
+        let callbacks = &mut self.decoded.scenario.callbacks;
+        if callbacks.iter().all(|known| known.name != definition.name) {
+            callbacks.push(definition.supplied());
         }
     }
 

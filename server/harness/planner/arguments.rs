@@ -31,11 +31,7 @@ impl<'a> Planner<'a, '_> {
             return Err("needs too many other calls first".into());
         }
         let library = self.library;
-        let parameters = library.parameters(function);
-        let signature = library.signature(function);
-        if signature.is_some_and(|signature| signature.is_variadic && !signature.parameters.is_empty()) {
-            return Err("takes a variable number of arguments. Check a function that calls it".into());
-        }
+        let mut parameters = library.parameters(function);
         if parameters.len() != function.parameters.len() || parameters.iter().any(|(name, _)| name.is_empty())
         {
             return Err(
@@ -50,11 +46,16 @@ impl<'a> Planner<'a, '_> {
             must_be: None,
             needs: Vec::new(),
             assigned: Vec::new(),
+            format: self.variable_arguments(function, &mut parameters)?,
         };
         let mut shapes: Vec<Option<Shape>> = vec![None; parameters.len()];
         if let Some((index, shape)) = receiver {
-            shapes[index] = Some(shape);
+            *shapes.get_mut(index).ok_or("takes a `va_list`")? = Some(shape);
         }
+        if call.format.is_some() {
+            shapes[parameters.len() - 1] = Some(Shape::Zero);
+        }
+        self.outside_arguments(function, &parameters, &mut shapes)?;
         // A task's `main` has no parameters, and should not wait for a summary.
         let summary = std::cell::LazyCell::new(|| library.summaries.of(function));
         let member = |(index, &(name, of_type)): (usize, &(&'a str, &'a Type))| Member {

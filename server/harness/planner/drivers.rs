@@ -73,6 +73,7 @@ fn call_with(function: Function<'_>, shapes: impl IntoIterator<Item = Shape>) ->
         must_be: None,
         needs: Vec::new(),
         assigned: Vec::new(),
+        format: None,
     }
 }
 

@@ -8,6 +8,7 @@ use std::rc::Rc;
 use super::handles::{Handle, Makes};
 use super::{Audience, entries};
 use crate::harness::contracts::Contracts;
+use crate::harness::world::StandIns;
 use crate::project::target::Target;
 use crate::source::fields::Fields;
 use crate::source::graph::{Graph, Reach, Symbol};
@@ -27,6 +28,7 @@ pub struct Library<'a> {
     pub audience: &'a Audience,
     pub contracts: &'a Contracts,
     pub nondeterministic: &'a BTreeSet<String>,
+    pub stand_ins: &'a StandIns,
     pub known: Known<'a>,
 }
 

@@ -5,6 +5,7 @@ mod audience;
 mod counted;
 mod drivers;
 pub mod entries;
+mod formats;
 mod globals;
 mod guesses;
 mod handles;
@@ -15,9 +16,11 @@ mod set_up;
 mod shapes;
 mod sizes;
 mod stated;
+mod world;
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
+use std::mem::take;
 
 pub use audience::Audience;
 pub use drivers::makes_a_value;
@@ -71,6 +74,8 @@ struct Planner<'a, 'b> {
     /// How many structs, arrays and pointers are around the value that is being shaped.
     nesting: usize,
     longest: OnceCell<u32>,
+    /// Whether a call is handed a stream or a descriptor.
+    has_opened: bool,
 }
 
 pub fn plan<'a>(
@@ -96,6 +101,7 @@ pub fn plan<'a>(
         values: 0,
         nesting: 0,
         longest: OnceCell::new(),
+        has_opened: false,
     };
     let stated = planner.stated_calls(function)?;
     let is_stated = stated.is_some();
@@ -117,25 +123,27 @@ pub fn plan<'a>(
     if !is_whole_program && !is_stated {
         planner.add_global_state(function, &mut set_up, &mut steps);
     }
-    let is_sized = !steps.is_empty() || planner.longest.get().is_some();
+    let is_sized = !steps.is_empty() || planner.longest.get().is_some() || library.asks_world(&reached);
     let sizes = if is_sized { planner.sizes(steps.iter().chain([&entry])) } else { Vec::new() };
     let most_calls = sizes::most_calls(&sizes);
     let steps = (!steps.is_empty()).then(|| {
         planner.limitations.caps.push(format!("at most {most_calls} public calls come first"));
         (planner.sites.choice("the next call", steps.len()), steps)
     });
-    let objects = planner.objects.into_iter().map(|(_, object)| object).collect();
-    let plan = Plan {
-        shared: planner.shared,
+    let objects = take(&mut planner.objects).into_iter().map(|(_, object)| object).collect();
+    let mut plan = Plan {
+        shared: take(&mut planner.shared),
         standard_input,
+        world: None,
         objects,
         set_up,
         steps,
         most_calls,
         sizes,
         entry,
-        guesses: planner.guesses,
+        guesses: take(&mut planner.guesses),
     };
+    plan.world = planner.world(&plan);
     Ok(Planned { plan, limitations: planner.limitations, callbacks: planner.callbacks })
 }
 

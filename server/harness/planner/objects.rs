@@ -1,8 +1,9 @@
 //! Plans a constructed object: how it is made, and the calls that may change it.
 
+use super::formats::is_va_list;
 use super::handles::{Makes, handle_of};
 use super::lengths::Member;
-use super::shapes::{WRITE_A_DRIVER, made_by_the_library};
+use super::shapes::{WRITE_A_DRIVER, is_stream};
 use super::{Planner, Refusal};
 use crate::harness::guess::Scope;
 use crate::harness::plan::{Call, Object, Shape};
@@ -15,7 +16,7 @@ const MOST_CONSTRUCTORS: usize = 12;
 impl<'a> Planner<'a, '_> {
     pub(super) fn is_constructed(&self, of_type: &Type) -> bool {
         handle_of(of_type).is_some_and(|(handle, _)| {
-            !self.library.constructors(&handle).is_empty()
+            (!is_stream(of_type) && !self.library.constructors(&handle).is_empty())
                 || !self.library.stated_constructors(&handle).is_empty()
         })
     }
@@ -29,7 +30,10 @@ impl<'a> Planner<'a, '_> {
         needs: &mut Vec<String>,
     ) -> Result<Option<Shape>, Refusal> {
         let library = self.library;
-        let Some((handle, depth)) = handle_of(member.of_type) else { return Ok(None) };
+        let is_the_projects = !is_stream(member.of_type) && !is_va_list(member.of_type);
+        let is_stated =
+            |(handle, _): &(_, _)| is_the_projects || !library.stated_constructors(handle).is_empty();
+        let Some((handle, depth)) = handle_of(member.of_type).filter(is_stated) else { return Ok(None) };
         let (usage, record) = (&member.pointer, library.record(&handle));
         let is_plain = record.is_some_and(|record| record.bytes.is_some() && !library.has_state(record));
         let mut constructors = library.constructors(&handle);
@@ -54,10 +58,11 @@ impl<'a> Planner<'a, '_> {
             return Ok(None);
         }
         let needed = library.needs(function, &handle, member.of_type);
-        let Some(own_depth) = constructors.first().map(|(_, makes)| makes.depth()).or_else(|| {
-            let empty = (!needed.is_empty()).then_some(0).or_else(|| library.empty_depth(&handle));
-            empty.filter(|_| made_by_the_library(member.of_type).is_none())
-        }) else {
+        let Some(own_depth) = constructors
+            .first()
+            .map(|(_, makes)| makes.depth())
+            .or_else(|| (!needed.is_empty()).then_some(0).or_else(|| library.empty_depth(&handle)))
+        else {
             return Ok(None);
         };
         if own_depth == 0 && record.is_some_and(super::counted::is_flexible) {

@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
+use super::formats::is_va_list;
 use super::lengths::{Member, words};
 use super::{Planner, Refusal, counted};
 use crate::harness::guess::{BORROWED, Scope};
-use crate::harness::plan::{Block, Count, GUESSED_BYTES, Shape, Text};
+use crate::harness::plan::{Block, Count, GUESSED_BYTES, Opened, Shape, Text};
 use crate::harness::sites::Role;
 use crate::harness::supplied::drawing_function;
 use crate::harness::tape::Kind;
@@ -21,13 +22,8 @@ const MOST_DRAWN_ELEMENTS: u64 = 4096;
 pub(super) const WRITE_A_DRIVER: &str =
     "Write a driver that builds one: `disprove driver` makes a first draft";
 
-/// The types of which only the C library can make a value.
-pub(super) fn made_by_the_library(of_type: &Type) -> Option<&'static str> {
-    match of_type.pointee()?.bare() {
-        Type::Record(_, spelling) if spelling == "struct _IO_FILE" => Some("FILE *"),
-        Type::Record(_, spelling) if spelling == "struct __va_list_tag" => Some("va_list"),
-        _ => of_type.typedef_names().any(|name| name == "__builtin_va_list").then_some("va_list"),
-    }
+pub(super) fn is_stream(of_type: &Type) -> bool {
+    matches!(of_type.pointee().map(Type::bare), Some(Type::Record(_, name)) if name == "struct _IO_FILE")
 }
 
 /// Whether every value of the type can be drawn, with nothing made up or left zero.
@@ -181,18 +177,15 @@ impl Planner<'_, '_> {
     ) -> Result<Shape, Refusal> {
         let Member { name, of_type, pointer: usage, .. } = member;
         let pointee = of_type.pointee().unwrap_or(of_type);
-        if let Some(what) = made_by_the_library(of_type) {
-            return Err(format!("takes a `{what}`. Check a function that calls it"));
-        }
-        if usage.as_path {
-            return Err(format!(
-                "opens the path in `{name}`, and checked code can read no file. Check the functions that it hands the contents to"
-            ));
+        if is_va_list(of_type) {
+            return Err("takes a `va_list`. Check a function that calls it".into());
         }
         let is_read_as_string = usage.as_string || (usage.zero_tested && usage.reads_first);
         let is_string = pointee.is_byte() && (is_read_as_string || (pointee.is_char() && pointee.is_const()));
         let shape = if let Some(signature) = pointee.signature() {
             self.callback(name, signature)
+        } else if is_stream(of_type) {
+            self.opened(name, Opened::Stream)
         } else if is_string && count.is_none() && !is_buffer {
             self.assume(format!("{name} is a string"));
             let may_grow =

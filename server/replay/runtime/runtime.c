@@ -12,3 +12,5 @@
 #include "heap.c"
 
 #include "failures.c"
+
+#include "world.c"

@@ -31,7 +31,7 @@ enum mode {
 
 enum {
     MOST_VALUES = 1 << 21, MOST_FRAMES = 64, MOST_GUESSED = 128, MOST_COMPARES = 512,
-    MOST_WORDS = 1024, MOST_BLOCKS = 4096, MAP_SIZE = 1 << 17
+    MOST_WORDS = 1024, MOST_BLOCKS = 4096, MAP_SIZE = 1 << 17, JOURNAL_BYTES = 1 << 20
 };
 
 struct value { uint64_t bits; uint32_t caller; uint16_t site, kind; };
@@ -56,6 +56,8 @@ struct exchange {
     uint8_t seen_counts[MAP_SIZE], best_closeness[MAP_SIZE];
     struct value log[MOST_VALUES];
     struct value jobs[2 * MOST_VALUES];
+    uint64_t journal_size;
+    char journal[JOURNAL_BYTES];
 };
 
 extern INTERNAL struct exchange *disprove_exchange;

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::command::{SANITIZERS, commented_command};
-use super::{TestError, path_for};
+use super::{TestError, path_for, world};
 use crate::harness::program::Program;
 use crate::harness::scenario::{Scenario, Supplied};
+use crate::harness::world::StandIns;
 use crate::project::target::Target;
 use crate::project::{DRIVER_MACRO, flags, relative};
 use crate::replay::Finding;
@@ -33,6 +34,7 @@ pub struct Subject<'a> {
     pub target: &'a Target,
     pub linked: Vec<(&'a Path, &'a [String])>,
     pub supplied: &'a [Supplied],
+    pub stand_ins: &'a StandIns,
     pub needs_maths: bool,
 }
 
@@ -43,7 +45,13 @@ impl<'a> Subject<'a> {
             undefined.map(|&used| source.name(used)).any(libc::is_in_maths_library)
         });
         let linked = program.linked.iter().map(|linked| (linked.path.as_path(), &linked.flags[..])).collect();
-        Self { target: &program.target, linked, supplied: &program.supplied, needs_maths }
+        Self {
+            target: &program.target,
+            linked,
+            supplied: &program.supplied,
+            stand_ins: &program.stand_ins,
+            needs_maths,
+        }
     }
 
     fn tests_folder(&self) -> PathBuf {
@@ -96,7 +104,7 @@ impl<'a> Case<'a> {
 
     fn body(&self) -> String {
         let Scenario { statements, supplied_values, standard_input, failing_allocations, .. } = self.scenario;
-        let mut lines = Vec::new();
+        let mut lines = self.scenario.world.clone();
         if let Some(last) = supplied_values.iter().rposition(|value| value != "0") {
             lines.push(macro_call("INPUTS", &supplied_values[..=last]));
         }
@@ -249,6 +257,10 @@ pub fn insertions(subject: &Subject, case: &Case, text: &str) -> Result<Vec<Edit
         let before_source = text.find(MAIN_RENAMED).or_else(|| text.find("#include")).map_or(0, line_start);
         edits.insert(0, Edit::insert(before_source, include_str!("allocation_names.c")));
         helpers.insert(0, include_str!("allocations.c").into());
+    }
+    if !case.scenario.world.is_empty() {
+        let opening = ["#undef NDEBUG", MAIN_RENAMED, "#include"].iter().find_map(|mark| text.find(mark));
+        edits.insert(0, world::insertion(subject.stand_ins, &code, text, opening.map_or(0, line_start)));
     }
     helpers.retain(|helper| !helper.is_empty());
     helpers.push(code);

@@ -5,6 +5,7 @@ mod complaint;
 mod compose;
 #[cfg(test)]
 mod tests;
+mod world;
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;

@@ -37,7 +37,13 @@ impl Bench {
 
     async fn add(&mut self, scenario: &Scenario) -> Result<Addition, TestError> {
         let linked = self.linked.iter().map(|path| (path.as_path(), &[][..])).collect();
-        let subject = Subject { target: &self.target, linked, supplied: &self.supplied, needs_maths: false };
+        let subject = Subject {
+            target: &self.target,
+            linked,
+            supplied: &self.supplied,
+            stand_ins: &Default::default(),
+            needs_maths: false,
+        };
         let case = Case { function: "f", summary: "Failed */\n#error at the end \\".into(), scenario };
         let addition = add_case(&subject, &case, self.text.as_deref(), &Settings::default()).await?;
         self.text = Some(addition.change.applied_to(self.text.as_deref()));

@@ -117,6 +117,13 @@ const TABLE: &[(&str, &str, Does, Meaning)] = &[
     ("mkstemp", "a", LeaveSandbox, Meaning::None),
     ("sem_open shm_open", "s-", LeaveSandbox, Meaning::None),
     ("tmpfile socket fork vfork kill raise epoll_create epoll_create1", "-", LeaveSandbox, Meaning::None),
+    ("accept accept4 bind connect listen shutdown setsockopt getsockopt", "?", LeaveSandbox, Meaning::None),
+    (
+        "getpeername getsockname recvmsg sendmsg flock fchmod fchown fdatasync",
+        "?",
+        LeaveSandbox,
+        Meaning::None,
+    ),
     ("socketpair getaddrinfo ioctl syscall select", "?", LeaveSandbox, Meaning::None),
     (
         "isalnum isalpha isblank iscntrl isdigit isgraph islower isprint ispunct isspace",
