@@ -1,7 +1,8 @@
 //! What the race gives a branch, and what a branch gives back.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::Instant;
 
 use tokio::sync::mpsc::UnboundedSender;
@@ -15,7 +16,7 @@ use crate::proof::Proof;
 use crate::proof::Reading;
 use crate::proof::Subject;
 use crate::reason::{Code, Reason};
-use crate::replay::{Finding, Replayer};
+use crate::replay::{BlockIndex, Finding, Lines, ReplayError, Replayer};
 use crate::tools::process::Limits;
 use crate::tools::toolbox::Toolbox;
 
@@ -72,6 +73,8 @@ pub enum Outcome {
     Spent(ModelUsage),
     /// Not a verdict: the search has made the runs that find most failures.
     FirstRunsDone,
+    /// Not a verdict: how far the search's runs have got.
+    Reached(Lines),
 }
 
 impl Outcome {
@@ -120,6 +123,32 @@ impl Seeds {
     }
 }
 
+/// What the searches of one file's units share.
+#[derive(Debug, Default)]
+pub struct Lessons {
+    pub blocks: OnceLock<Result<BlockIndex, ReplayError>>,
+    /// The project's own inputs.
+    pub samples: OnceLock<Vec<Arc<[u8]>>>,
+    learnt: Mutex<Learnt>,
+}
+
+#[derive(Debug, Default)]
+pub struct Learnt {
+    /// What a buffer held when it led to new code, and in which unit.
+    pub contents: Vec<(usize, Arc<[u8]>)>,
+    /// By unit: the blocks of the lines that it has reached.
+    pub reached: HashMap<usize, HashSet<u64>>,
+    /// By block: the seconds that searches have spent on it.
+    pub effort: HashMap<u64, f64>,
+}
+
+impl Lessons {
+    pub fn learnt(&self) -> MutexGuard<'_, Learnt> {
+        // A search that panics ends only its own unit.
+        self.learnt.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Job {
     pub program: Arc<Program>,
@@ -129,6 +158,7 @@ pub struct Job {
     pub tools: Arc<Toolbox>,
     pub replayer: Arc<Replayer>,
     pub seeds: Arc<Seeds>,
+    pub lessons: Arc<Lessons>,
     pub deadline: Instant,
     pub contender: usize,
     pub answers: UnboundedSender<Answer>,

@@ -11,7 +11,7 @@ mod search;
 mod values;
 
 use crate::project::settings::{BranchName, Route, Settings};
-pub use job::{Answer, Branch, Job, ModelUsage, Outcome, Proposer, Seeds, Stage};
+pub use job::{Answer, Branch, Job, Lessons, ModelUsage, Outcome, Proposer, Seeds, Stage};
 
 /// Every proposer that these settings turn on.
 pub fn contenders(settings: &Settings) -> Vec<Box<dyn Branch>> {

@@ -11,6 +11,7 @@ use crate::harness::scenario::Input;
 use crate::project::settings::BranchName;
 use crate::race::{Conclusion, UnitResult, Verdict};
 use crate::replay::Severity;
+use crate::report::calls_before;
 
 pub fn at(state: &State, path: &Path, position: Position) -> Option<Hover> {
     let text = &state.documents.get(path)?.text;
@@ -42,7 +43,7 @@ fn of_failure(state: &State, failure: &Failure) -> String {
         parts.push(block(scenario.inputs.iter().map(declaration)));
     }
     if !scenario.calls_before.is_empty() {
-        parts.extend(["These calls came first:".into(), block(scenario.calls_before.iter().cloned())]);
+        parts.extend(["These calls came first:".into(), block(calls_before(finding).into_iter())]);
     }
     let observed: Vec<_> = finding.observed.iter().filter(|value| !scenario.inputs.contains(value)).collect();
     if !observed.is_empty() {
@@ -66,6 +67,9 @@ fn of_function(status: &FunctionStatus) -> String {
     let mut parts = vec![format!("**disprove** {}: {}", code(status.function), prose(&status.summary))];
     if let Some(UnitResult { conclusion, .. }) = status.result {
         parts.extend(meaning(conclusion.verdict).map(str::to_owned));
+        parts.extend(conclusion.bounding_lines().map(|lines| {
+            format!("Its runs reached {lines}, counting those of the functions that it calls.")
+        }));
         parts.extend(origin(conclusion));
         if !conclusion.assumptions.is_empty() {
             let items: Vec<_> =

@@ -9,6 +9,7 @@ pub mod model_settings;
 pub mod overrides;
 pub mod profile;
 mod response;
+mod samples;
 pub mod settings;
 pub mod target;
 pub mod task;
@@ -23,6 +24,7 @@ pub use generated::advice_on_missing_header;
 pub use layout::{root_of, with_includes};
 pub use load::{MOST_SOURCE_BYTES, load_target, load_task};
 pub use overrides::{Overrides, load_settings};
+pub use samples::samples_around;
 pub use unity::{as_part, parts_of, undefinitions_around};
 pub use walk::sources_under;
 

@@ -109,10 +109,12 @@ impl<'a> Cache<'a> {
         drop(seen);
         let entry: Entry = self.store.read(&self.name, &unit.function).unwrap_or_default();
         let mut recalled = Recalled { failing: entry.failing, corpus: entry.corpus, ..Recalled::default() };
-        let Some(conclusion) = entry.conclusion.filter(|_| entry.fingerprint == self.fingerprints.of(unit))
+        let Some(mut conclusion) =
+            entry.conclusion.filter(|_| entry.fingerprint == self.fingerprints.of(unit))
         else {
             return recalled;
         };
+        conclusion.lines.iter_mut().for_each(|lines| lines.follow(self.program));
         let has_moved = entry.lines != self.lines(unit) && may_name_a_line(&conclusion);
         match conclusion.verdict {
             Verdict::Violated => recalled.fails_as_before = conclusion.branch.zip(conclusion.proposer),

@@ -177,6 +177,7 @@ async fn check_build(
         let program = Arc::new(prepared);
         let file = FileRace {
             reading: Arc::default(),
+            lessons: Arc::default(),
             program: program.clone(),
             settings: settings.clone(),
             tools: tools.clone(),

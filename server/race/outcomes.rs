@@ -10,7 +10,7 @@ use crate::harness::unit::Unit;
 use crate::project::settings::BranchName;
 use crate::proof::Proof;
 use crate::reason::{Code, Reason};
-use crate::replay::{Finding, Severity};
+use crate::replay::{Finding, Lines, Severity};
 
 /// Who said something, and when.
 #[derive(Clone, Copy, Debug)]
@@ -30,6 +30,7 @@ pub struct Outcomes {
     bounded: BTreeMap<usize, (Vec<Reason>, Attribution)>,
     unknown: BTreeMap<usize, Vec<Reason>>,
     model: Option<ModelUsage>,
+    lines: Option<Lines>,
     /// No contender was stopped before it had said all it can.
     pub is_complete: bool,
 }
@@ -51,6 +52,7 @@ impl Outcomes {
             }
             Outcome::Unknown(reason) => _ = self.unknown.insert(by.contender, reason),
             Outcome::FirstRunsDone => {}
+            Outcome::Reached(lines) => self.lines = Some(lines),
             Outcome::Spent(spent) => {
                 let total = self.model.get_or_insert_default();
                 *total = ModelUsage {
@@ -142,6 +144,7 @@ impl Outcomes {
                 .filter(|_| verdict == Verdict::Scaled)
                 .map(|(_, similarity, _)| *similarity),
             proof,
+            lines: self.lines.clone(),
         };
         UnitResult {
             function: unit.function.clone(),

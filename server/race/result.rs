@@ -4,7 +4,7 @@ use crate::branches::{ModelUsage, Proposer};
 use crate::project::settings::BranchName;
 use crate::proof::Proof;
 use crate::reason::{Code, Reason};
-use crate::replay::Finding;
+use crate::replay::{Finding, Lines};
 use crate::source::translation::Location;
 
 /// From the strongest to the weakest. A unit takes the first that any branch reached.
@@ -44,9 +44,16 @@ pub struct Conclusion {
     pub proof: Option<Proof>,
     /// Of the dependence slices, for `scaled`.
     pub similarity: Option<f64>,
+    /// What the search had reached when it ended.
+    pub lines: Option<Lines>,
 }
 
 impl Conclusion {
+    /// The lines of a `bounded` unit. With any other verdict, the search did not run its course.
+    pub fn bounding_lines(&self) -> Option<&Lines> {
+        self.lines.as_ref().filter(|_| self.verdict == Verdict::Bounded)
+    }
+
     /// All the reasons as one text.
     pub fn reason(&self) -> Option<String> {
         self.reasons.iter().map(Reason::to_string).reduce(|all, next| format!("{all}; {next}"))

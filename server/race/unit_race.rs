@@ -13,7 +13,7 @@ use super::cache::{Cache, Recalled};
 use super::outcomes::{Attribution, Outcomes};
 use super::turns::{Shares, Turns};
 use super::{Event, UnitResult};
-use crate::branches::{Answer, Branch, Job, Outcome, Proposer, Seeds, Stage};
+use crate::branches::{Answer, Branch, Job, Lessons, Outcome, Proposer, Seeds, Stage};
 use crate::harness::program::Program;
 use crate::harness::unit::Unit;
 use crate::project::settings::Settings;
@@ -32,6 +32,7 @@ pub struct FileRace<'a> {
     pub settings: Arc<Settings>,
     pub tools: Arc<Toolbox>,
     pub replayer: Arc<Replayer>,
+    pub lessons: Arc<Lessons>,
     pub contenders: Vec<Arc<dyn Branch>>,
     /// One for each unit that may use the processor.
     pub slots: Semaphore,
@@ -153,6 +154,7 @@ impl UnitRace {
                     tools: file.tools.clone(),
                     replayer: file.replayer.clone(),
                     seeds: self.seeds.clone(),
+                    lessons: file.lessons.clone(),
                     // A round ends its branches itself. They plan for the unit's whole budget.
                     deadline: if is_model { model_deadline } else { origin + settings.timeout },
                     contender,

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::ReplayError;
 use crate::harness::program::Program;
+use crate::harness::unit::Unit;
 use crate::harness::world;
 use crate::reason::{Code, Reason};
 use crate::source::debug_info::DebugInfo;
@@ -23,6 +24,9 @@ const RUNTIME: &[(&str, &str)] = &[
     ("draws.c", include_str!("runtime/draws.c")),
     ("invent.c", include_str!("runtime/invent.c")),
     ("coverage.c", include_str!("runtime/coverage.c")),
+    ("steering.h", include_str!("runtime/steering.h")),
+    ("mend.c", include_str!("runtime/mend.c")),
+    ("texts.c", include_str!("runtime/texts.c")),
     ("heap.c", include_str!("runtime/heap.c")),
     ("failures.c", include_str!("runtime/failures.c")),
     ("world.c", include_str!("runtime/world.c")),
@@ -50,6 +54,8 @@ const WRAPPED: [&str; 13] = [
     "strdup",
     "strndup",
 ];
+/// The search learns from these where a number is wanted.
+const WRAPPED_CONVERSIONS: [&str; 7] = ["strtol", "strtoul", "strtoll", "strtoull", "strtod", "atoi", "atol"];
 const WRAPPED_CHECKS: [&str; 9] = [
     "add_overflow",
     "sub_overflow",
@@ -143,6 +149,14 @@ fn compile_flags(program: &Program, compiler: &Compiler, flavour: Flavour) -> Ve
     flags
 }
 
+/// A harness's own loops would take half of a run's time, and tell the search nothing.
+fn without_coverage(program: &Program, compiler: &Compiler) -> String {
+    let attribute = if compiler.is_clang { "no_sanitize(\"coverage\")" } else { "no_sanitize_coverage" };
+    let units = program.units.iter().filter(|unit| unit.skipped.is_none());
+    let declare = |unit: &Unit| format!("void {}(void) __attribute__(({attribute}));\n", unit.harness_name());
+    program.text.split_inclusive('\n').take(1).map(str::to_owned).chain(units.map(declare)).collect()
+}
+
 /// The table through which the runtime finds each harness.
 fn unit_table(program: &Program) -> String {
     let mut table = String::from("void (*const __disprove_units[])(void) = {");
@@ -161,7 +175,10 @@ pub async fn build(
     let folder = program.scratch().join(format!("{flavour:?}"));
     std::fs::create_dir_all(&folder)?;
     let flags = compile_flags(program, compiler, flavour);
-    let mut sources = vec![(program.text.clone() + &unit_table(program), &program.target.flags)];
+    let mut sources = vec![(
+        without_coverage(program, compiler) + &program.text + &unit_table(program),
+        &program.target.flags,
+    )];
     sources.extend(program.linked.iter().map(|linked| (linked.text.clone(), &linked.flags)));
     if !program.untyped.is_empty() {
         sources.push((format!("{}{}", RUNTIME[0].1, program.untyped), &program.target.flags));
@@ -195,6 +212,7 @@ pub async fn build(
     let wraps = WRAPPED
         .map(str::to_owned)
         .into_iter()
+        .chain(WRAPPED_CONVERSIONS.map(str::to_owned))
         .chain(WRAPPED_CHECKS.map(|check| format!("__ubsan_handle_{check}_abort")));
     let accesses = ["1", "2", "4", "8", "16", "_n"]
         .map(|size| [format!("__asan_report_load{size}"), format!("__asan_report_store{size}")]);

@@ -12,7 +12,7 @@ use crate::harness::world;
 
 const MOST_FRAMES: u64 = 64;
 const MOST_GUESSED: u64 = 128;
-const MOST_COMPARES: u64 = 512;
+const MOST_COMPARES: u64 = 2048;
 const MOST_BLOCKS: u64 = 4096;
 pub const MOST_WORDS: usize = 1024;
 const VALUE_BYTES: u64 = 16;
@@ -28,7 +28,7 @@ const LOG: u64 = BLOCKS + 8 * MOST_BLOCKS + 2 * (1 << 17);
 const JOBS: u64 = LOG + VALUE_BYTES * MOST_VALUES as u64;
 const JOURNAL: u64 = JOBS + 2 * VALUE_BYTES * MOST_VALUES as u64;
 const JOURNAL_BYTES: u64 = 1 << 20;
-const END: u64 = JOURNAL + 8 + JOURNAL_BYTES;
+pub(super) const STEERING: u64 = JOURNAL + 8 + JOURNAL_BYTES;
 
 /// How a run ended, in the runtime's order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -114,9 +114,14 @@ impl Batch {
 
     /// `seed` decides the draws past the end of the tape, and 0 gives zeros.
     pub fn push(&mut self, values: impl IntoIterator<Item = Value>, seed: u64) {
+        self.push_encoded(&[&Encoded::of(values)], seed);
+    }
+
+    pub fn push_encoded(&mut self, parts: &[&Encoded], seed: u64) {
         let start = self.bytes.len();
-        self.bytes.extend([[0; 8], seed.to_le_bytes()].as_flattened());
-        values.into_iter().take(MOST_VALUES).for_each(|value| self.bytes.extend_from_slice(&encode(value)));
+        self.bytes.extend_from_slice([[0; 8], seed.to_le_bytes()].as_flattened());
+        parts.iter().for_each(|part| self.bytes.extend_from_slice(part.0.as_flattened()));
+        self.bytes.truncate(start + VALUE_BYTES as usize * (1 + MOST_VALUES));
         let count = (self.bytes.len() - start) as u64 / VALUE_BYTES - 1;
         self.bytes[start..start + 8].copy_from_slice(&count.to_le_bytes());
         self.count += 1;
@@ -129,6 +134,26 @@ impl Batch {
     /// A batch that is not full has room for any one tape.
     pub fn is_full(&self) -> bool {
         self.bytes.len() > 1 << 20
+    }
+}
+
+/// A part of a tape, in the runtime's form.
+pub struct Encoded(Vec<[u8; VALUE_BYTES as usize]>);
+
+impl Encoded {
+    pub fn of(values: impl IntoIterator<Item = Value>) -> Self {
+        Self(values.into_iter().map(encode).collect())
+    }
+
+    pub fn of_bytes(kind: Kind, bytes: &[u8]) -> Self {
+        let mut values = vec![encode(Value { kind, bits: 0 }); bytes.len()];
+        // Every run of a search passes here, and this loop is quick even in a debug build.
+        let (mut at, slots) = (0, values.as_mut_slice());
+        while at < bytes.len() {
+            slots[at][0] = bytes[at];
+            at += 1;
+        }
+        Self(values)
     }
 }
 
@@ -177,6 +202,11 @@ pub struct Compare {
     pub drawn: usize,
     /// In bits, or 0 for the bits of doubles.
     pub width: u32,
+    pub place: u32,
+    /// The left operand is a constant.
+    pub has_constant: bool,
+    /// In any run so far.
+    pub was_ever_equal: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -195,7 +225,7 @@ pub struct Exchange {
 impl Exchange {
     pub fn create(folder: &Path) -> io::Result<Self> {
         let file = File::create_new(folder.join("exchange"))?;
-        file.set_len(END)?;
+        file.set_len(super::steering::END)?;
         Ok(Self { file, word_count: 0 })
     }
 
@@ -226,10 +256,24 @@ impl Exchange {
         self.file.write_all_at(header.map(u64::to_le_bytes).as_flattened(), 0)
     }
 
-    fn words(&self, offset: u64, count: u64) -> io::Result<Vec<u64>> {
-        let mut bytes = vec![0; 8 * count as usize];
+    pub(super) fn set(&self, offset: u64, words: &[u64]) -> io::Result<()> {
+        self.file.write_all_at(&words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>(), offset)
+    }
+
+    pub(super) fn bytes(&self, offset: u64, count: u64) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; count as usize];
         self.file.read_exact_at(&mut bytes, offset)?;
-        Ok(bytes.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word)).collect())
+        Ok(bytes)
+    }
+
+    pub(super) fn words(&self, offset: u64, count: u64) -> io::Result<Vec<u64>> {
+        Ok(self
+            .bytes(offset, 8 * count)?
+            .as_chunks()
+            .0
+            .iter()
+            .map(|word| u64::from_le_bytes(*word))
+            .collect())
     }
 
     pub fn reply(&self) -> io::Result<Reply> {
@@ -275,7 +319,10 @@ impl Exchange {
             left,
             right,
             drawn: drawn as usize,
-            width: width.min(64) as u32,
+            width: (width & 0xff).min(64) as u32,
+            place: (width >> 32) as u32,
+            has_constant: width & 1 << 8 != 0,
+            was_ever_equal: width & 1 << 9 != 0,
         };
         Ok(self.words(COMPARES, 4 * reply.compare_count)?.as_chunks().0.iter().map(compare).collect())
     }

@@ -7,10 +7,12 @@ mod changes;
 mod diagnose;
 mod exchange;
 mod finding;
+mod lines;
 mod memory_fault;
 mod observe;
 mod session;
 mod shrink;
+mod steering;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -19,9 +21,11 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 
 pub use account::Account;
-pub use exchange::{Batch, Compare, Ending, MOST_WORDS, Mode, Reply, Request};
+pub use exchange::{Batch, Compare, Encoded, Ending, MOST_WORDS, Mode, Reply, Request};
 pub use finding::{FailureKind, Finding, Frame, Severity};
+pub use lines::{BlockIndex, FunctionBlocks, Lines};
 pub use session::{CUT_SHORT, Session};
+pub use steering::{ComparedTexts, Feature, MOST_TIES, Steering};
 
 use crate::harness::program::Program;
 use crate::harness::sites::Role;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::baseline::fingerprint;
 use super::{Report, shown};
 use crate::race::UnitResult;
-use crate::replay::{Finding, Frame};
+use crate::replay::{Finding, Frame, Lines};
 use crate::source::translation::Location;
 
 pub fn render(report: &Report) -> Value {
@@ -41,7 +41,15 @@ fn result(result: &UnitResult, report: &Report) -> Value {
         "proof": proof,
         "similarity": conclusion.similarity,
         "model": result.model,
+        "lines": conclusion.bounding_lines().map(lines),
     })
+}
+
+fn lines(lines: &Lines) -> Value {
+    let open = lines.functions.iter().filter(|function| !function.unreached.is_empty());
+    let unreached =
+        open.map(|it| json!({"function": it.name, "file": shown(&it.file), "lines": it.unreached}));
+    json!({"reached": lines.reached, "reachable": lines.reachable, "unreached": unreached.collect::<Vec<_>>()})
 }
 
 fn finding(finding: &Finding, report: &Report) -> Value {

@@ -88,6 +88,16 @@ pub fn assignments(values: &[Input]) -> Vec<String> {
     values.iter().map(|input| format!("{} = {}", input.name, input.value)).collect()
 }
 
+/// A long run of one call is one line.
+pub fn calls_before(finding: &Finding) -> Vec<String> {
+    const MOST_SPELLED_OUT: usize = 8;
+    let shown = |same: &[String]| match same.len() {
+        ..=MOST_SPELLED_OUT => same.to_vec(),
+        count => vec![format!("{} ×{count}", same[0])],
+    };
+    finding.scenario.calls_before.chunk_by(|one, next| one == next).flat_map(shown).collect()
+}
+
 /// Refuses a file that has contents of another kind, which writing would destroy.
 fn may_replace(path: &Path, kind: &str, is_of_kind: impl FnOnce() -> bool) -> Result<(), LoadError> {
     match path.metadata() {

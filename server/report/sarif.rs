@@ -52,8 +52,7 @@ pub fn render(report: &Report) -> Value {
 
 fn result(finding: &Finding, report: &Report) -> Value {
     let mut text = finding.message.clone();
-    let parts =
-        [("Input", assignments(&finding.scenario.inputs)), ("After", finding.scenario.calls_before.clone())];
+    let parts = [("Input", assignments(&finding.scenario.inputs)), ("After", super::calls_before(finding))];
     for (label, values) in parts.iter().filter(|(_, values)| !values.is_empty()) {
         _ = write!(text, "\n{label}: {}", values.join(", "));
     }

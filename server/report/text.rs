@@ -8,7 +8,7 @@ use annotate_snippets::renderer::{AnsiColor, Style};
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use super::source_line::SourceLine;
-use super::{FileReport, Report, assignments, distinct, identity, shown};
+use super::{FileReport, Report, assignments, calls_before, distinct, identity, shown};
 use crate::race::{UnitResult, Verdict};
 use crate::replay::{FailureKind, Finding, Severity};
 use crate::tools::wording::counted;
@@ -97,7 +97,7 @@ impl Text {
             format!("{} at {}:{}", frame.function, shown(&frame.location.file), frame.location.line)
         });
         let lists = [
-            ("after", finding.scenario.calls_before.clone()),
+            ("after", calls_before(finding)),
             ("input", assignments(&finding.scenario.inputs)),
             ("called from", callers.collect()),
         ];
@@ -179,7 +179,10 @@ fn detail(result: &UnitResult, report: &Report) -> String {
             result.findings.iter().map(failure).collect::<Vec<_>>().join(", ")
         }
         (Some(proof), _) => proof.route().to_owned(),
-        (None, reason) => reason.unwrap_or_default(),
+        (None, reason) => {
+            let reached = result.conclusion.bounding_lines().map(|lines| format!("reached {lines}; "));
+            reached.unwrap_or_default() + &reason.unwrap_or_default()
+        }
     }
 }
 

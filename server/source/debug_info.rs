@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use gimli::{AttributeValue, DwAt, EndianSlice, LittleEndian, Operation, UnitOffset, UnitRef};
 use object::{Object, ObjectSection};
@@ -74,6 +74,18 @@ impl DebugInfo {
 
     pub fn function_at(&self, address: u64) -> Option<&str> {
         self.functions.iter().find(|(range, _)| range.contains(&address)).map(|(_, name)| name.as_str())
+    }
+
+    /// The addresses of each function of this name.
+    pub fn code_of(&self, name: &str) -> impl Iterator<Item = Range<u64>> {
+        self.functions.iter().filter(move |(_, own)| own == name).map(|(range, _)| range.clone())
+    }
+
+    /// Each address in this code at which a line of this file starts or goes on, with that line.
+    pub fn lines_in(&self, code: Range<u64>, file: &Path) -> impl Iterator<Item = (u64, u32)> {
+        let is_it: Vec<bool> = self.files.iter().map(|known| known == file).collect();
+        let rows = self.rows[self.rows.partition_point(|row| row.0 < code.start)..].iter();
+        rows.take_while(move |row| row.0 < code.end).filter(move |row| is_it[row.1]).map(|row| (row.0, row.2))
     }
 
     /// The column is that of the preprocessed line.

@@ -2,16 +2,22 @@
 
 use std::collections::HashMap;
 
+use super::buffers::Buffer;
+use super::rewrites::{Rewrite, Tie};
 use crate::harness::tape::{Draw, Tape, Value};
+use crate::replay::Feature;
 
 /// What the runtime adds to a run's novelty for an edge that no run had taken.
 pub const NEW_EDGE: u64 = 16;
 const MOST_DRAWS_KEPT: usize = 600_000;
+const COST_OF_ANY_RUN: u64 = 200;
+/// What a new entry counts as having had already, so that it does not take all the time.
+const HEAD_START: u64 = 200_000;
 const MOST_IN_POOL: usize = 64;
-const MOST_HANDED_ON: usize = 200;
+const MOST_HANDED_ON: usize = 600;
 const LONGEST_HANDED_ON: usize = 2000;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Entry {
     pub draws: Vec<Draw>,
     /// How many values it had drawn when it last did something new.
@@ -19,9 +25,39 @@ pub struct Entry {
     pub novelty: u64,
     /// The level of step limit that it ran at.
     pub level: usize,
+    pub steps: u64,
     pub tries: usize,
-    /// Changes of one value that would flip one of its comparisons, once it has been run to find them.
-    pub compares: Option<Vec<(usize, Value)>>,
+    pub study: Option<Study>,
+    /// Entries rise in it.
+    pub number: usize,
+    /// The edges that no other entry takes at less cost.
+    pub edges_held: u32,
+    /// The comparisons in which no other comes closer, and its new counts of an edge.
+    pub others_held: u32,
+    /// The cost of all its mutants.
+    pub spent: u64,
+}
+
+/// What a run of an entry with its comparisons logged has shown.
+#[derive(Debug, Default)]
+pub struct Study {
+    /// Changes of one value that would flip a comparison.
+    pub solutions: Vec<(usize, Value)>,
+    pub buffers: Vec<Buffer>,
+    /// For some of those that hold bytes, by position: their rewrites, and how many have been tried.
+    pub rewrites: HashMap<usize, (Vec<Rewrite>, usize)>,
+    pub ties: Vec<Tie>,
+}
+
+impl Entry {
+    /// Of one run, in steps.
+    pub fn cost(&self) -> u64 {
+        self.steps.min(1 << 32) + self.draws.len() as u64 + COST_OF_ANY_RUN
+    }
+
+    fn worth(&self) -> f64 {
+        0.05 + (4.0 * f64::from(self.edges_held).sqrt() + f64::from(self.others_held).sqrt() / 2.0)
+    }
 }
 
 /// Draws of one stream come from the same place in the program.
@@ -35,10 +71,47 @@ pub struct Corpus {
     /// For each stream, values after which a run went on.
     pools: HashMap<(u32, u32), Vec<Value>>,
     draws_kept: usize,
+    /// Time goes to the entries that are best at something, and is counted in steps. Otherwise it goes
+    /// to new ones, and is counted in runs: in a whole program the way to a failure is often long.
+    prefers_cheap: bool,
+    /// The number of the entry that holds each edge, or each comparison.
+    holders: HashMap<(bool, u32), usize>,
+    added: usize,
 }
 
 impl Corpus {
-    pub fn add(&mut self, entry: Entry) {
+    pub fn new(prefers_cheap: bool) -> Self {
+        Self { prefers_cheap, ..Self::default() }
+    }
+
+    fn take_over(&mut self, entry: &mut Entry, features: &[Feature]) {
+        for feature in features {
+            let held = match *feature {
+                Feature::NewEdge(edge) | Feature::CheaperEdge(edge) => Some((true, edge)),
+                Feature::Closer(place) => Some((false, place)),
+                Feature::NewCount => None,
+            };
+            let count = |entry: &mut Entry, change| {
+                let is_edge = held.is_some_and(|(is_edge, _)| is_edge);
+                let count = if is_edge { &mut entry.edges_held } else { &mut entry.others_held };
+                *count = count.saturating_add_signed(change);
+            };
+            count(entry, 1);
+            let Some(loser) = held.and_then(|held| self.holders.insert(held, entry.number)) else { continue };
+            match self.entries.binary_search_by_key(&loser, |entry| entry.number) {
+                Ok(index) => count(&mut self.entries[index], -1),
+                Err(_) if loser == entry.number => count(entry, -1),
+                Err(_) => {}
+            }
+        }
+    }
+
+    pub fn add(&mut self, mut entry: Entry, features: &[Feature]) {
+        self.added += 1;
+        entry.number = self.added;
+        if self.prefers_cheap {
+            self.take_over(&mut entry, features);
+        }
         let went_on = &entry.draws[..entry.draws.len().saturating_sub(1)];
         for draw in went_on.iter().rev().take(256) {
             let pool = self.pools.entry(stream(draw)).or_default();
@@ -48,8 +121,11 @@ impl Corpus {
         }
         self.draws_kept += entry.draws.len() + 16;
         while self.draws_kept > MOST_DRAWS_KEPT && !self.entries.is_empty() {
-            let worth = |entry: &Entry| {
-                (entry.novelty as f64).sqrt() / ((entry.draws.len() + 16) * (entry.tries + 100)) as f64
+            let worth = |entry: &Entry| match self.prefers_cheap {
+                true => entry.worth().powi(2) / (entry.draws.len() + 16) as f64,
+                false => {
+                    (entry.novelty as f64).sqrt() / ((entry.draws.len() + 16) * (entry.tries + 100)) as f64
+                }
             };
             let least = (0..self.entries.len())
                 .min_by(|&a, &b| worth(&self.entries[a]).total_cmp(&worth(&self.entries[b])))
@@ -68,12 +144,15 @@ impl Corpus {
         };
         let promise = |&index: &usize| {
             let entry = &self.entries[index];
-            let weight = if entry.novelty >= NEW_EDGE { 4.0 } else { 1.0 }
-                * if entry.level == level { 1.0 } else { 0.25 };
-            weight / (entry.tries + 200) as f64
+            let fit = if entry.level == level { 1.0 } else { 0.25 };
+            match self.prefers_cheap {
+                true => fit * entry.worth() / (entry.spent + 32 * entry.cost() + HEAD_START) as f64,
+                false => fit * if entry.novelty >= NEW_EDGE { 4.0 } else { 1.0 } / (entry.tries + 200) as f64,
+            }
         };
-        let candidates =
-            (0..4.min(count)).map(&mut candidate).filter(|&index| self.entries[index].level <= level);
+        let candidates = (0..count.min(if self.prefers_cheap { 24 } else { 4 }))
+            .map(&mut candidate)
+            .filter(|&index| self.entries[index].level <= level);
         candidates.max_by(|a, b| promise(a).total_cmp(&promise(b)))
     }
 
@@ -87,7 +166,8 @@ impl Corpus {
             .entries
             .iter()
             .rev()
-            .filter(|entry| entry.novelty >= NEW_EDGE && entry.draws.len() <= LONGEST_HANDED_ON)
+            .filter(|entry| if self.prefers_cheap { entry.edges_held > 0 } else { entry.novelty >= NEW_EDGE })
+            .filter(|entry| entry.draws.len() <= LONGEST_HANDED_ON)
             .take(MOST_HANDED_ON)
             .collect();
         best.into_iter().rev().map(|entry| Tape::of(&entry.draws))

@@ -1,9 +1,17 @@
 //! The search: runs the compiled code on many inputs, steered by the edges and comparisons that each reaches.
 
+mod batches;
+mod buffers;
+mod bytes;
 mod corpus;
 mod counterexample;
 mod mutate;
 mod pace;
+mod progress;
+mod rewrites;
+mod samples;
+mod shares;
+mod stretch;
 mod words;
 
 use std::collections::HashMap;
@@ -14,17 +22,17 @@ use crate::harness::tape::{Kind, MOST_VALUES, Tape};
 use crate::project::settings::BranchName;
 use crate::reason::{Code, Reason};
 use crate::replay::{
-    Batch, CUT_SHORT, Cause, Ending, Miss, Mode, ReplayError, Replayed, Reply, Request, Session, Severity,
+    CUT_SHORT, Cause, Ending, Feature, Miss, ReplayError, Replayed, Reply, Session, Severity, Steering,
 };
 use crate::tools::wording::counted;
+use batches::{Attempt, Contents};
 use corpus::{Corpus, Entry};
 pub use counterexample::Counterexamples;
-use mutate::Mutator;
 use pace::Pace;
+use progress::Progress;
+use shares::{Shares, Tactic};
 use words::Words;
 
-/// The first runs invent everything, and so try each style of value alone.
-const FIRST_FRESH_RUNS: u64 = 256;
 /// Most failures come this soon after the build.
 const FIRST_RUNS: Duration = Duration::from_millis(60);
 const LONGEST_BATCH: Duration = Duration::from_secs(3);
@@ -68,7 +76,11 @@ struct Searcher<'a> {
     session: Session,
     words: Words,
     corpus: Corpus,
+    contents: Contents,
     pace: Pace,
+    shares: Shares,
+    /// Counting lines waits until the first runs are done.
+    progress: Option<Progress>,
     random: fastrand::Rng,
     /// How often each failure has been met, or `None` once it is reported as an error.
     failures: HashMap<(Ending, u64), Option<u32>>,
@@ -90,12 +102,21 @@ impl<'a> Searcher<'a> {
         let words = Words::of(&job.program, job.unit());
         let mut session = job.replayer.search_session(job.unit(), job.deadline).await?;
         session.exchange.set_words(&words.numbers)?;
+        let is_function = !is_whole_program(job);
+        session.exchange.steer(Steering {
+            rewards_cheaper: is_function,
+            compares_per_place: if is_function { 4 } else { 1 },
+            calls_site: job.unit().calls_first().map(|(site, _)| site),
+        })?;
         Ok(Self {
             job,
             session,
             words,
-            corpus: Corpus::default(),
+            corpus: Corpus::new(is_function),
+            contents: Contents::default(),
             pace: Pace::default(),
+            shares: Shares::default(),
+            progress: None,
             // The same code gets the same runs, but a second round does not repeat the first.
             random: fastrand::Rng::with_seed(job.seeds.next_round()),
             failures: HashMap::new(),
@@ -111,18 +132,16 @@ impl<'a> Searcher<'a> {
         })
     }
 
-    fn is_whole_program(&self) -> bool {
-        self.job.unit().function == "main" && self.job.unit().caps.is_empty()
-    }
-
     async fn search(&mut self) -> Result<(), ReplayError> {
         let job = self.job;
-        let is_whole_program = self.is_whole_program();
+        let is_whole_program = is_whole_program(job);
         let (mut reported, mut is_past_first_runs, mut has_made_way) = (None::<Instant>, false, false);
+        let mut counted = None::<Instant>;
         while Instant::now() < job.deadline {
-            let level = self.pace.next_level();
-            let batch = self.next_batch(level).await?;
-            self.run_batch(level, &batch).await?;
+            let began = Instant::now();
+            let attempt = self.next_attempt().await?;
+            let (level, finds) = (attempt.level, self.run_batch(&attempt).await?);
+            self.shares.record(attempt.tactic, began.elapsed(), finds);
             if self.start.elapsed() > FIRST_RUNS && !std::mem::replace(&mut is_past_first_runs, true) {
                 job.tell(Outcome::FirstRunsDone);
             }
@@ -135,9 +154,18 @@ impl<'a> Searcher<'a> {
                 self.report();
                 reported = Some(Instant::now());
             }
+            let counts_lines = if is_whole_program { has_made_way } else { is_past_first_runs };
+            if counts_lines && counted.is_none_or(|last| last.elapsed() > REPORT_PERIOD) {
+                self.count_lines()?;
+                self.gather_samples();
+                counted = Some(Instant::now());
+            }
             let idle = self.last_novelty.elapsed();
             let has_error = self.failures.values().any(Option::is_none);
-            let patience = job.settings.timeout / if has_error { 25 } else { 12 };
+            let patience = job
+                .settings
+                .timeout
+                .mul_f64(Progress::patience(self.progress.as_ref()) * if has_error { 0.5 } else { 1.0 });
             if (has_error || !is_whole_program) && idle > patience && idle > self.last_novelty - self.start {
                 break;
             }
@@ -146,6 +174,16 @@ impl<'a> Searcher<'a> {
             }
         }
         self.report();
+        Ok(())
+    }
+
+    fn count_lines(&mut self) -> Result<(), ReplayError> {
+        let progress = match &mut self.progress {
+            Some(progress) => progress,
+            None => self.progress.insert(Progress::new(self.job, &self.session)?),
+        };
+        progress.update(self.job, &self.session)?;
+        self.shares.is_out_of_lines = progress.is_complete();
         Ok(())
     }
 
@@ -195,56 +233,11 @@ impl<'a> Searcher<'a> {
         });
     }
 
-    async fn next_batch(&mut self, level: usize) -> Result<Batch, ReplayError> {
-        let mut batch = Batch::default();
-        if self.runs == 0 {
-            batch.push([], 0);
-        }
-        for seed in self.job.seeds.take() {
-            if batch.is_full() {
-                self.job.seeds.offer(seed);
-            } else {
-                batch.push(seed.0, self.random.u64(1..));
-            }
-        }
-        let size = self.pace.batch_size(level);
-        let chosen =
-            self.corpus.choose(&mut self.random, level).filter(|_| self.runs > FIRST_FRESH_RUNS || level > 0);
-        let Some(index) = chosen.filter(|_| self.random.u8(..8) >= if level == 0 { 1 } else { 4 }) else {
-            (0..size).for_each(|_| batch.push([], self.random.u64(1..)));
-            return Ok(batch);
-        };
-        if self.corpus.entries[index].compares.is_none() {
-            let tape = Batch::of(self.corpus.entries[index].draws.iter().map(|draw| draw.value), 0);
-            let reply = self
-                .session
-                .run(Request { mode: Mode::Compare, ..self.pace.request(level) }, &tape, LONGEST_BATCH)
-                .await?;
-            let compares = reply.map_or(Ok(Vec::new()), |reply| self.session.exchange.compares(&reply))?;
-            self.corpus.entries[index].compares =
-                Some(mutate::solutions(&self.corpus.entries[index].draws, &compares));
-        }
-        let mut mutator = Mutator {
-            random: &mut self.random,
-            words: &self.words,
-            corpus: &self.corpus,
-            sites: &self.job.program.sites,
-        };
-        let tried = self.corpus.entries[index].tries;
-        let before = batch.count();
-        while batch.count() < before + size && !batch.is_full() {
-            let draws = mutator.mutant(index, tried + (batch.count() - before) as usize);
-            let seed = if mutator.random.u8(..8) == 0 { 0 } else { mutator.random.u64(1..) };
-            batch.push(draws.into_iter().map(|draw| draw.value), seed);
-        }
-        self.corpus.entries[index].tries += (batch.count() - before) as usize;
-        Ok(batch)
-    }
-
-    async fn run_batch(&mut self, level: usize, batch: &Batch) -> Result<(), ReplayError> {
-        let mut start = Instant::now();
-        let mut busy = Duration::ZERO;
-        let mut next = self.session.run(self.pace.request(level), batch, LONGEST_BATCH).await?;
+    /// Returns how many of its runs took a new edge.
+    async fn run_batch(&mut self, attempt: &Attempt) -> Result<usize, ReplayError> {
+        let Attempt { level, ref batch, request, tactic, .. } = *attempt;
+        let (mut start, mut busy, mut finds) = (Instant::now(), Duration::ZERO, 0);
+        let mut next = self.session.run(request, batch, LONGEST_BATCH).await?;
         // Checked code can write over the reply, so it is not trusted to count up.
         for resumed in 1.. {
             busy += start.elapsed();
@@ -254,48 +247,54 @@ impl<'a> Searcher<'a> {
                 self.runs += 1;
                 break;
             };
-            self.consider(level, &reply).await?;
+            finds += usize::from(self.keep(attempt, &reply)?);
+            self.consider(&reply).await?;
             if reply.jobs_done >= batch.count() || resumed >= batch.count() || busy > pace::TARGET * 20 {
                 self.runs += reply.jobs_done.clamp(1, batch.count());
                 self.legal_runs += reply.legal_runs.min(batch.count());
-                self.pace.record(level, busy, Some(&reply));
+                if tactic == Tactic::Values {
+                    self.pace.record(level, busy, Some(&reply));
+                }
                 break;
             }
             start = Instant::now();
             next = self.session.resume(LONGEST_BATCH).await?;
         }
-        Ok(())
+        Ok(finds)
     }
 
-    /// Keeps a run that did something new, and replays one that failed.
-    async fn consider(&mut self, level: usize, reply: &Reply) -> Result<(), ReplayError> {
+    /// Keeps a run that did something new. Returns whether it took a new edge.
+    fn keep(&mut self, attempt: &Attempt, reply: &Reply) -> Result<bool, ReplayError> {
+        if reply.novelty == 0 {
+            return Ok(false);
+        }
+        let is_cut_short = reply.ending == Ending::OutOfSteps;
+        let kept = if is_cut_short { reply.drawn.min(reply.focus + 16) } else { reply.drawn };
+        let (draws, features) = (self.session.exchange.draws(kept)?, self.session.exchange.features()?);
+        let lengths =
+            draws.iter().filter(|draw| draw.value.kind == Kind::Length && !reply.ending.is_failure());
+        self.longest_length = lengths.map(|draw| draw.value.bits).fold(self.longest_length, u64::max);
+        let is_new_code = features.iter().any(|feature| matches!(feature, Feature::NewEdge(_)));
+        if is_new_code && !is_whole_program(self.job) {
+            self.contents.note_find(self.job, &draws, attempt.changed_site);
+        }
+        let (focus, novelty, steps) = (reply.focus as usize, reply.novelty, reply.steps);
+        self.corpus
+            .add(Entry { draws, focus, novelty, steps, level: attempt.level, ..Entry::default() }, &features);
+        // Closer comparisons and new loop counts trickle in for ever, so later on only new code keeps a function's search alive.
+        let is_early = self.start.elapsed() < self.job.settings.timeout / 10;
+        let is_more = features.iter().any(|feature| !matches!(feature, Feature::CheaperEdge(_)));
+        if is_new_code || (is_early && is_more) || is_whole_program(self.job) {
+            self.last_novelty = Instant::now();
+        }
+        Ok(is_new_code)
+    }
+
+    /// Replays a run that failed.
+    async fn consider(&mut self, reply: &Reply) -> Result<(), ReplayError> {
         self.has_input |= reply.drawn > 0;
         self.has_filled_tape |= reply.drawn >= MOST_VALUES as u64;
         self.last_ending = reply.ending;
-        if reply.novelty > 0 {
-            let kept = if reply.ending == Ending::OutOfSteps {
-                reply.drawn.min(reply.focus + 16)
-            } else {
-                reply.drawn
-            };
-            let draws = self.session.exchange.draws(kept)?;
-            let lengths =
-                draws.iter().filter(|draw| draw.value.kind == Kind::Length && !reply.ending.is_failure());
-            self.longest_length = lengths.map(|draw| draw.value.bits).fold(self.longest_length, u64::max);
-            self.corpus.add(Entry {
-                draws,
-                focus: reply.focus as usize,
-                novelty: reply.novelty,
-                level,
-                tries: 0,
-                compares: None,
-            });
-            // Closer comparisons and new loop counts trickle in for ever, so later on only new code keeps a function's search alive.
-            let is_early = self.start.elapsed() < self.job.settings.timeout / 10;
-            if reply.novelty >= corpus::NEW_EDGE || is_early || self.is_whole_program() {
-                self.last_novelty = Instant::now();
-            }
-        }
         if !reply.ending.is_failure() {
             return Ok(());
         }
@@ -329,13 +328,23 @@ impl<'a> Searcher<'a> {
     }
 }
 
+fn is_whole_program(job: &Job) -> bool {
+    job.unit().function == "main" && job.unit().caps.is_empty()
+}
+
 fn incomplete(words: impl ToString) -> Outcome {
     Outcome::unknown(Reason::new(Code::NoCompleteRun, words))
 }
 
-/// What the search has learnt goes to the next one of the same unit.
+/// What the search has learnt goes to the next one of the same unit, and to those of the others.
 impl Drop for Searcher<'_> {
     fn drop(&mut self) {
+        // A task that is settled at once must not wait for its debug information to be read.
+        let is_worth_counting =
+            !self.job.profile().has_one_failure || self.progress.is_some() || !self.has_input;
+        if is_worth_counting && !std::thread::panicking() && self.count_lines().is_ok() {
+            self.progress.iter().for_each(|progress| progress.hand_on(self.job, self.start.elapsed()));
+        }
         tracing::debug!(
             "searched {}: {} runs, {} kept, {:?}",
             self.job.unit().function,

@@ -1,7 +1,9 @@
 //! Changes a tape in ways that keep it meaningful: values by their type, and buffers with their lengths.
 
+use super::bytes::skewed;
 use super::corpus::{Corpus, Entry, stream};
 use super::words::Words;
+use crate::harness::LONGEST;
 use crate::harness::sites::{Role, Sites};
 use crate::harness::tape::{Draw, Kind, Value};
 use crate::replay::Compare;
@@ -67,7 +69,7 @@ impl Mutator<'_> {
     pub fn mutant(&mut self, index: usize, attempt: usize) -> Vec<Draw> {
         let entry = &self.corpus.entries[index];
         let mut draws = entry.draws.clone();
-        if let Some(&(at, value)) = entry.compares.as_ref().and_then(|solutions| solutions.get(attempt)) {
+        if let Some(&(at, value)) = entry.study.as_ref().and_then(|study| study.solutions.get(attempt)) {
             draws[at].value = value;
             return draws;
         }
@@ -79,10 +81,8 @@ impl Mutator<'_> {
         draws
     }
 
-    /// Below `limit`, and mostly small.
     fn skewed(&mut self, limit: usize) -> usize {
-        let limit = self.random.usize(..limit.max(1));
-        self.random.usize(..=limit)
+        skewed(self.random, limit)
     }
 
     fn change(&mut self, entry: &Entry, draws: &mut Vec<Draw>) {
@@ -196,13 +196,12 @@ impl Mutator<'_> {
         let like = like.unwrap_or(Draw { value: Value::from_bits(Kind::U8, 0), ..draws[length_at] });
         let mut added: Vec<Draw> = match self.random.u8(..6) {
             0 => Vec::new(),
-            1 | 2 if is_text => {
-                let word =
-                    &self.words.strings[self.skewed(self.words.strings.len() * 2) % self.words.strings.len()];
-                word.iter()
-                    .map(|&byte| Draw { value: Value::from_bits(like.value.kind, byte.into()), ..like })
-                    .collect()
-            }
+            1 | 2 if is_text => self
+                .words
+                .string(self.random)
+                .iter()
+                .map(|&byte| Draw { value: Value::from_bits(like.value.kind, byte.into()), ..like })
+                .collect(),
             3 => draws[at..end.min(at + 1 + self.skewed(16))].repeat(1 + self.skewed(8)),
             4 => vec![
                 if self.random.bool() { like } else { Draw { value: self.value(like), ..like } };
@@ -216,7 +215,7 @@ impl Mutator<'_> {
             _ => 0,
         }
         .min(end - at);
-        added.truncate(crate::harness::LONGEST.saturating_sub((end - start - removed) as u32) as usize);
+        added.truncate(LONGEST.saturating_sub((end - start - removed) as u32) as usize);
         draws[length_at].value.bits = (end - start - removed + added.len()) as u64;
         draws.splice(at..at + removed, added);
     }
@@ -226,11 +225,19 @@ impl Mutator<'_> {
         let word = self.words.numbers.get(self.skewed(self.words.numbers.len())).copied().unwrap_or(old);
         let known = self.random.choice(self.corpus.pool(&draw)).copied().unwrap_or(old);
         let sign = if self.random.bool() { 1 } else { -1 };
-        let integer = |number| Value::from_integer(kind, number);
+        // Only a stretch makes a length much larger.
+        let longest = i128::from(LONGEST).max(old.integer() + 1);
+        let integer = |number: i128| {
+            Value::from_integer(
+                kind,
+                if kind == Kind::Length { number.rem_euclid(longest + 1) } else { number },
+            )
+        };
         match (kind, self.random.u8(..12)) {
             (Kind::Bool, _) => integer(1 - old.integer()),
             (Kind::Choice, _) => integer(self.random.i128(0..64)),
             (_, 0 | 1) => known,
+            (Kind::Length, 2) => integer(old.integer() ^ 1 << self.random.u32(..9)),
             (_, 2) => Value::from_bits(kind, old.bits ^ 1 << self.random.u32(..kind.width())),
             (Kind::F32 | Kind::F64, 3) => Value::from_float(kind, word.float() * f64::from(sign)),
             (Kind::F32 | Kind::F64, 4) => Value::from_bits(kind, self.random.u64(..)),

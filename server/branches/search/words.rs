@@ -1,5 +1,6 @@
 //! The values that a unit's own text suggests.
 
+use super::bytes::skewed;
 use crate::harness::program::Program;
 use crate::harness::tape::{Kind, Value};
 use crate::harness::unit::Unit;
@@ -21,9 +22,15 @@ const USUAL_STRINGS: [&str; 12] = [
     "%s",
 ];
 
+const MOST_LEARNT: usize = 256;
+
 pub struct Words {
     pub numbers: Vec<Value>,
-    pub strings: Vec<Vec<u8>>,
+    strings: Vec<Vec<u8>>,
+    /// The numbers that fit a byte.
+    bytes: Vec<u8>,
+    /// What the code has compared its input with.
+    learnt: Vec<Vec<u8>>,
 }
 
 impl Words {
@@ -42,6 +49,31 @@ impl Words {
         let numbers = integers.chain(floats).chain(negated).take(MOST_WORDS).collect();
         let spelled = literals.integers.iter().take(16).map(|integer| integer.to_string().into_bytes());
         let usual = USUAL_STRINGS.iter().map(|text| text.as_bytes().to_vec());
-        Self { numbers, strings: literals.strings.iter().cloned().chain(spelled).chain(usual).collect() }
+        let strings = literals.strings.iter().cloned().chain(spelled).chain(usual).collect();
+        let bytes =
+            literals.integers.iter().filter_map(|&integer| u8::try_from(integer).ok()).chain([0]).collect();
+        Self { numbers, strings, bytes, learnt: Vec::new() }
+    }
+
+    pub fn learn(&mut self, text: &[u8]) {
+        if text.len() > 1 && self.learnt.len() < MOST_LEARNT && self.learnt.iter().all(|known| known != text)
+        {
+            self.learnt.push(text.to_vec());
+        }
+    }
+
+    pub fn string(&self, random: &mut fastrand::Rng) -> &[u8] {
+        if !self.learnt.is_empty() && random.u8(..4) == 0 {
+            return &self.learnt[random.usize(..self.learnt.len())];
+        }
+        &self.strings[skewed(random, self.strings.len() * 2) % self.strings.len()]
+    }
+
+    pub fn byte(&self, random: &mut fastrand::Rng) -> u8 {
+        self.bytes[random.usize(..self.bytes.len())]
+    }
+
+    pub fn number(&self, random: &mut fastrand::Rng) -> i128 {
+        self.numbers.get(random.usize(..self.numbers.len().max(1))).map_or(0, |number| number.integer())
     }
 }

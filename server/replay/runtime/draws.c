@@ -4,12 +4,13 @@ uint32_t disprove_drawn;
 static const struct value *tape;
 static uint32_t tape_length;
 static int inventing;
+static uint32_t invented_calls;
 
 void disprove_start_draws(const struct job *job) {
     tape = (const struct value *)(job + 1);
     tape_length = job->count;
     inventing = job->seed != 0;
-    disprove_drawn = 0;
+    disprove_drawn = invented_calls = 0;
     if (inventing) disprove_start_inventing(job->seed);
 }
 
@@ -34,6 +35,12 @@ uint64_t disprove_convert(struct value value, enum kind kind) {
     return number > -9e18 && number < 9e18 ? (uint64_t)(int64_t)number : 0;
 }
 
+/* Many calls make a slow run, so the search asks for them by itself. */
+static int is_call_too_many(enum kind kind, uint32_t site) {
+    enum { MOST_INVENTED_CALLS = 24 };
+    return kind == CHOICE && site == disprove_exchange->steering.calls_site && ++invented_calls > MOST_INVENTED_CALLS;
+}
+
 /* `frame` is the primitive's. Two frames up is the line that called a nondeterministic function,
    which tells apart draws that share a site. Checked code is built with frame pointers. */
 static uint64_t draw(enum kind kind, uint32_t site, uint32_t most, void **frame) {
@@ -41,7 +48,7 @@ static uint64_t draw(enum kind kind, uint32_t site, uint32_t most, void **frame)
     uint64_t bits = 0;
     if (disprove_drawn >= MOST_VALUES) disprove_end(EXHAUSTED, 0);
     if (disprove_drawn < tape_length) bits = disprove_convert(tape[disprove_drawn], kind);
-    else if (inventing) bits = disprove_invent(kind, caller + site * 40503u, most);
+    else if (inventing && !is_call_too_many(kind, site)) bits = disprove_invent(kind, caller + site * 40503u, most);
     if (kind == BOOL) bits = bits != 0;
     if (kind >= CHOICE && bits > most) bits %= (uint64_t)most + 1;
     disprove_exchange->log[disprove_drawn++] = (struct value){bits, caller, site, kind};

@@ -7,7 +7,11 @@
 
 #include "invent.c"
 
+#include "mend.c"
+
 #include "coverage.c"
+
+#include "texts.c"
 
 #include "heap.c"
 

@@ -30,7 +30,7 @@ enum mode {
 };
 
 enum {
-    MOST_VALUES = 1 << 21, MOST_FRAMES = 64, MOST_GUESSED = 128, MOST_COMPARES = 512,
+    MOST_VALUES = 1 << 21, MOST_FRAMES = 64, MOST_GUESSED = 128, MOST_COMPARES = 2048,
     MOST_WORDS = 1024, MOST_BLOCKS = 4096, MAP_SIZE = 1 << 17, JOURNAL_BYTES = 1 << 20
 };
 
@@ -38,6 +38,8 @@ struct value { uint64_t bits; uint32_t caller; uint16_t site, kind; };
 
 /* A tape of `count` values follows. Past them, `seed` decides the draws, and 0 gives zeros. */
 struct job { uint64_t count, seed; };
+
+#include "steering.h"
 
 struct exchange {
     uint64_t unit, job_count, mode, step_limit, word_count, watched_block, watched_visit, spare;
@@ -58,6 +60,7 @@ struct exchange {
     struct value jobs[2 * MOST_VALUES];
     uint64_t journal_size;
     char journal[JOURNAL_BYTES];
+    struct steering steering;
 };
 
 extern INTERNAL struct exchange *disprove_exchange;
@@ -70,6 +73,8 @@ INTERNAL void disprove_note_frames(void);
 INTERNAL void disprove_start_draws(const struct job *job);
 INTERNAL void disprove_start_coverage(void);
 INTERNAL void disprove_finish_coverage(void);
+/* The last run's tape with a checksum put right, if it should run again. */
+INTERNAL const struct job *disprove_mended_job(void);
 INTERNAL void disprove_start_heap(void);
 INTERNAL int disprove_heap_is_full(void);
 INTERNAL void disprove_start_inventing(uint64_t seed);

@@ -143,12 +143,14 @@ int __wrap_main(void) {
     for (;;) {
         const struct job *job = (const struct job *)exchange->jobs;
         for (uint64_t done = 0; done < exchange->jobs_done; done++) job += 1 + job->count;
+        const struct job *mended = NULL;
         do {
-            start_run(job);
+            start_run(mended ? mended : job);
             run();
             copy_unchecked(disprove_data_first, saved, data_size);
             copy_unchecked(disprove_bss_first, saved + data_size, bss_size);
-            job += 1 + job->count;
+            if ((mended = disprove_mended_job())) exchange->jobs_done--;
+            else job += 1 + job->count;
         } while (exchange->jobs_done < exchange->job_count && exchange->ending < ASSERTION &&
                  !exchange->novelty && !disprove_heap_is_full());
         reply();
