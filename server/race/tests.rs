@@ -48,6 +48,7 @@ async fn a_panic_in_one_unit_ends_only_that_unit() {
     let program = Arc::new(prepare(load_target(&path, None, &[]).unwrap(), request).await.unwrap());
     let file = FileRace {
         reading: Arc::default(),
+        lessons: Arc::default(),
         replayer: Arc::new(Replayer::new(program.clone(), compiler, settings.clone())),
         contenders: contenders(&settings).into_iter().map(|real| Arc::new(Faulty(real)) as _).collect(),
         // The panic must give the one slot back.

@@ -147,7 +147,13 @@ async fn other_sources_are_included_unless_their_names_clash() {
 #[test]
 fn a_damaged_test_file_is_refused_or_only_added_to() {
     let bench = Bench::new("month.c", MONTH);
-    let subject = Subject { target: &bench.target, linked: Vec::new(), supplied: &[], needs_maths: false };
+    let subject = Subject {
+        target: &bench.target,
+        linked: Vec::new(),
+        supplied: &[],
+        stand_ins: &Default::default(),
+        needs_maths: false,
+    };
     let scenario = Scenario { failing_allocations: vec![0], ..calling("days_in(12);") };
     let case = Case { function: "f", summary: "Failed".into(), scenario: &scenario };
     let sample = include_str!("../../../tests/fixtures/format_1_test.c");
