@@ -9,7 +9,7 @@ use super::files::Shard;
 use super::model_flags::ModelFlags;
 use crate::project::Overrides;
 use crate::project::overrides::Seconds;
-use crate::project::settings::{BranchName, Route};
+use crate::project::settings::{BranchName, OptionalKind, Route};
 use crate::project::task::TypeSizes;
 
 /// Verifies C: replayed failures and sound proofs, with no harness.
@@ -96,6 +96,9 @@ pub struct CheckArguments {
     /// Treat allocation failure as an input
     #[arg(long)]
     malloc_may_fail: bool,
+    /// Do not look for these kinds of failure, with commas between them
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    ignore_kinds: Option<Vec<OptionalKind>>,
     /// The form of the report on standard output
     #[arg(long, default_value = "text")]
     pub format: Format,
@@ -143,6 +146,7 @@ impl CheckArguments {
             branches: self.branches.clone(),
             accept_scaled: self.accept_scaled.then_some(true),
             malloc_may_fail: self.malloc_may_fail.then_some(true),
+            ignore_kinds: self.ignore_kinds.clone(),
             cache: (self.no_cache || self.route.is_some() || self.write_proofs.is_some()).then_some(false),
             write_proofs: self.write_proofs.clone(),
             route: self.route,

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::contracts::{self, ACCEPTS, Contract};
 use super::environment::Environment;
+use super::native::Native;
 use super::planner::{self, Audience, Library, Planned, entries};
 use super::prepare::Request;
 use super::program::Program;
@@ -47,10 +48,14 @@ pub fn assemble(program: &mut Program, request: Request<'_>) {
     let mut environment = Environment::of(target, source, graph, &mut sites);
     let mut edits = std::mem::take(&mut environment.edits);
     let mut ending = generated(1) + &inline_symbols(source);
+    let mut native_ending = ending.clone();
     ending.extend(environment.definitions.iter().map(|definition| definition.for_harness.as_str()));
+    native_ending.extend(environment.definitions.iter().map(|definition| definition.for_native.as_str()));
     let (checks, definitions) = contracts::checks(source, &program.contracts, |_| true);
     edits.extend(checks);
-    ending += &(definitions + &generated(1) + &linked_preconditions(program));
+    let definitions = definitions + &generated(1) + &linked_preconditions(program);
+    ending += &definitions;
+    native_ending += &definitions;
 
     let audience = Audience::of(program);
     let new_library = || Library {
@@ -87,11 +92,14 @@ pub fn assemble(program: &mut Program, request: Request<'_>) {
             Ok(planned) => {
                 unit.harness =
                     planned.callbacks.iter().map(|callback| callback.for_harness.as_str()).collect();
-                unit.harness +=
-                    &emit::harness(&unit.harness_name(), &planned.plan, &program.contracts, source);
+                let (harness, native) =
+                    emit::harness(&unit.harness_name(), &planned.plan, &program.contracts, source);
+                unit.harness += &harness;
                 edits.extend(drivers::watch(&mut unit, function, target));
-                ending += &generated(LINES_FOR_EACH_UNIT.saturating_mul(index as u32 + 1));
-                ending += &unit.harness;
+                let start = generated(LINES_FOR_EACH_UNIT.saturating_mul(index as u32 + 1));
+                ending.extend([start.as_str(), &unit.harness]);
+                let callbacks = planned.callbacks.iter().map(|callback| callback.for_native.as_str());
+                native_ending.extend([start.as_str()].into_iter().chain(callbacks).chain([native.as_str()]));
                 describe(&mut unit, planned, program, &environment);
                 drivers::describe(&mut unit, program);
                 if !request.settings.malloc_may_fail
@@ -105,7 +113,12 @@ pub fn assemble(program: &mut Program, request: Request<'_>) {
         units.push(unit);
     }
     drop(library);
+    let native = target
+        .profile
+        .checks_safety
+        .then(|| Native::of(program, request.settings, edits.clone(), native_ending));
     program.text = with_primitives(&apply_edits(&source.text, edits), &ending);
+    program.native = native.unwrap_or_default();
     program.notes = [notes(program, &units), drivers::notes(program)].concat();
     program.supplied = environment.definitions.iter().map(|definition| definition.supplied()).collect();
     (program.units, program.sites) = (units, sites);

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use super::contracts::{ACCEPTS, Contract, ENSURES};
+use super::native::watches;
 use super::plan::{
     Block, Call, Count, Flexible, Format, GUESSED_BYTES, Object, Opened, Plan, Shape, Slot, Text, World,
     drawing_order, length_of_null,
@@ -17,24 +18,32 @@ struct Emitter<'a> {
     contracts: &'a HashMap<String, Contract>,
     source: &'a Translation,
     code: String,
+    /// The same, with the lines that only the native build has.
+    native: String,
     /// Numbers the harness's own variables.
     temporaries: usize,
 }
 
 macro_rules! line {
-    ($emitter:expr, $($text:tt)*) => {{ _ = writeln!($emitter.code, $($text)*); }};
+    ($emitter:expr, $($text:tt)*) => {{
+        let line = format!($($text)*);
+        _ = (writeln!($emitter.code, "{line}"), writeln!($emitter.native, "{line}"));
+    }};
 }
 
+/// For the provers, and for the native build.
 pub fn harness(
     name: &str,
     plan: &Plan,
     contracts: &HashMap<String, Contract>,
     source: &Translation,
-) -> String {
-    let mut emitter =
-        Emitter { plan, contracts, source, code: format!("void {name}(void) {{\n"), temporaries: 0 };
+) -> (String, String) {
+    let (code, native) = Default::default();
+    let mut emitter = Emitter { plan, contracts, source, code, native, temporaries: 0 };
+    line!(emitter, "void {name}(void) {{");
     emitter.body();
-    emitter.code + "}\n"
+    line!(emitter, "}}");
+    (emitter.code, emitter.native)
 }
 
 impl Emitter<'_> {
@@ -54,7 +63,7 @@ impl Emitter<'_> {
             line!(self, "__disprove_standard_input({bytes}, {length});");
         }
         plan.set_up.iter().for_each(|call| self.call(call));
-        plan.objects.iter().for_each(|object| self.object(object));
+        plan.objects.iter().enumerate().for_each(|(position, object)| self.object(position, object));
         if let Some((Scalar { site, most, .. }, calls)) = &plan.steps {
             let most_calls = plan.most_calls;
             line!(self, "for (unsigned __disprove_step = 0;; __disprove_step++) {{");
@@ -69,10 +78,11 @@ impl Emitter<'_> {
         self.call(&plan.entry);
     }
 
-    fn object(&mut self, object: &Object) {
+    fn object(&mut self, position: usize, object: &Object) {
         let name = &object.name;
         let start = if object.on_heap { format!("__disprove_block(sizeof *{name})") } else { "{0}".into() };
         line!(self, "{} = {start};", object.of_type.declare(name));
+        self.native += &watches::of_object(position, object);
         for (choice, calls) in object.constructors.iter().chain(&object.set_up) {
             let chosen = self.temporary();
             line!(self, "unsigned {chosen} = {};", choice.draw());
@@ -108,6 +118,10 @@ impl Emitter<'_> {
         if contract.is_some_and(Contract::narrows_inputs) {
             line!(self, "__disprove_assume({ACCEPTS}{function}({}));", arguments.join(", "));
         }
+        let is_last = std::ptr::eq(call, &self.plan.entry);
+        if is_last {
+            self.native += &watches::before_entry(self.plan);
+        }
         if is_entry {
             line!(self, "__disprove_in_entry(1);");
         }
@@ -121,6 +135,10 @@ impl Emitter<'_> {
             let with_result: Vec<_> =
                 arguments.into_iter().chain(result_type.map(|_| "__disprove_returned".into())).collect();
             line!(self, "{ENSURES}{function}({});", with_result.join(", "));
+        }
+        self.native += &watches::after_call(call, result_type);
+        if is_last {
+            self.native += &watches::after_entry(self.plan, result_type);
         }
         if let Some(condition) = &call.must_be {
             line!(self, "__disprove_assume(__disprove_returned {condition});");

@@ -209,8 +209,11 @@ impl Environment {
             _ if ASSERTS.contains(&name) => "    assert(condition);\n",
             _ => "    assert(0);\n",
         };
-        self.definitions
-            .push(Definition { for_harness: String::new(), ..Definition::new(name, &head, "", body) });
+        self.definitions.push(Definition {
+            for_harness: String::new(),
+            for_native: String::new(),
+            ..Definition::new(name, &head, "", body)
+        });
         // For a use that is no plain call, or is in a linked source.
         _ = writeln!(self.untyped, "void {name}(void) {{ __disprove_assume(0); }}");
     }

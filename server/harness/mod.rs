@@ -12,6 +12,7 @@ pub mod fingerprint;
 pub mod guess;
 mod layout;
 mod linking;
+mod native;
 mod plan;
 mod planner;
 mod prepare;

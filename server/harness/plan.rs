@@ -32,6 +32,37 @@ pub struct Plan {
     pub sizes: Vec<u32>,
     pub entry: Call,
     pub guesses: Vec<Guess>,
+    /// With none, no leak is looked for.
+    pub ownership: Option<Ownership>,
+}
+
+/// Which lost blocks are the entry's leaks.
+#[derive(Clone, Debug, Serialize)]
+pub struct Ownership {
+    /// Those that earlier calls allocated count too.
+    pub answers_for_earlier_blocks: bool,
+    pub teardown: Option<Teardown>,
+}
+
+/// The end of an object's life, after which what it pointed to is lost.
+#[derive(Clone, Debug, Serialize)]
+pub struct Teardown {
+    pub object: String,
+    pub is_pointer: bool,
+    /// What is called after the entry. `None` when the entry itself tears it down.
+    pub function: Option<String>,
+}
+
+impl Teardown {
+    /// The C statement that calls it.
+    pub fn call(&self) -> Option<String> {
+        let (function, object) = (self.function.as_ref()?, &self.object);
+        Some(if self.is_pointer {
+            format!("if ({object}) {function}({object});")
+        } else {
+            format!("{function}(&{object});")
+        })
+    }
 }
 
 /// What the runtime needs to draw files, variables and times when the code asks for them.
@@ -198,6 +229,14 @@ pub struct Text {
     pub has_room: bool,
     pub freed: bool,
     pub tag: Option<usize>,
+}
+
+impl Object {
+    /// Whether it is a struct of the caller's that a constructor fills in.
+    pub fn is_filled_in(&self) -> bool {
+        let fills = |(_, calls): &(Scalar, Vec<Call>)| calls.iter().all(|call| call.assigned_to.is_none());
+        self.of_type.record_key().is_some() && self.constructors.as_ref().is_some_and(fills)
+    }
 }
 
 impl Plan {

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use super::assemble::with_primitives;
 use super::contracts::{self, Contract, Contracts, ENSURES};
 use super::linking::{MOST_LINKED, exports};
+use super::native::Native;
 use super::scenario::Supplied;
 use super::sites::Sites;
 use super::unit::Unit;
@@ -55,6 +56,8 @@ pub struct Program {
     /// `primitives.h`, then `source` with its contracts checked, then the harnesses, the
     /// nondeterministic functions and the stubs. It is preprocessed C, and every checker reads it.
     pub text: String,
+    /// What the native build has in place of that and of the linked texts. A task has none.
+    pub native: Native,
     /// C for the native build alone: stubs for the undefined names whose types are unknown.
     pub untyped: String,
     pub units: Vec<Unit>,
@@ -96,6 +99,7 @@ impl Program {
             source,
             linked,
             text: String::new(),
+            native: Native::default(),
             untyped: String::new(),
             units: Vec::new(),
             sites: Sites::default(),

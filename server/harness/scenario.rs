@@ -18,6 +18,18 @@ pub struct Supplied {
     pub definition: String,
 }
 
+/// What a test must check itself, since the sanitizers do not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Expectation {
+    NoLeak,
+    SameWithAnyFill,
+    /// The same, with that fill in each object before its constructor too.
+    SameWithUnsetObjects,
+    Ends,
+    ReadableResult,
+    EmptyBlocksUnused,
+}
+
 /// All that a test needs to repeat a run. It may use `stdlib.h`, `string.h`, `math.h` and `assert.h`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Scenario {

@@ -16,6 +16,9 @@ pub struct Definition {
     pub name: String,
     #[serde(skip)]
     pub for_harness: String,
+    /// The same, but it tells the runtime of each pointer that it may keep or write through.
+    #[serde(skip)]
+    pub for_native: String,
     pub for_test: String,
 }
 
@@ -23,7 +26,15 @@ impl Definition {
     /// A function with the same head in both forms.
     pub fn new(name: &str, head: &str, for_harness: &str, for_test: &str) -> Self {
         let whole = |body: &str| format!("{head} {{\n{body}}}\n");
-        Self { name: name.to_owned(), for_harness: whole(for_harness), for_test: whole(for_test) }
+        let (for_harness, for_test) = (whole(for_harness), whole(for_test));
+        Self { name: name.to_owned(), for_native: for_harness.clone(), for_harness, for_test }
+    }
+
+    /// Each unit has its own copy, where tests share one.
+    pub fn name_in_harness(&mut self, name: &str) {
+        for text in [&mut self.for_harness, &mut self.for_native] {
+            *text = text.replacen(&self.name, name, 1);
+        }
     }
 
     pub fn supplied(&self) -> Supplied {
@@ -118,7 +129,13 @@ pub fn drawing_function(
         }
         body.both("return result;");
     }
-    Definition::new(name, &signature.declare(name, parameter), &body.for_harness, &body.for_test)
+    let head = signature.declare(name, parameter);
+    let is_lent =
+        |of_type: &Type| of_type.pointee().is_some_and(|it| !it.is_const() && it.signature().is_none());
+    let lent = signature.parameters.iter().enumerate().filter(|(_, of_type)| is_lent(of_type));
+    let lent: String = lent.map(|(index, _)| format!("__disprove_lend({}); ", parameter(index))).collect();
+    let for_native = format!("{head} {{ {lent}\n{}}}\n", body.for_harness);
+    Definition { for_native, ..Definition::new(name, &head, &body.for_harness, &body.for_test) }
 }
 
 impl Body<'_> {

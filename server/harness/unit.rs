@@ -85,6 +85,15 @@ impl Unit {
         Some((plan.steps.as_ref()?.0.site, plan.most_calls))
     }
 
+    pub fn object_name(&self, position: usize) -> Option<&str> {
+        Some(&self.plan.as_ref()?.objects.get(position)?.name)
+    }
+
+    /// The function that ends its object's life after the entry, in a search for leaks.
+    pub fn teardown(&self) -> Option<&str> {
+        self.plan.as_ref()?.ownership.as_ref()?.teardown.as_ref()?.function.as_deref()
+    }
+
     pub fn harness_name(&self) -> String {
         format!("__disprove_unit_{}", self.index)
     }

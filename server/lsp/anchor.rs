@@ -68,7 +68,8 @@ impl Snapshot {
     pub fn failing_expression(&self, location: &Location, kind: Option<FailureKind>) -> Anchor {
         use FailureKind::*;
         let kinds: &[&str] = match kind {
-            None | Some(Assertion | InvalidFree) => &["call_expression"],
+            None | Some(Assertion | InvalidFree | Leak) => &["call_expression"],
+            Some(Hang) => &[],
             Some(DivisionByZero | SignedOverflow | InvalidShift) => &[
                 "binary_expression",
                 "unary_expression",

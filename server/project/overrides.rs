@@ -7,15 +7,22 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::model_settings::ModelOptions;
-use super::settings::{BranchName, Route, Settings};
+use super::settings::{BranchName, OptionalKind, Route, Settings};
 use super::{LoadError, read_text};
 use crate::tools::toolbox::ToolPaths;
 
 pub const PROJECT_FILE: &str = "disprove.toml";
 
 /// All that a project may set. Nothing here names a program or an address, or lifts the sandbox.
-const PROJECT_SETTINGS: [&str; 6] =
-    ["timeout", "branches", "accept-scaled", "malloc-may-fail", "check-opening-asserts", "flags"];
+const PROJECT_SETTINGS: [&str; 7] = [
+    "timeout",
+    "branches",
+    "accept-scaled",
+    "malloc-may-fail",
+    "ignore-kinds",
+    "check-opening-asserts",
+    "flags",
+];
 
 /// What is left unset keeps the value that an earlier source gave.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -25,6 +32,7 @@ pub struct Overrides {
     pub branches: Option<Vec<BranchName>>,
     pub accept_scaled: Option<bool>,
     pub malloc_may_fail: Option<bool>,
+    pub ignore_kinds: Option<Vec<OptionalKind>>,
     pub check_opening_asserts: Option<bool>,
     pub cache: Option<bool>,
     pub jobs: Option<NonZeroUsize>,
@@ -53,6 +61,7 @@ impl Overrides {
         set(&mut settings.branches, self.branches.clone());
         set(&mut settings.accept_scaled, self.accept_scaled);
         set(&mut settings.malloc_may_fail, self.malloc_may_fail);
+        set(&mut settings.ignore_kinds, self.ignore_kinds.clone());
         set(&mut settings.check_opening_asserts, self.check_opening_asserts);
         set(&mut settings.use_cache, self.cache);
         set(&mut settings.jobs, self.jobs.map(usize::from));

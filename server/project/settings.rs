@@ -26,6 +26,15 @@ pub enum Route {
     Values,
 }
 
+/// A kind of failure that can be turned off.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum OptionalKind {
+    Leak,
+    Uninitialized,
+    Hang,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
     /// Wall clock for each unit.
@@ -35,6 +44,7 @@ pub struct Settings {
     pub route: Option<Route>,
     pub accept_scaled: bool,
     pub malloc_may_fail: bool,
+    pub ignore_kinds: Vec<OptionalKind>,
     /// Check a function's opening asserts, instead of assuming them.
     pub check_opening_asserts: bool,
     pub use_cache: bool,
@@ -58,6 +68,7 @@ impl Default for Settings {
             route: None,
             accept_scaled: false,
             malloc_may_fail: false,
+            ignore_kinds: Vec::new(),
             check_opening_asserts: false,
             use_cache: true,
             jobs: *CORES,
@@ -71,6 +82,14 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// Those that are turned on.
+    pub fn optional_kinds(&self) -> impl Iterator<Item = OptionalKind> {
+        <OptionalKind as clap::ValueEnum>::value_variants()
+            .iter()
+            .copied()
+            .filter(|it| !self.ignore_kinds.contains(it))
+    }
+
     /// How long a model may work on a unit, from the unit's start.
     pub fn model_timeout(&self) -> Option<Duration> {
         self.model.as_ref().map(|model| model.timeout)

@@ -1,6 +1,7 @@
 //! What a proof needs. Only this module can construct a [`Proof`].
 
 pub mod checker;
+mod exceptions;
 mod flags;
 pub mod induction;
 mod obstacle;
@@ -21,6 +22,7 @@ use crate::reason::Reason;
 use crate::replay::{Finding, Replayer};
 use crate::source::libc;
 use crate::source::translation::Function;
+use exceptions::Termination;
 
 /// The cache may read one back, for code that has not changed since it was made.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
@@ -28,6 +30,7 @@ pub struct Proof {
     route: String,
     invariants: Vec<String>,
     assumptions: Vec<String>,
+    has_exceptions: bool,
 }
 
 /// Why a route's last step gave no proof.
@@ -52,11 +55,15 @@ impl Proof {
         replayer: &Replayer,
         route: String,
         invariants: Vec<String>,
+        termination: Termination,
     ) -> Result<Self, Refused> {
         lowered.obstacle.clone().map_or(Ok(()), Err)?;
         match replayer.spot_check(subject.unit, subject.limits.deadline).await {
             Ok(findings) if findings.is_empty() => {
-                Ok(Self { route, invariants, assumptions: assumptions(subject, &lowered.core) })
+                let exceptions = exceptions::exceptions(subject, termination);
+                let mut assumptions = assumptions(subject, &lowered.core);
+                assumptions.extend(exceptions.iter().map(|&kind| exceptions::in_words(kind).to_owned()));
+                Ok(Self { route, invariants, assumptions, has_exceptions: !exceptions.is_empty() })
             }
             Ok(findings) => Err(Refused::Failed(findings)),
             Err(error) => {
@@ -74,6 +81,11 @@ impl Proof {
     /// The loop invariants that it rests on, in the user's own names.
     pub fn invariants(&self) -> &[String] {
         &self.invariants
+    }
+
+    /// Whether it leaves a leak, an unset value or a hang for the search to find.
+    pub fn has_exceptions(&self) -> bool {
+        self.has_exceptions
     }
 
     /// What it assumes beyond the unit's own assumptions.

@@ -49,6 +49,7 @@ impl Round<'_, '_> {
             true => format!("CBMC, with every loop unrolled to its end (bound {})", self.bound),
             false => "CBMC, on every path".to_owned(),
         };
-        Proof::conclude(subject, checker.lowered(), replayer, route, Vec::new()).await
+        Proof::conclude(subject, checker.lowered(), replayer, route, Vec::new(), super::Termination::Shown)
+            .await
     }
 }

@@ -79,6 +79,10 @@ impl Outcomes {
         self.findings.iter().any(|(finding, _)| finding.severity == Severity::Error)
     }
 
+    pub fn has_proof_with_exceptions(&self) -> bool {
+        self.proof.as_ref().is_some_and(|(proof, _)| proof.has_exceptions())
+    }
+
     /// Whether no more work can change the verdict.
     pub fn is_settled(&self, accept_scaled: bool) -> bool {
         self.has_error() || self.proof.is_some() || (accept_scaled && self.scaled.is_some())

@@ -24,6 +24,8 @@ use crate::tools::toolbox::Toolbox;
 
 /// After an error, the search may look for failures on other lines for one part in this many of the budget.
 const GRACE_PARTS: u32 = 5;
+/// After a proof, it may look for the kinds that the proof leaves open for one part in this many.
+const GRACE_PARTS_AFTER_PROOF: u32 = 25;
 
 /// What the races of one file share.
 pub struct FileRace<'a> {
@@ -207,13 +209,16 @@ impl UnitRace {
             self.spent = origin.elapsed();
             if self.outcomes.is_settled(settings.accept_scaled) && !std::mem::replace(&mut is_in_grace, true)
             {
-                let looks_further = self.outcomes.has_error() && !profile.has_one_failure;
+                let has_error = self.outcomes.has_error();
+                let looks_further =
+                    (has_error || self.outcomes.has_proof_with_exceptions()) && !profile.has_one_failure;
                 let goes_on =
                     |contender: usize| looks_further && file.contenders[contender].stage() == Stage::Search;
                 running
                     .extract_if(|_, (contender, _)| !goes_on(*contender))
                     .for_each(|(_, (_, task))| task.abort());
-                deadline = (origin + settings.timeout).min(Instant::now() + settings.timeout / GRACE_PARTS);
+                let grace = settings.timeout / if has_error { GRACE_PARTS } else { GRACE_PARTS_AFTER_PROOF };
+                deadline = (origin + settings.timeout).min(Instant::now() + grace);
             }
             if is_news && !running.is_empty() {
                 (file.on_event)(Event::Result { result: self.result(&file.program).into(), is_final: false });

@@ -10,6 +10,7 @@ use super::ReplayError;
 use crate::harness::program::Program;
 use crate::harness::unit::Unit;
 use crate::harness::world;
+use crate::project::settings::OptionalKind;
 use crate::reason::{Code, Reason};
 use crate::source::debug_info::DebugInfo;
 use crate::source::preprocess::code_flags;
@@ -35,6 +36,13 @@ const RUNTIME: &[(&str, &str)] = &[
     (world::PARTS[1].file, world::PARTS[1].text),
     (world::PARTS[2].file, world::PARTS[2].text),
     (world::PARTS[3].file, world::PARTS[3].text),
+    ("native.h", include_str!("../harness/native.h")),
+    ("examination.h", include_str!("runtime/examination.h")),
+    ("examine.c", include_str!("runtime/examine.c")),
+    ("unset.c", include_str!("runtime/unset.c")),
+    ("leaks.c", include_str!("runtime/leaks.c")),
+    ("hangs.c", include_str!("runtime/hangs.c")),
+    ("fields.c", include_str!("runtime/fields.c")),
     ("marker.c", include_str!("runtime/marker.c")),
 ];
 
@@ -82,6 +90,8 @@ pub struct Executable {
     pub flavour: Flavour,
     /// The compiler's own, which the sandbox must let it read.
     pub libraries: Option<PathBuf>,
+    /// The optional kinds that its runs look for. `None` when they are not examined at all.
+    pub kinds: Option<Vec<OptionalKind>>,
     debug_info: OnceLock<Result<DebugInfo, ReplayError>>,
     has_run: AtomicBool,
     first_error: OnceLock<String>,
@@ -175,29 +185,34 @@ pub async fn build(
     let folder = program.scratch().join(format!("{flavour:?}"));
     std::fs::create_dir_all(&folder)?;
     let flags = compile_flags(program, compiler, flavour);
-    let mut sources = vec![(
-        without_coverage(program, compiler) + &program.text + &unit_table(program),
-        &program.target.flags,
-    )];
-    sources.extend(program.linked.iter().map(|linked| (linked.text.clone(), &linked.flags)));
+    let linked = program.linked.iter().map(|linked| (&linked.text, &linked.flags));
+    let files = [(&program.text, &program.target.flags)].into_iter().chain(linked).enumerate();
+    // Should the compiler reject what watches the code, the text that provers read still serves.
+    let forms = |index, plain| program.native.texts.get(index).into_iter().chain([plain]).cloned().collect();
+    let mut sources: Vec<(Vec<String>, _)> =
+        files.map(|(index, (text, flags))| (forms(index, text), flags)).collect();
+    for text in &mut sources[0].0 {
+        *text = without_coverage(program, compiler) + text + &unit_table(program);
+    }
     if !program.untyped.is_empty() {
-        sources.push((format!("{}{}", RUNTIME[0].1, program.untyped), &program.target.flags));
+        sources.push((vec![format!("{}{}", RUNTIME[0].1, program.untyped)], &program.target.flags));
     }
     let compile_all = async {
         let mut objects = Vec::new();
-        for (index, (text, own_flags)) in sources.iter().enumerate() {
+        for (index, (forms, own_flags)) in sources.iter().enumerate() {
             let name = format!("{index}.i");
-            std::fs::write(folder.join(&name), text)?;
-            let compile = |more: Option<&'static str>| {
-                let all = code_flags(own_flags).chain(flags.iter().copied()).chain(more);
-                compiler.run(all.chain([name.as_str()]).collect::<Vec<_>>(), &folder, limits)
-            };
             // To gcc, a shift that it checks is no constant, even `1 << 31` in an enum or a case label.
-            let mut compiled = compile(None).await;
-            for fewer_checks in ["-fno-sanitize=shift-base", "-fno-sanitize=shift"] {
-                if matches!(compiled, Err(CompileError::Rejected(_))) {
-                    compiled = compile(Some(fewer_checks)).await;
-                }
+            let fewer_checks = [None, Some("-fno-sanitize=shift-base"), Some("-fno-sanitize=shift")];
+            let mut compiled = Ok(());
+            for (text, more) in forms.iter().flat_map(|text| fewer_checks.map(|more| (text, more))) {
+                std::fs::write(folder.join(&name), text)?;
+                let all = code_flags(own_flags).chain(flags.iter().copied()).chain(more);
+                compiled = compiler
+                    .run(all.chain([name.as_str()]).collect::<Vec<_>>(), &folder, limits)
+                    .await
+                    .map(drop);
+                let Err(CompileError::Rejected(error)) = &compiled else { break };
+                tracing::debug!("the compiler rejected a form of {name}: {error}");
             }
             compiled?;
             objects.push(format!("{index}.o"));
@@ -251,6 +266,7 @@ pub async fn build(
         path: folder.join("program"),
         flavour,
         libraries,
+        kinds: program.target.profile.checks_safety.then(|| program.native.kinds.clone()),
         debug_info: OnceLock::new(),
         has_run: false.into(),
         first_error: OnceLock::new(),

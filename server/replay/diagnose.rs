@@ -3,11 +3,13 @@
 use std::path::{Component, Path};
 
 use super::changes::Changes;
+use super::examination::Source;
 use super::exchange::{Ending, MachineFrame, Reply};
+use super::fault::{self, Fault};
 use super::finding::Failure;
 use super::observe::{self, Stopped};
 use super::session::Session;
-use super::{Cause, FailureKind, Finding, Frame, Miss, ReplayError, Severity, memory_fault};
+use super::{Cause, FailureKind, Finding, Frame, Miss, ReplayError, Severity};
 use crate::harness::guess::Scope;
 use crate::harness::program::{Program, user_function};
 use crate::harness::sites::Role;
@@ -23,8 +25,6 @@ use crate::source::typed::ExprKind;
 
 /// A number beyond this is one that callers may never pass.
 const LARGEST_ORDINARY: f64 = 1000.0;
-/// The executable is not position-independent, so its constants lie in these addresses.
-const PROGRAM_IMAGE: std::ops::Range<u64> = 0x40_0000..0x1000_0000;
 
 pub enum Diagnosis {
     Found(Finding),
@@ -44,12 +44,20 @@ pub fn user_frames(info: &DebugInfo, frames: &[MachineFrame]) -> Vec<(Frame, Mac
     frames.iter().filter_map(describe).collect()
 }
 
-pub fn diagnose(
-    program: &Program,
-    unit: &Unit,
-    session: &Session,
-    reply: &Reply,
-) -> Result<Diagnosis, ReplayError> {
+/// A run that waits at its failure.
+#[derive(Clone, Copy)]
+pub struct Stop<'a> {
+    pub program: &'a Program,
+    pub unit: &'a Unit,
+    pub session: &'a Session,
+    pub reply: Reply,
+    /// The unset memory with whose fill the run changes.
+    pub unset: Option<Source>,
+}
+
+/// `draws` are the whole input, though a run with another fill may have stopped before it drew them all.
+pub fn diagnose(stop: &Stop<'_>, draws: &[Draw]) -> Result<Diagnosis, ReplayError> {
+    let Stop { program, unit, session, reply, .. } = *stop;
     let dismissed =
         |reason: &str| Ok(Diagnosis::Dismissed(Miss { cause: Cause::Stopped, words: reason.to_owned() }));
     let executable = session.executable();
@@ -66,45 +74,15 @@ pub fn diagnose(
     {
         return dismissed("it failed after the sandbox kept it from a file, a socket or a process");
     }
-    let mut overran = None;
-    let mut frames = session.exchange.frames(reply)?;
-    let (kind, mut message) = match reply.ending {
-        Ending::MemoryFault => {
-            match memory_fault::read(&text, &session.exchange.noted_blocks(reply)?, |address| {
-                PROGRAM_IMAGE.contains(&address)
-            }) {
-                Ok(fault) => {
-                    let caller =
-                        fault.stack_pointer.and_then(|pointer| memory.read(pointer, info.pointer_bytes));
-                    frames.splice(
-                        ..0,
-                        caller.map(|address| MachineFrame { address: address.wrapping_sub(1), base: 0 }),
-                    );
-                    overran = fault.overran;
-                    (fault.kind, fault.message)
-                }
-                Err(reason) => return dismissed(&reason),
-            }
-        }
-        Ending::Assertion if text.starts_with("reach_error") || text.starts_with("__VERIFIER_error") => {
-            (FailureKind::Assertion, format!("{text}() is reached"))
-        }
-        Ending::Assertion => (FailureKind::Assertion, format!("{text} fails")),
-        Ending::BadIndex => {
-            (FailureKind::OutOfBounds, format!("index {} is outside an array of type {text}", reply.operand))
-        }
-        Ending::NullPointer => (FailureKind::NullDereference, "dereferences a NULL pointer".into()),
-        Ending::ZeroDivisor => (FailureKind::DivisionByZero, text.clone()),
-        Ending::Overflowed => (FailureKind::SignedOverflow, text.replace('\'', "")),
-        Ending::BadShiftCount | Ending::BadShiftBase => (FailureKind::InvalidShift, text.replace('\'', "")),
-        _ => return dismissed("it did not fail"),
+    let Fault { kind, mut message, mut stack, overran, guess, expectation } = match fault::read(stop)? {
+        Ok(fault) => fault,
+        Err(reason) => return dismissed(&reason),
     };
 
     let is_made_up = unit.guesses().iter().any(|guess| matches!(guess.scope, Scope::State));
     if is_made_up && kind == FailureKind::Assertion && text.starts_with("assert") && text.contains("->") {
         return dismissed("an assertion refused the struct that the harness made up");
     }
-    let mut stack = user_frames(info, &frames);
     // These only say what must hold. The line that calls them is the one that fails.
     while stack.len() > 1 && is_verifier_helper(&stack[0].0.function) {
         stack.remove(0);
@@ -133,35 +111,42 @@ pub fn diagnose(
         let words = "it failed on a line that a `disprove: ignore` comment silences".into();
         return Ok(Diagnosis::Dismissed(Miss { cause: Cause::Silenced, words }));
     }
-    if reply.ending == Ending::BadIndex {
+    if reply.ending == Ending::BadIndex && kind == FailureKind::OutOfBounds {
         message = describe_index(program, &mut top.location, reply.operand, &text).unwrap_or(message);
     }
     let is_memory_fault =
         matches!(reply.ending, Ending::MemoryFault | Ending::BadIndex | Ending::NullPointer);
-    let observed = Stopped { info, memory: &memory, frame: *machine_frame }.values_on(
-        program,
-        &top.location,
-        !is_memory_fault,
-        &Changes::before_failure(program, &top.location),
-    );
+    // What these kinds are about is not in the variables of the line where they are told.
+    let observed = match matches!(kind, FailureKind::Leak | FailureKind::Uninitialized)
+        || reply.ending == Ending::DeadResult
+    {
+        true => Vec::new(),
+        false => Stopped { info, memory: &memory, frame: *machine_frame }.values_on(
+            program,
+            &top.location,
+            !is_memory_fault,
+            &Changes::before_failure(program, &top.location),
+        ),
+    };
     let stack: Vec<Frame> = stack
         .into_iter()
         .map(|(frame, _)| Frame { location: tidy(program.in_original(frame.location)), ..frame })
         .collect();
 
-    let draws = session.exchange.draws(reply.drawn)?;
     let receiver = |draw: &Draw| {
         let function = program.sites.get(draw.site)?.name.strip_suffix("()")?;
         observe::receiver(program, &info.location_at(u64::from(draw.caller).wrapping_sub(1))?, function)
     };
-    let decoded = decode(program, unit, &draws, &facts, &receiver);
+    let decoded = decode(program, unit, draws, &facts, &receiver, expectation);
     let stub = reply.stub.and_then(|index| program.stubs.get(index)).or(unit.stubs.iter().find(|name| {
         program.translations().iter().any(|source| matches!(source.named(name), Some(Named::Variable(_))))
     }));
     let doubt = match stub {
         Some(stub) => Some(format!(", if {stub}, which is {}, allows it", program.why_stubbed())),
         None if profile.states_its_inputs => None,
-        None => needs_extreme_number(program, reply.ending, &draws).then(String::new),
+        None if guess.is_some() => guess.map(|guess| format!(", if {guess}")),
+        None if kind == FailureKind::Uninitialized => None,
+        None => needs_extreme_number(program, reply.ending, draws).then(String::new),
     };
     Ok(Diagnosis::Found(Finding(Box::new(Failure {
         kind,
@@ -172,7 +157,7 @@ pub fn diagnose(
         observed,
         arguments: decoded.terms,
         scenario: decoded.scenario,
-        tape: Tape::of(&draws),
+        tape: Tape::of(draws),
         build: program.target.build.clone(),
         overran,
     }))))

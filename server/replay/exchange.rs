@@ -49,10 +49,17 @@ pub enum Ending {
     Overflowed,
     BadShiftCount,
     BadShiftBase,
+    Leak,
+    /// It parted from the run with the plain fill.
+    UnsetValue,
+    Hang,
+    /// The entry returned the address of a local.
+    DeadResult,
+    NextField,
 }
 
 impl Ending {
-    const ALL: [Self; 16] = {
+    const ALL: [Self; 21] = {
         use Ending::*;
         [
             Crashed,
@@ -71,6 +78,11 @@ impl Ending {
             Overflowed,
             BadShiftCount,
             BadShiftBase,
+            Leak,
+            UnsetValue,
+            Hang,
+            DeadResult,
+            NextField,
         ]
     };
 

@@ -20,6 +20,9 @@ pub enum FailureKind {
     SignedOverflow,
     InvalidShift,
     ReadOnlyWrite,
+    Leak,
+    Uninitialized,
+    Hang,
 }
 
 impl From<FailureKind> for &'static str {
@@ -34,6 +37,9 @@ impl From<FailureKind> for &'static str {
             FailureKind::SignedOverflow => "signed-overflow",
             FailureKind::InvalidShift => "invalid-shift",
             FailureKind::ReadOnlyWrite => "read-only-write",
+            FailureKind::Leak => "leak",
+            FailureKind::Uninitialized => "uninitialized",
+            FailureKind::Hang => "hang",
         }
     }
 }

@@ -40,7 +40,7 @@ fn hex(found: Option<regex::Match<'_>>) -> Option<u64> {
     u64::from_str_radix(found?.as_str(), 16).ok()
 }
 
-fn bytes(count: &str) -> String {
+pub fn bytes(count: &str) -> String {
     format!("{count} {}", if count == "1" { "byte" } else { "bytes" })
 }
 
@@ -98,6 +98,10 @@ pub fn read(
         "stack-use-after-scope" => {
             fault(FailureKind::UseAfterFree, format!("{verb} a local variable whose scope has ended"))
         }
+        "stack-use-after-return" => fault(
+            FailureKind::UseAfterFree,
+            format!("{verb} a local variable of a function that has returned"),
+        ),
         "stack-overflow" => Err("it ran out of stack, at the limit of 256 MiB".into()),
         "use-after-poison" => fault(FailureKind::OutOfBounds, format!("{verb}{amount} of an empty buffer")),
         "negative-size-param" if guessed_blocks.is_empty() => {

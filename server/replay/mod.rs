@@ -5,14 +5,18 @@ mod blame;
 mod build;
 mod changes;
 mod diagnose;
+mod examination;
 mod exchange;
+mod fault;
 mod finding;
+mod hang;
 mod lines;
 mod memory_fault;
 mod observe;
 mod session;
 mod shrink;
 mod steering;
+mod unset;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -31,14 +35,15 @@ use crate::harness::program::Program;
 use crate::harness::sites::Role;
 use crate::harness::tape::{Draw, Tape, Value};
 use crate::harness::unit::Unit;
-use crate::project::settings::Settings;
+use crate::project::settings::{OptionalKind, Settings};
 use crate::reason::{Code, Reason};
 use crate::source::translation::Location;
 use crate::tools::cc::{CompileError, Compiler};
 use crate::tools::process::RunError;
 
 use build::{Executable, Flavour};
-use diagnose::Diagnosis;
+use diagnose::{Diagnosis, Stop};
+use examination::{Source, Variant};
 
 /// The race's deadline ends a build sooner, by dropping it.
 const LONGEST_BUILD: Duration = Duration::from_secs(600);
@@ -180,7 +185,10 @@ impl Replayer {
     }
 
     async fn sanitized_session(&self, unit: &Unit, deadline: Instant) -> Result<Session, ReplayError> {
-        Session::new(self.sanitized.clone().await?, self.settings.clone(), unit.index, deadline)
+        let session =
+            Session::new(self.sanitized.clone().await?, self.settings.clone(), unit.index, deadline)?;
+        session.examination.examine_every_run()?;
+        Ok(session)
     }
 
     /// Runs the tape on the sanitized build, in a fresh process.
@@ -188,9 +196,8 @@ impl Replayer {
         let mut session = self.sanitized_session(unit, deadline).await?;
         let (mut tape, mut findings) = (tape.0.clone(), Vec::<Finding>::new());
         for _ in 0..=MOST_UNMASKINGS {
-            let reply = inspect(&mut session, &tape, u64::MAX, (0, 0)).await?;
-            let drawn = session.exchange.draws(reply.map_or(0, |reply| reply.drawn))?;
-            let whole = match self.judge(unit, &session, reply)? {
+            let (diagnosis, drawn) = self.judge(unit, &mut session, &tape).await?;
+            let whole = match diagnosis {
                 Diagnosis::Found(finding) => finding,
                 Diagnosis::Dismissed(miss) if findings.is_empty() => return Ok(Replayed::Missed(miss)),
                 Diagnosis::Dismissed(_) => break,
@@ -221,17 +228,47 @@ impl Replayer {
         Ok(Replayed::Failed(findings))
     }
 
-    fn judge(&self, unit: &Unit, session: &Session, reply: Option<Reply>) -> Result<Diagnosis, ReplayError> {
-        match reply {
-            Some(reply) if reply.ending.is_failure() => {
-                diagnose::diagnose(&self.program, unit, session, &reply)
-            }
+    /// Runs the tape, and then its variants, each in a fresh process. Also returns what the plain run drew.
+    async fn judge(
+        &self,
+        unit: &Unit,
+        session: &mut Session,
+        tape: &[Value],
+    ) -> Result<(Diagnosis, Vec<Draw>), ReplayError> {
+        let reply = inspect_as(session, tape, Variant::Plain, 0).await?;
+        let draws = session.exchange.draws(reply.map_or(0, |reply| reply.drawn))?;
+        let diagnose = |session: &Session, reply, unset| {
+            diagnose::diagnose(&Stop { program: &self.program, unit, session, reply, unset }, &draws)
+        };
+        let mut diagnosis = match reply {
+            Some(reply) if reply.ending.is_failure() => diagnose(session, reply, None)?,
             _ => {
                 let has_returned = reply.is_some_and(|reply| reply.ending == Ending::Returned);
                 let cause = if has_returned { Cause::Returned } else { Cause::Stopped };
-                Ok(Diagnosis::Dismissed(Miss { cause, words: account::ending(session, reply.as_ref())? }))
+                Diagnosis::Dismissed(Miss { cause, words: account::ending(session, reply.as_ref())? })
             }
+        };
+        let Some(plain) = reply.filter(|_| self.program.target.profile.checks_safety) else {
+            return Ok((diagnosis, draws));
+        };
+        let has_ended = matches!(plain.ending, Ending::Returned | Ending::Quit);
+        let may_rest_on_fill = has_ended || (Ending::Assertion..Ending::Leak).contains(&plain.ending);
+        if may_rest_on_fill
+            && self.program.native.kinds.contains(&OptionalKind::Uninitialized)
+            && let Some((reply, source)) = unset::find(session, tape, &plain).await?
+        {
+            let lacks_terminator = matches!((&diagnosis, source), (Diagnosis::Found(found), Source::Block { .. })
+                if found.kind == FailureKind::OutOfBounds && unset::reads_string(&self.program, &found.location));
+            if !lacks_terminator {
+                diagnosis = diagnose(session, reply, Some(source))?;
+            }
+        } else if has_ended
+            && let Some(reply) = inspect_as(session, tape, Variant::DeadFrames, 0).await?
+            && reply.ending == Ending::MemoryFault
+        {
+            diagnosis = diagnose(session, reply, None)?;
         }
+        Ok((diagnosis, draws))
     }
 
     /// The same failure on the smallest input that can be found, and what that run draws.
@@ -249,8 +286,7 @@ impl Replayer {
         let budget = most.min(deadline.saturating_duration_since(Instant::now()) / 4);
         let shrunk = async {
             let draws = shrink::shrink(session, &self.program.sites, &whole.tape.0, budget).await?;
-            let reply = inspect(session, &Tape::of(&draws).0, u64::MAX, (0, 0)).await.ok()?;
-            match self.judge(unit, session, reply).ok()? {
+            match self.judge(unit, session, &Tape::of(&draws).0).await.ok()?.0 {
                 Diagnosis::Found(finding) => Some((finding, Some(draws))),
                 Diagnosis::Dismissed(_) => None,
             }
@@ -283,6 +319,9 @@ impl Replayer {
             };
             if reply.ending.is_failure() {
                 match self.replay(unit, &Tape::of(&session.exchange.draws(reply.drawn)?), deadline).await? {
+                    // A search only suspects these.
+                    Replayed::Missed(_)
+                        if matches!(reply.ending, Ending::Leak | Ending::UnsetValue | Ending::Hang) => {}
                     Replayed::Missed(miss) if self.program.target.profile.checks_safety => {
                         let words = format!("a native run disagrees: {miss}");
                         return Err(ReplayError::Other(Reason::new(Code::PossibleFailure, words)));
@@ -294,6 +333,16 @@ impl Replayer {
         }
         Ok(Vec::new())
     }
+}
+
+async fn inspect_as(
+    session: &mut Session,
+    tape: &[Value],
+    variant: Variant,
+    first_filled: u64,
+) -> Result<Option<Reply>, ReplayError> {
+    session.examination.ask(variant, first_filled)?;
+    inspect(session, tape, u64::MAX, (0, 0)).await
 }
 
 /// Runs a tape in a fresh process, which then waits where it ended.

@@ -2,7 +2,7 @@
 
 use crate::source::debug_info::{DebugInfo, Storage};
 use crate::source::translation::{Function, Location};
-use crate::source::typed::{Binary, Expr, ExprKind, Initialiser, Node, StmtKind, Typed};
+use crate::source::typed::{Binary, Expr, ExprKind, Initialiser, Node, Stmt, StmtKind, Typed};
 use crate::source::types::{NumberClass, Type};
 
 use super::changes::Changes;
@@ -49,6 +49,14 @@ pub fn expressions_on<'a>(program: &'a Program, location: &Location) -> Vec<OnLi
         }
     }
     found
+}
+
+/// Each comes before its parts.
+pub fn statements(function: Function<'_>) -> impl Iterator<Item = &Stmt> {
+    function
+        .definition
+        .nodes()
+        .filter_map(|node| if let Node::Stmt(statement) = node { Some(statement) } else { None })
 }
 
 /// The variable that takes the result of the one call of `callee` on a line.

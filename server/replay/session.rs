@@ -10,6 +10,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::ReplayError;
 use super::build::{Executable, Flavour};
+use super::examination::Examination;
 use super::exchange::{Batch, Exchange, Mode, Reply, Request};
 use crate::project::settings::Settings;
 use crate::tools::process::{self, Child, Limits};
@@ -32,6 +33,7 @@ pub struct Session {
     /// The mode of the last request, which tells what the server's child is doing.
     last_mode: Option<Mode>,
     pub exchange: Exchange,
+    pub(super) examination: Examination,
     folder: tempfile::TempDir,
 }
 
@@ -44,12 +46,23 @@ impl Session {
     ) -> Result<Self, ReplayError> {
         let make = || {
             let folder = tempfile::tempdir_in(executable.path.parent().unwrap_or(&executable.path))?;
-            Ok((Exchange::create(folder.path())?, folder))
+            let examination = Examination::create(folder.path(), executable.kinds.as_deref())?;
+            Ok((Exchange::create(folder.path())?, examination, folder))
         };
-        let (exchange, folder) = make().inspect_err(|error| executable.note_error(error))?;
+        let (exchange, examination, folder) = make().inspect_err(|error| executable.note_error(error))?;
         let memory_mb = (executable.flavour == Flavour::Fast).then_some(MOST_RESIDENT_MB);
         let limits = Limits { memory_mb, ..settings.limits(deadline) };
-        Ok(Self { executable, settings, unit, limits, server: None, last_mode: None, exchange, folder })
+        Ok(Self {
+            executable,
+            settings,
+            unit,
+            limits,
+            server: None,
+            last_mode: None,
+            exchange,
+            examination,
+            folder,
+        })
     }
 
     pub(super) fn executable(&self) -> Arc<Executable> {

@@ -17,6 +17,7 @@ mod drivers;
 mod evidence;
 mod faults;
 mod inputs;
+mod kinds;
 mod layering;
 mod limits;
 mod machine;

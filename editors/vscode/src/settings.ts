@@ -14,6 +14,7 @@ const serverNames = {
   timeout: "timeout",
   branches: "branches",
   mallocMayFail: "malloc-may-fail",
+  ignoreKinds: "ignore-kinds",
   checkOpeningAsserts: "check-opening-asserts",
 };
 

@@ -36,7 +36,7 @@ async fn a_damaged_tape_decodes_to_statements_of_c() {
     let site = (0..).find(|&site| program.sites.role(site) == Role::Structure).unwrap();
     let minus_two = Draw { site, caller: 0, value: Value::from_integer(Kind::I32, -2) };
     let main = units.iter().find(|unit| unit.function == "main").unwrap();
-    assert_eq!(decode(&program, main, &[minus_two], &[], &|_| None).scenario.inputs[0].value, "-1");
+    assert_eq!(decode(&program, main, &[minus_two], &[], &|_| None, None).scenario.inputs[0].value, "-1");
     let sites = (0..).take_while(|&site| program.sites.get(site).is_some()).count() as u32;
     let bits = prop_oneof![30 => 0..4u64, 10 => 0..300u64, 2 => u64::MAX - 3.., 1 => any::<u64>()];
     let draw = (0..=sites, select(&Kind::ALL[..]), bits).prop_map(|(site, kind, bits)| Draw {
@@ -45,7 +45,8 @@ async fn a_damaged_tape_decodes_to_statements_of_c() {
         value: Value::from_bits(kind, bits),
     });
     crate::fuzz::for_all((any::<Index>(), prop::collection::vec(draw, 0..24)), |(unit, draws)| {
-        let scenario = decode(&program, units[unit.index(units.len())], &draws, &[], &|_| None).scenario;
+        let scenario =
+            decode(&program, units[unit.index(units.len())], &draws, &[], &|_| None, None).scenario;
         assert!(!scenario.statements.iter().any(|statement| statement.contains(char::is_control)));
         assert!(scenario.inputs.iter().all(|input| input.value.len() < 1000));
     });

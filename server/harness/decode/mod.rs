@@ -1,5 +1,6 @@
 //! Reads the values that a run drew against its plan, and writes the input as C.
 
+mod expectation;
 mod formats;
 #[cfg(test)]
 mod fuzz;
@@ -12,7 +13,7 @@ use std::collections::{HashMap, VecDeque};
 
 use crate::harness::plan::{Call, Object, Plan, Shape, Slot};
 use crate::harness::program::Program;
-use crate::harness::scenario::{Input, Scenario};
+use crate::harness::scenario::{Expectation, Input, Scenario};
 use crate::harness::sites::{Role, Scalar};
 use crate::harness::tape::{Draw, Value};
 use crate::harness::unit::Unit;
@@ -60,6 +61,9 @@ struct Decoder<'a> {
     /// How often each variable name has been used.
     names: HashMap<String, usize>,
     last_call: Option<String>,
+    expectation: Option<Expectation>,
+    /// The variable that holds the result of the last call.
+    last_result: Option<String>,
 }
 
 /// `name_of` tells which variable took the value of a nondeterministic call.
@@ -69,6 +73,7 @@ pub fn decode(
     draws: &[Draw],
     facts: &[Fact],
     name_of: &dyn Fn(&Draw) -> Option<String>,
+    expectation: Option<Expectation>,
 ) -> Decoded {
     // The facts say what came of the world's draws.
     let world = unit.plan.as_ref().and_then(|plan| plan.world.as_ref());
@@ -84,9 +89,12 @@ pub fn decode(
         decoded: Decoded::default(),
         names: HashMap::new(),
         last_call: None,
+        expectation,
+        last_result: None,
     };
     if let Some(plan) = &unit.plan {
         decoder.plan(plan);
+        decoder.expect(plan);
     }
     if world.is_some() {
         decoder.world(facts);
@@ -160,6 +168,7 @@ impl Decoder<'_> {
                     None => "{0}".into(),
                 };
                 self.statement(format!("{declaration} = {start};"));
+                self.unset(object);
                 constructor.into_iter().for_each(|call| self.call(call));
             }
         }
@@ -190,13 +199,10 @@ impl Decoder<'_> {
         let function = through.as_deref().unwrap_or(function);
         if call.function == self.unit.function && !self.unit.promises.is_empty() {
             self.checked_call(call, &arguments);
-        } else if assignment.is_empty() && call.function == self.unit.function && self.is_pure(function) {
+        } else if let Some(of_type) = self.kept_result(call) {
             let result = self.fresh("result");
-            self.statement(format!(
-                "{} = {function}({});",
-                self.unit.result_type.declare(&result),
-                arguments.join(", ")
-            ));
+            self.statement(format!("{} = {function}({});", of_type.declare(&result), arguments.join(", ")));
+            self.last_result = Some(result);
         } else {
             self.statement(format!("{assignment}{function}({});", arguments.join(", ")));
         }
@@ -222,13 +228,6 @@ impl Decoder<'_> {
             .collect();
         self.decoded.terms =
             own().filter_map(|(slot, value)| Some((slot.name.clone(), value.term.clone()?))).collect();
-    }
-
-    /// Whether the compiler may drop a call whose result is not kept.
-    fn is_pure(&self, function: &str) -> bool {
-        let source = &self.program.source;
-        let attributes = source.named(function).map_or(&[][..], |named| source.attributes(named));
-        !self.unit.result_type.is_void() && attributes.iter().any(|name| name == "const" || name == "pure")
     }
 
     /// A call with its `ensures` clauses, in a block where the parameters have their own names.

@@ -230,7 +230,7 @@ impl<'a> Planner<'a, '_> {
         let for_harness = format!("__disprove_callback_{}_{}", self.unit_index, self.callbacks.len());
         let mut definition =
             Definition::new(&for_test, &head.declare(&for_test, |index| names[index].clone()), &body, &body);
-        definition.for_harness = definition.for_harness.replacen(&for_test, &for_harness, 1);
+        definition.name_in_harness(&for_harness);
         self.callbacks.push(definition.clone());
         (for_harness, definition)
     }

@@ -12,6 +12,7 @@ mod handles;
 mod lengths;
 mod library;
 mod objects;
+mod ownership;
 mod set_up;
 mod shapes;
 mod sizes;
@@ -130,6 +131,9 @@ pub fn plan<'a>(
         planner.limitations.caps.push(format!("at most {most_calls} public calls come first"));
         (planner.sites.choice("the next call", steps.len()), steps)
     });
+    // A whole program, or the user's own driver, may leave its blocks to the end of the process.
+    let ownership =
+        (!is_whole_program && entry.function == function.name).then(|| planner.ownership(function)).flatten();
     let objects = take(&mut planner.objects).into_iter().map(|(_, object)| object).collect();
     let mut plan = Plan {
         shared: take(&mut planner.shared),
@@ -142,6 +146,7 @@ pub fn plan<'a>(
         sizes,
         entry,
         guesses: take(&mut planner.guesses),
+        ownership,
     };
     plan.world = planner.world(&plan);
     Ok(Planned { plan, limitations: planner.limitations, callbacks: planner.callbacks })

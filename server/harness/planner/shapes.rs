@@ -334,7 +334,7 @@ impl Planner<'_, '_> {
             self.sites,
             &self.library.source.typed.records,
         );
-        definition.for_harness = definition.for_harness.replacen(&for_test, &for_harness, 1);
+        definition.name_in_harness(&for_harness);
         if !signature.result.is_void() && signature.result.number().is_none_or(|number| number.bytes > 8)
             || signature.parameters.iter().any(|of_type| of_type.pointee().is_some())
         {

@@ -76,6 +76,7 @@ static __attribute__((noinline)) void take_first(uint32_t edge, uintptr_t block)
 void __sanitizer_cov_trace_pc(void) {
     uintptr_t block = CALLER;
     if (!disprove_exchange) return;
+    if (--disprove_blocks_to_skip < 0 && disprove_look(block, __builtin_dwarf_cfa())) return;
     uint32_t slot = slot_of(block), edge = slot ^ previous_block;
     previous_block = slot >> 1;
     disprove_exchange->steering.reached[block / 4 % BLOCK_MAP_SIZE] = 1;
@@ -118,6 +119,7 @@ static inline __attribute__((always_inline)) void compare(uintptr_t place, uint6
     uint32_t size = 63 - __builtin_clzll(distance | 1);
     uint32_t closeness = 255 - (distance < 4 ? distance : 4 * (size - 1) + (distance >> (size - 2) & 3));
     if (!disprove_exchange) return;
+    if (disprove_blocks_to_skip <= 0 && disprove_look_at_compare(left, right)) return;
     if (logging_compares) log_compare(slot, left, right, width);
     if (width && !(width & HAS_CONSTANT) && may_be_tie(slot) && distance)
         note_broken_tie(slot, &(uint64_t){left}, &(uint64_t){right}, width / 8, 1);

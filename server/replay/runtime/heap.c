@@ -10,6 +10,8 @@ void __real_free(void *block);
 char *__real_strdup(const char *text);
 char *__real_strndup(const char *text, size_t most);
 __attribute__((weak)) void __asan_poison_memory_region(void *start, size_t size);
+__attribute__((weak)) int __sanitizer_get_ownership(const volatile void *block);
+__attribute__((weak)) size_t __sanitizer_get_allocated_size(const volatile void *block);
 
 static uint64_t in_this_run, in_earlier_runs;
 
@@ -20,6 +22,8 @@ void disprove_start_heap(void) {
 
 /* Nothing frees what a run leaves behind. The process is replaced instead. */
 int disprove_heap_is_full(void) { return in_earlier_runs + in_this_run > MOST_LEFT_OVER; }
+
+uint64_t disprove_heap_bytes(void) { return in_this_run; }
 
 static void count_bytes(uint64_t size) {
     uint64_t most = disprove_exchange->mode & SEARCHING ? MOST_IN_SEARCH : MOST_IN_REPLAY;
@@ -43,31 +47,54 @@ static void *granted(void *block) {
     return block;
 }
 
-void *__wrap_malloc(size_t size) { return must_fail(size) ? NULL : granted(__real_malloc(size)); }
+/* The sanitizer has no empty block of its own. */
+static void *exactly(void *block, size_t size) {
+    if (!size && __asan_poison_memory_region) __asan_poison_memory_region(block, 1);
+    return block;
+}
+
+/* A block of the code's own, whose bytes from `set` on have no value. `frame` is that of the function that it called. */
+static void *handed_out(char *block, size_t size, size_t set, void **frame) {
+    exactly(granted(block), size);
+    if (!disprove_exchange) return block;
+    disprove_own_block(block, frame);
+    if (set < size) disprove_fill_block(block + set, size - set, (uintptr_t)frame[1]);
+    return block;
+}
+
+/* The empty asm keeps the call from becoming a jump, which would take the frame away. */
+#define HANDED_OUT(block, size, set)                                           \
+    ({                                                                         \
+        void *own = handed_out(block, size, set, __builtin_frame_address(0));  \
+        __asm__ volatile("");                                                  \
+        own;                                                                   \
+    })
+
+void *__wrap_malloc(size_t size) { return must_fail(size) ? NULL : HANDED_OUT(__real_malloc(size), size, 0); }
 
 void *__wrap_calloc(size_t count, size_t size) {
     size_t total;
     if (__builtin_mul_overflow(count, size, &total)) total = SIZE_MAX;
-    return must_fail(total) ? NULL : granted(__real_calloc(count, size));
+    return must_fail(total) ? NULL : HANDED_OUT(__real_calloc(count, size), total, total);
 }
 
 void *__wrap_realloc(void *block, size_t size) {
     if (must_fail(size)) return NULL;
-    return size ? granted(__real_realloc(block, size)) : __real_realloc(block, size);
+    if (block && !size) return __real_realloc(block, size);
+    int asks_size = block && disprove_is_examined && __sanitizer_get_ownership && __sanitizer_get_ownership(block);
+    size_t set = asks_size ? __sanitizer_get_allocated_size(block) : 0;
+    return HANDED_OUT(__real_realloc(block, size), size, block && !asks_size ? size : set);
 }
 
-char *__wrap_strdup(const char *text) { return must_fail(0) ? NULL : granted(__real_strdup(text)); }
+char *__wrap_strdup(const char *text) { return must_fail(0) ? NULL : HANDED_OUT(__real_strdup(text), 1, 1); }
 
 char *__wrap_strndup(const char *text, size_t most) {
-    return must_fail(0) ? NULL : granted(__real_strndup(text, most));
+    return must_fail(0) ? NULL : HANDED_OUT(__real_strndup(text, most), 1, 1);
 }
 
 void *__disprove_block(unsigned long size) {
     count_bytes(size);
-    void *block = granted(__real_calloc(1, size ? size : 1));
-    /* The sanitizer has no empty block of its own. */
-    if (!size && __asan_poison_memory_region) __asan_poison_memory_region(block, 1);
-    return block;
+    return exactly(granted(__real_calloc(1, size ? size : 1)), size);
 }
 
 void *__disprove_unset_block(unsigned long size) { return __disprove_block(size); }

@@ -1,6 +1,8 @@
 /* The runtime is one translation unit, so that it builds in one step and its parts can be inlined. */
 #include "runtime.h"
 
+#include "examination.h"
+
 #include "server.c"
 
 #include "draws.c"
@@ -18,3 +20,13 @@
 #include "failures.c"
 
 #include "world.c"
+
+#include "examine.c"
+
+#include "unset.c"
+
+#include "leaks.c"
+
+#include "hangs.c"
+
+#include "fields.c"

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "native.h"
 #include "primitives.h"
 
 #define INTERNAL __attribute__((visibility("hidden")))
@@ -19,7 +20,8 @@ enum kind { BOOL, I8, U8, I16, U16, I32, U32, I64, U64, F32, F64, CHOICE, LENGTH
 enum ending {
     CRASHED, RETURNED, QUIT, REFUSED, OUT_OF_STEPS, EXHAUSTED, WATCHED, FAILED_IN_SET_UP,
     /* The rest are failures of the checked code. */
-    ASSERTION, MEMORY_FAULT, BAD_INDEX, NULL_POINTER, ZERO_DIVISOR, OVERFLOWED, BAD_SHIFT_COUNT, BAD_SHIFT_BASE
+    ASSERTION, MEMORY_FAULT, BAD_INDEX, NULL_POINTER, ZERO_DIVISOR, OVERFLOWED, BAD_SHIFT_COUNT, BAD_SHIFT_BASE,
+    LEAK, UNSET_VALUE, HANG, DEAD_RESULT, NEXT_FIELD
 };
 
 enum mode {

@@ -16,14 +16,15 @@
 
 enum { REQUESTS = 200, REPLIES = 201, NO_MORE_REQUESTS = 77, LARGEST_RESTORED_STATE = 8 << 20 };
 
-/* The checked code's variables lie between these: see marker.c. */
-extern char disprove_data_first[], disprove_data_last[], disprove_bss_first[], disprove_bss_last[];
 extern void (*const __disprove_units[])(void);
 __attribute__((noreturn)) void __real__exit(int status);
 
 struct exchange *disprove_exchange;
 static jmp_buf after_run;
-static int in_entry, can_jump;
+static int can_jump;
+static char *saved_variables;
+int disprove_is_in_entry, disprove_is_in_teardown;
+char *disprove_stack_base;
 
 static void await_byte(void) {
     char byte;
@@ -60,13 +61,19 @@ void disprove_note_frames(void) {
 
 static void note_ending(enum ending ending, uintptr_t place) {
     struct exchange *exchange = disprove_exchange;
-    if (ending >= ASSERTION && !in_entry) ending = FAILED_IN_SET_UP;
+    int was_cut_short = ending == OUT_OF_STEPS || ending == HANG;
+    if (ending == OUT_OF_STEPS && exchange->mode & SEARCHING && disprove_is_in_entry && disprove_stuck_at())
+        ending = HANG, place = disprove_stuck_at();
+    /* A fault of the teardown is found when that function is the entry. */
+    if (disprove_is_in_teardown && ending != RETURNED) disprove_examination->teardown_fails = 1, ending = RETURNED;
+    if (ending >= ASSERTION && !disprove_is_in_entry) ending = FAILED_IN_SET_UP;
     if (ending != MEMORY_FAULT) exchange->error_number = errno;
     exchange->ending = ending;
     exchange->place = place;
+    if (disprove_is_rerun) return;
     exchange->drawn = disprove_drawn;
     exchange->legal_runs += ending == RETURNED || ending == QUIT;
-    exchange->long_runs += ending == OUT_OF_STEPS;
+    exchange->long_runs += was_cut_short;
     disprove_finish_coverage();
     if (!(exchange->mode & SEARCHING)) disprove_note_frames();
 }
@@ -85,7 +92,7 @@ void disprove_end(enum ending ending, uintptr_t place) {
     _longjmp(after_run, 1);
 }
 
-void __disprove_in_entry(int inside) { in_entry = inside; }
+void __disprove_in_entry(int inside) { disprove_is_in_entry = inside; }
 
 void __disprove_stub_called(unsigned stub) { disprove_exchange->stub = stub + 1; }
 
@@ -108,47 +115,50 @@ static void copy_unchecked(char *to, const char *from, size_t size) {
     for (; done < size; done++) ((volatile char *)to)[done] = from[done];
 }
 
-static void start_run(const struct job *job) {
+static void run(const struct job *job) {
     struct exchange *exchange = disprove_exchange;
-    exchange->jobs_done++;
     exchange->ending = CRASHED;
-    exchange->novelty = exchange->stub = exchange->line = exchange->column = 0;
+    exchange->stub = exchange->line = exchange->column = 0;
     exchange->frame_count = exchange->guessed_count = 0;
     exchange->text[0] = 0;
-    in_entry = 0;
+    disprove_is_in_entry = disprove_is_in_teardown = 0;
+    disprove_stack_base = __builtin_frame_address(0);
     disprove_start_draws(job);
-    disprove_start_coverage();
     disprove_start_heap();
+    disprove_start_examining();
     errno = 0;
+    if (_setjmp(after_run)) return;
+    __disprove_units[exchange->unit]();
+    disprove_end(RETURNED, 0);
 }
 
-static void run(void) {
-    if (_setjmp(after_run)) return;
-    __disprove_units[disprove_exchange->unit]();
-    disprove_end(RETURNED, 0);
+void disprove_run_and_restore(const struct job *job) {
+    run(job);
+    copy_unchecked(disprove_data_first, saved_variables, SIZE_OF(data));
+    copy_unchecked(disprove_bss_first, saved_variables + SIZE_OF(data), SIZE_OF(bss));
 }
 
 /* Runs after the checked code's constructors, in a child that has a request. */
 int __wrap_main(void) {
     struct exchange *exchange = disprove_exchange;
-    size_t data_size = (uintptr_t)disprove_data_last - (uintptr_t)disprove_data_first;
-    size_t bss_size = (uintptr_t)disprove_bss_last - (uintptr_t)disprove_bss_first;
-    char *saved = NULL;
-    can_jump = exchange->mode & SEARCHING && data_size + bss_size < LARGEST_RESTORED_STATE;
+    size_t size = SIZE_OF(data) + SIZE_OF(bss);
+    can_jump = exchange->mode & SEARCHING && size < LARGEST_RESTORED_STATE;
     if (can_jump) {
-        saved = mmap64(NULL, data_size + bss_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        copy_unchecked(saved, disprove_data_first, data_size);
-        copy_unchecked(saved + data_size, disprove_bss_first, bss_size);
+        saved_variables = mmap64(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        copy_unchecked(saved_variables, disprove_data_first, SIZE_OF(data));
+        copy_unchecked(saved_variables + SIZE_OF(data), disprove_bss_first, SIZE_OF(bss));
     }
     for (;;) {
         const struct job *job = (const struct job *)exchange->jobs;
         for (uint64_t done = 0; done < exchange->jobs_done; done++) job += 1 + job->count;
         const struct job *mended = NULL;
         do {
-            start_run(mended ? mended : job);
-            run();
-            copy_unchecked(disprove_data_first, saved, data_size);
-            copy_unchecked(disprove_bss_first, saved + data_size, bss_size);
+            const struct job *current = mended ? mended : job;
+            exchange->jobs_done++;
+            exchange->novelty = 0;
+            disprove_start_coverage();
+            disprove_run_and_restore(current);
+            disprove_examine(current);
             if ((mended = disprove_mended_job())) exchange->jobs_done--;
             else job += 1 + job->count;
         } while (exchange->jobs_done < exchange->job_count && exchange->ending < ASSERTION &&
@@ -183,6 +193,7 @@ __attribute__((constructor(101))) static void serve(void) {
     struct exchange *exchange = mmap64(NULL, sizeof *exchange, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (exchange == MAP_FAILED) __real__exit(1);
     syscall(SYS_close, file);
+    disprove_open_examination();
     syscall(SYS_dup3, 0, REQUESTS, 0);
     syscall(SYS_dup3, 1, REPLIES, 0);
     syscall(SYS_dup3, nowhere, 0, 0);
@@ -207,5 +218,7 @@ __attribute__((constructor(101))) static void serve(void) {
     await_request();
     static const struct job no_input;
     disprove_start_draws(&no_input);
+    disprove_is_examined = !(exchange->mode & SEARCHING);
+    disprove_start_leaks();
     disprove_start_coverage();
 }

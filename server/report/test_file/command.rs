@@ -17,6 +17,8 @@ use crate::tools::scratch::Scratch;
 use crate::tools::toolbox::Toolbox;
 
 pub const SANITIZERS: [&str; 2] = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"];
+/// For a test that compares the paths of its runs.
+pub const COVERAGE: &str = "-fsanitize-coverage=trace-pc";
 
 /// Long enough to build the SQLite amalgamation on a busy machine.
 const BUILD_TIME: Duration = Duration::from_secs(300);
@@ -57,7 +59,9 @@ pub async fn build_with(
     // The comment is part of the project, so it is trusted no more than a compile database is.
     let words = commented_command(text).unwrap_or_else(|| SANITIZERS.map(String::from).to_vec());
     let mut arguments = flags::allowed(&words, folder).flags;
-    arguments.extend(words.iter().filter(|word| SANITIZERS.contains(&word.as_str())).cloned());
+    arguments.extend(
+        words.iter().filter(|word| SANITIZERS.contains(&word.as_str()) || *word == COVERAGE).cloned(),
+    );
     let sources = words.iter().filter(|word| word.ends_with(".c") && !word.starts_with('-'));
     let others = sources.map(|word| absolute(&folder.join(word))).filter(|source| source != path);
     let paths = [copy.clone()].into_iter().chain(others).chain(["-o".into(), output]);
@@ -152,7 +156,7 @@ pub async fn see_it_fail(
     Err(if output.status.success() {
         TestError(
             "the test was not added, since it passes in a plain build. The failure may need what only \
-             disprove supplies, such as a `requires` comment or the value of an uninitialised variable"
+             disprove supplies, such as a `requires` comment or the bounds of a field"
                 .into(),
         )
     } else {

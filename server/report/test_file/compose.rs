@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::command::{SANITIZERS, commented_command};
+use super::command::{COVERAGE, SANITIZERS, commented_command};
 use super::{TestError, path_for, world};
 use crate::harness::program::Program;
 use crate::harness::scenario::{Scenario, Supplied};
@@ -27,6 +27,14 @@ const HEADERS: [(&str, &[&str]); 4] = [
     ("math.h", &["NAN", "INFINITY"]),
     ("stdlib.h", &["malloc", "calloc", "realloc", "free", "abort", "exit", "_Exit", "NULL", "size_t"]),
     ("string.h", &["memcpy", "memset", "memcmp", "strcpy", "strlen", "strdup"]),
+];
+
+/// The macros that a test may open with, and the code behind each.
+const MACROS: [(&str, &str); 4] = [
+    ("STANDARD_INPUT", include_str!("standard_input.c")),
+    ("WATCH_THE_HEAP", include_str!("leaks.c")),
+    ("WITH_EACH_FILL", include_str!("fills.c")),
+    ("EXPECT_AN_END", include_str!("time_limit.c")),
 ];
 
 /// The code under test.
@@ -250,10 +258,14 @@ pub fn insertions(subject: &Subject, case: &Case, text: &str) -> Result<Vec<Edit
     if (used.contains("next_input") || used.contains("INPUTS")) && lacks_macro("INPUTS") {
         helpers.push(include_str!("inputs.c").into());
     }
-    if used.contains("STANDARD_INPUT") && lacks_macro("STANDARD_INPUT") {
-        helpers.push(include_str!("standard_input.c").into());
+    let needs = |name: &str| used.contains(name) && lacks_macro(name);
+    helpers.extend(MACROS.iter().filter(|(name, _)| needs(name)).map(|(_, code)| code.to_string()));
+    if needs("WITH_EACH_FILL")
+        && let Some(at) = text.find(SANITIZERS[1])
+    {
+        edits.push(Edit::insert(at + SANITIZERS[1].len(), format!(" {COVERAGE}")));
     }
-    if used.contains("FAILING_ALLOCATIONS") && lacks_macro("FAILING_ALLOCATIONS") {
+    if needs("FAILING_ALLOCATIONS") || needs("GUARD_EMPTY_BLOCKS") {
         let before_source = text.find(MAIN_RENAMED).or_else(|| text.find("#include")).map_or(0, line_start);
         edits.insert(0, Edit::insert(before_source, include_str!("allocation_names.c")));
         helpers.insert(0, include_str!("allocations.c").into());
@@ -268,6 +280,7 @@ pub fn insertions(subject: &Subject, case: &Case, text: &str) -> Result<Vec<Edit
     edits.push(Edit::insert(end, format!("{before}{}{after}", helpers.join("\n"))));
 
     edits.retain(|edit| !edit.text.is_empty());
+    edits.sort_by_key(|edit| edit.range.start);
     if text.contains("\r\n") {
         edits.iter_mut().for_each(|edit| edit.text = edit.text.replace('\n', "\r\n"));
     }

@@ -33,6 +33,8 @@ pub enum Does {
     ReadStandardInput,
     /// It uses a file, a socket or a process, which the sandbox refuses.
     LeaveSandbox,
+    /// It keeps a pointer, or gives memory that can hold one, where a search for leaks does not look.
+    HidePointer,
     /// It ends the run, which is no failure.
     End,
     /// `assert` calls it when its condition is false.
@@ -58,7 +60,7 @@ pub enum Meaning {
     FirstArgument,
 }
 
-use Does::{Allocate, End, FailAssertion, LeaveSandbox, NothingElse, ReadStandardInput};
+use Does::{Allocate, End, FailAssertion, HidePointer, LeaveSandbox, NothingElse, ReadStandardInput};
 
 const TABLE: &[(&str, &str, Does, Meaning)] = &[
     ("malloc", "-", Allocate, Meaning::Malloc),
@@ -146,6 +148,8 @@ const TABLE: &[(&str, &str, Does, Meaning)] = &[
         NothingElse,
         Meaning::None,
     ),
+    ("putenv setbuf setvbuf on_exit tsearch hsearch sigaltstack epoll_ctl", "?", HidePointer, Meaning::None),
+    ("pthread_create pthread_setspecific thrd_create tss_set mmap sbrk", "?", HidePointer, Meaning::None),
     ("expect", "-", NothingElse, Meaning::FirstArgument),
     ("abort exit _exit _Exit", "-", End, Meaning::Exit),
     ("quick_exit", "-", End, Meaning::None),
@@ -173,6 +177,13 @@ pub fn find(name: &str) -> Option<Entry> {
 /// Whether one of these undefined names does this.
 pub fn any_does<'a>(mut names: impl Iterator<Item = &'a str>, what: Does) -> bool {
     names.any(|name| find(name).is_some_and(|entry| entry.does == what))
+}
+
+/// Whether a call does the same again, if the program's own memory and its input are the same.
+pub fn is_repeatable(name: &str) -> bool {
+    let is_hidden_by_macro = name.starts_with("__ctype_") || name == "__errno_location";
+    let is_known = find(name).is_some_and(|entry| !matches!(entry.does, LeaveSandbox | HidePointer));
+    !name.starts_with(ATOMIC_PREFIX) && (is_known || is_hidden_by_macro || is_in_maths_library(name))
 }
 
 impl Entry {

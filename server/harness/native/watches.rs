@@ -1,0 +1,53 @@
+//! The lines that a harness has in the native build alone: they tell the runtime what the caller holds and got.
+
+use crate::harness::plan::{Call, Object, Ownership, Plan};
+use crate::source::types::Type;
+
+const RESULT: &str = "&__disprove_returned, sizeof __disprove_returned";
+
+pub fn of_object(position: usize, object: &Object) -> String {
+    let name = &object.name;
+    let held = format!("__disprove_hold(&{name}, sizeof {name});\n");
+    match object.is_filled_in() {
+        true => held + &format!("__disprove_zeroed_at({position}, &{name}, sizeof {name});\n"),
+        false => held,
+    }
+}
+
+pub fn before_entry(plan: &Plan) -> String {
+    let line =
+        |it: &Ownership| format!("__disprove_before_entry({});\n", u8::from(it.answers_for_earlier_blocks));
+    plan.ownership.iter().map(line).collect()
+}
+
+pub fn after_call(call: &Call, result: Option<&Type>) -> String {
+    match result.is_some() && call.assigned_to.is_none() {
+        true => format!("__disprove_keep({RESULT});\n"),
+        false => String::new(),
+    }
+}
+
+pub fn after_entry(plan: &Plan, result: Option<&Type>) -> String {
+    let mut lines = vec![match result {
+        // A wider number has padding.
+        Some(result) if result.number().is_some_and(|it| it.bytes <= 8) => {
+            format!("__disprove_result({RESULT}, 1);")
+        }
+        Some(result) if result.pointee().is_some() => format!("__disprove_result({RESULT}, 2);"),
+        _ => "__disprove_result(0, 0, 0);".into(),
+    }];
+    let find = "__disprove_find_leaks();";
+    if let Some(Ownership { teardown, .. }) = &plan.ownership {
+        // A pointer to an object that was freed keeps nothing, and one that is still shared keeps it all.
+        let let_go = teardown
+            .iter()
+            .filter(|it| !it.is_pointer)
+            .map(|it| format!("__disprove_let_go(&{});", it.object));
+        let let_go: String = let_go.collect();
+        lines.push(match teardown.as_ref().and_then(|teardown| teardown.call()) {
+            Some(call) => format!("{find} if (__disprove_start_teardown()) {{ {call} {let_go} {find} }}"),
+            None => format!("{let_go} {find}"),
+        });
+    }
+    lines.join("\n") + "\n"
+}
