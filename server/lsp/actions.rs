@@ -92,7 +92,7 @@ fn of_failure(session: &Session, state: &State, failure: &Failure, which: &str) 
         }
         _ => None,
     };
-    let function = failure.finding.stack.first().map_or(entry, |frame| &frame.function);
+    let function = failure.finding.frames_outwards().first().map_or(entry, |frame| &frame.function);
     let actions = [
         command("Add failing input to a test", commands::ADD_TEST),
         command("Debug this failure", commands::DEBUG).filter(|_| session.client_is_ours()),

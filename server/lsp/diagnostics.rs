@@ -46,7 +46,8 @@ pub fn of_failure(state: &State, failure: &Failure, range: Range) -> Diagnostic 
         })
         .collect();
     let circumstances = circumstances(finding);
-    let is_elsewhere = finding.stack.first().is_some_and(|frame| frame.function != failure.entry_name);
+    let is_elsewhere =
+        finding.frames_outwards().first().is_some_and(|frame| frame.function != failure.entry_name);
     let message = match (is_elsewhere, circumstances.trim_start()) {
         (false, "") => finding.message.clone(),
         (false, words) => format!("{} ({words})", finding.message),

@@ -87,7 +87,12 @@ pub async fn build_for_debugger(session: &Session, failure: &Failure) -> Result<
     let test = test_file::build_failure(&failure.program, &failure.finding, &program, &settings);
     let test = test.await.map_err(sentence)?;
     // A test file renames the user's `main`.
-    let function = match failure.finding.stack.first().map_or(&failure.entry_name, |frame| &frame.function) {
+    let function = match failure
+        .finding
+        .frames_outwards()
+        .first()
+        .map_or(&failure.entry_name, |frame| &frame.function)
+    {
         main if main == "main" => "program_main",
         function => function,
     };

@@ -43,6 +43,7 @@ const RUNTIME: &[(&str, &str)] = &[
     ("leaks.c", include_str!("runtime/leaks.c")),
     ("hangs.c", include_str!("runtime/hangs.c")),
     ("fields.c", include_str!("runtime/fields.c")),
+    ("locks.c", include_str!("runtime/locks.c")),
     ("marker.c", include_str!("runtime/marker.c")),
 ];
 
@@ -64,6 +65,8 @@ const WRAPPED: [&str; 13] = [
 ];
 /// The search learns from these where a number is wanted.
 const WRAPPED_CONVERSIONS: [&str; 7] = ["strtol", "strtoul", "strtoll", "strtoull", "strtod", "atoi", "atol"];
+const WRAPPED_THREADS: [&str; 4] =
+    ["pthread_create", "thrd_create", "pthread_mutex_lock", "pthread_cond_wait"];
 const WRAPPED_CHECKS: [&str; 9] = [
     "add_overflow",
     "sub_overflow",
@@ -228,6 +231,7 @@ pub async fn build(
         .map(str::to_owned)
         .into_iter()
         .chain(WRAPPED_CONVERSIONS.map(str::to_owned))
+        .chain(WRAPPED_THREADS.map(str::to_owned))
         .chain(WRAPPED_CHECKS.map(|check| format!("__ubsan_handle_{check}_abort")));
     let accesses = ["1", "2", "4", "8", "16", "_n"]
         .map(|size| [format!("__asan_report_load{size}"), format!("__asan_report_store{size}")]);

@@ -74,7 +74,8 @@ pub fn diagnose(stop: &Stop<'_>, draws: &[Draw]) -> Result<Diagnosis, ReplayErro
     {
         return dismissed("it failed after the sandbox kept it from a file, a socket or a process");
     }
-    let Fault { kind, mut message, mut stack, overran, guess, expectation } = match fault::read(stop)? {
+    let Fault { kind, mut message, mut stack, place, overran, guess, expectation } = match fault::read(stop)?
+    {
         Ok(fault) => fault,
         Err(reason) => return dismissed(&reason),
     };
@@ -94,7 +95,7 @@ pub fn diagnose(stop: &Stop<'_>, draws: &[Draw]) -> Result<Diagnosis, ReplayErro
             format!("breaks a precondition of {}: {}", top.function, text.trim_start_matches("requires "));
         stack.remove(0);
     }
-    let Some((top, machine_frame)) = stack.first_mut() else {
+    let Some((top, machine_frame)) = stack.get_mut(place) else {
         return dismissed("it failed in the harness, and not in the user's code");
     };
     if reply.line != 0 {
@@ -151,7 +152,7 @@ pub fn diagnose(stop: &Stop<'_>, draws: &[Draw]) -> Result<Diagnosis, ReplayErro
     Ok(Diagnosis::Found(Finding(Box::new(Failure {
         kind,
         severity: if doubt.is_some() { Severity::Hint } else { Severity::Error },
-        location: stack[0].location.clone(),
+        location: stack[place].location.clone(),
         message: message + &doubt.unwrap_or_default() + &program.target.build_remark(),
         stack,
         observed,

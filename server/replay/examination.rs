@@ -17,7 +17,9 @@ const VARIANT: u64 = 8 * 2;
 const REPLY: u64 = 8 * 4;
 const CALLERS: u64 = REPLY + 8 * 11;
 const TRACE: u64 = CALLERS + 8 * (MOST_CALLERS + 3) + MOST_SOURCES;
+const UNSET_VALUES: u64 = 1 << OptionalKind::Uninitialized as u64;
 const DEAD_LOCALS: u64 = 8;
+const PAST_UNSET_VALUES: u64 = 16;
 
 /// What a replayed run finds in memory that has no value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,7 +75,10 @@ pub struct Examined {
 }
 
 #[derive(Debug)]
-pub struct Examination(File);
+pub struct Examination {
+    file: File,
+    kinds: u64,
+}
 
 impl Examination {
     pub fn create(folder: &Path, kinds: Option<&[OptionalKind]>) -> io::Result<Self> {
@@ -81,22 +86,32 @@ impl Examination {
         file.set_len(TRACE + 4 * MOST_TRACED)?;
         let kinds = kinds.map_or(0, |kinds| kinds.iter().fold(DEAD_LOCALS, |all, &it| all | 1 << it as u64));
         file.write_all_at(&kinds.to_le_bytes(), 0)?;
-        Ok(Self(file))
+        Ok(Self { file, kinds })
+    }
+
+    pub fn looks_for_unset_values(&self) -> bool {
+        self.kinds & UNSET_VALUES != 0
+    }
+
+    /// From now on, unset memory holds zeros.
+    pub fn go_past_unset_values(&mut self) -> io::Result<()> {
+        self.kinds = self.kinds & !UNSET_VALUES | PAST_UNSET_VALUES;
+        self.file.write_all_at(&self.kinds.to_le_bytes(), 0)
     }
 
     /// A search otherwise examines only the runs that do something new, and a sample of the rest.
     pub fn examine_every_run(&self) -> io::Result<()> {
-        self.0.write_all_at(&1_u64.to_le_bytes(), EVERY_RUN)
+        self.file.write_all_at(&1_u64.to_le_bytes(), EVERY_RUN)
     }
 
     /// For the next replay. The sources before `first_filled` stay plain.
     pub fn ask(&self, variant: Variant, first_filled: u64) -> io::Result<()> {
-        self.0.write_all_at([variant as u64, first_filled].map(u64::to_le_bytes).as_flattened(), VARIANT)
+        self.file.write_all_at([variant as u64, first_filled].map(u64::to_le_bytes).as_flattened(), VARIANT)
     }
 
     pub fn reply(&self) -> io::Result<Examined> {
         let mut bytes = [[0; 8]; 11 + MOST_CALLERS as usize];
-        self.0.read_exact_at(bytes.as_flattened_mut(), REPLY)?;
+        self.file.read_exact_at(bytes.as_flattened_mut(), REPLY)?;
         let words = bytes.map(u64::from_le_bytes);
         Ok(Examined {
             source_count: words[0].min(MOST_SOURCES),
@@ -123,7 +138,7 @@ impl Examination {
     /// An address in each of the first blocks of the plain run, or of the turn of a loop that hangs.
     pub fn trace(&self, length: u64) -> io::Result<Vec<u64>> {
         let mut bytes = vec![[0; 4]; length.min(MOST_TRACED) as usize];
-        self.0.read_exact_at(bytes.as_flattened_mut(), TRACE)?;
+        self.file.read_exact_at(bytes.as_flattened_mut(), TRACE)?;
         Ok(bytes.into_iter().map(|block| u32::from_le_bytes(block).into()).collect())
     }
 }

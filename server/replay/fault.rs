@@ -15,6 +15,8 @@ pub struct Fault {
     pub message: String,
     /// Innermost first.
     pub stack: Vec<(Frame, MachineFrame)>,
+    /// The position of the frame on whose line it is told.
+    pub place: usize,
     /// The tag of the harness's block that it went outside.
     pub overran: Option<usize>,
     /// What would make it real, as the end of "if".
@@ -37,6 +39,7 @@ pub fn read(stop: &Stop<'_>) -> Result<Result<Fault, String>, ReplayError> {
         kind,
         message: message.to_owned(),
         stack: user_frames(info, &frames),
+        place: 0,
         overran: None,
         guess: None,
         expectation: None,
@@ -96,10 +99,12 @@ pub fn read(stop: &Stop<'_>) -> Result<Result<Fault, String>, ReplayError> {
             )
         },
         Ending::Leak => {
-            let mut fault =
-                plain(FailureKind::Leak, &leak_message(&examined, unit.teardown(), &unit.function));
-            fault.stack.drain(..allocating_frame(program, &fault.stack));
-            Fault { expectation: Some(Expectation::NoLeak), ..fault }
+            let fault = plain(FailureKind::Leak, &leak_message(&examined, unit.teardown(), &unit.function));
+            Fault {
+                place: allocating_frame(program, &fault.stack),
+                expectation: Some(Expectation::NoLeak),
+                ..fault
+            }
         }
         Ending::Hang => {
             let mut fault = Fault { expectation: Some(Expectation::Ends), ..plain(FailureKind::Hang, "") };

@@ -77,6 +77,13 @@ pub struct Failure {
     pub(super) overran: Option<usize>,
 }
 
+impl Failure {
+    /// The stack from the failing line outwards. A leak's whole stack may start further in, in a wrapper of `malloc`.
+    pub fn frames_outwards(&self) -> &[Frame] {
+        &self.stack[self.stack.iter().position(|frame| frame.location == self.location).unwrap_or(0)..]
+    }
+}
+
 /// A [`Failure`] that replay saw. Others can read it, and cannot make or change one.
 #[derive(Clone, Debug)]
 pub struct Finding(pub(super) Box<Failure>);

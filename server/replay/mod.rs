@@ -35,7 +35,7 @@ use crate::harness::program::Program;
 use crate::harness::sites::Role;
 use crate::harness::tape::{Draw, Tape, Value};
 use crate::harness::unit::Unit;
-use crate::project::settings::{OptionalKind, Settings};
+use crate::project::settings::Settings;
 use crate::reason::{Code, Reason};
 use crate::source::translation::Location;
 use crate::tools::cc::{CompileError, Compiler};
@@ -215,7 +215,16 @@ impl Replayer {
             {
                 break;
             }
+            let unset = (finding.kind == FailureKind::Uninitialized).then(|| finding.tape.0.clone());
             findings.push(finding);
+            if let Some(smallest) = unset {
+                // Where a zero does no harm, what else fails with it is another fault.
+                session.go_past_unset_values()?;
+                match self.judge(unit, &mut session, &smallest).await?.0 {
+                    Diagnosis::Found(_) => break,
+                    Diagnosis::Dismissed(_) => continue,
+                }
+            }
             if !is_hint || needed.is_empty() {
                 break;
             }
@@ -254,7 +263,7 @@ impl Replayer {
         let has_ended = matches!(plain.ending, Ending::Returned | Ending::Quit);
         let may_rest_on_fill = has_ended || (Ending::Assertion..Ending::Leak).contains(&plain.ending);
         if may_rest_on_fill
-            && self.program.native.kinds.contains(&OptionalKind::Uninitialized)
+            && session.examination.looks_for_unset_values()
             && let Some((reply, source)) = unset::find(session, tape, &plain).await?
         {
             let lacks_terminator = matches!((&diagnosis, source), (Diagnosis::Found(found), Source::Block { .. })

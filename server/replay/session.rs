@@ -69,6 +69,11 @@ impl Session {
         self.executable.clone()
     }
 
+    /// One use of an unset value may end every run, and so hide all other failures.
+    pub fn go_past_unset_values(&mut self) -> Result<(), ReplayError> {
+        Ok(self.examination.go_past_unset_values()?)
+    }
+
     /// Gives the other branches more of the processor from now on.
     pub fn lower_priority(&mut self, niceness: i32) {
         self.limits.niceness += niceness;

@@ -33,7 +33,7 @@ fn file_in_project(file: &Path) -> String {
 }
 
 fn function(finding: &Finding) -> &str {
-    finding.stack.first().map_or("", |frame| &frame.function)
+    finding.frames_outwards().first().map_or("", |frame| &frame.function)
 }
 
 #[derive(Debug, Default)]

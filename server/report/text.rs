@@ -93,7 +93,7 @@ impl Text {
             }
             None => group.element(Origin::path(path).line(number)),
         };
-        let callers = finding.stack.iter().skip(1).map(|frame| {
+        let callers = finding.frames_outwards().iter().skip(1).map(|frame| {
             format!("{} at {}:{}", frame.function, shown(&frame.location.file), frame.location.line)
         });
         let lists = [

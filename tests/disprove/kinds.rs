@@ -139,3 +139,32 @@ fn a_proof_lists_the_kinds_that_it_leaves_open() {
     let results = check(source, &["--branches", "bmc,scale", "--timeout", "60"]);
     assert_eq!(results.iter().map(open).collect::<Vec<_>>(), [[false, false], [true, false], [false, true]]);
 }
+
+#[test]
+fn an_unset_value_hides_no_other_failure() {
+    let source = "#include <stdlib.h>
+        struct row { int count; char *cells; };
+        void fill(unsigned char turns) {
+            struct row *row = malloc(sizeof *row);
+            row->cells = malloc(8);
+            for (; turns; turns--) {
+                if (row->count > 8) break; /* error: uninitialized */
+                if (row->count == 8) free(row->cells);
+                row->count++;
+            }
+            free(row->cells); /* error: invalid-free */
+            free(row);
+        }";
+    expect(&Project::with(&[]), source, &[]);
+}
+
+#[test]
+fn a_run_that_waits_for_no_thread_is_dropped() {
+    let source = "#include <pthread.h>
+        int guarded(unsigned locks, int parts) {
+            pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+            for (unsigned done = 0; done < 2 && done + 12345 != locks; done++) pthread_mutex_lock(&mutex);
+            return 6 / parts; /* error: division-by-zero */
+        }";
+    expect(&Project::with(&[]), source, &[]);
+}

@@ -22,7 +22,8 @@ use crate::harness::tape::{Kind, MOST_VALUES, Tape};
 use crate::project::settings::BranchName;
 use crate::reason::{Code, Reason};
 use crate::replay::{
-    CUT_SHORT, Cause, Ending, Feature, Miss, ReplayError, Replayed, Reply, Session, Severity, Steering,
+    CUT_SHORT, Cause, Ending, FailureKind, Feature, Miss, ReplayError, Replayed, Reply, Session, Severity,
+    Steering,
 };
 use crate::tools::wording::counted;
 use batches::{Attempt, Contents};
@@ -316,6 +317,9 @@ impl<'a> Searcher<'a> {
         match self.job.replayer.replay(self.job.unit(), &tape, self.job.deadline).await? {
             Replayed::Failed(findings) => {
                 let is_error = findings.first().is_some_and(|finding| finding.severity == Severity::Error);
+                if findings.iter().any(|finding| finding.kind == FailureKind::Uninitialized) {
+                    self.session.go_past_unset_values()?;
+                }
                 self.job.tell_failures(findings);
                 Ok(is_error)
             }

@@ -1,7 +1,8 @@
 /* What the parts that look for leaks, unset values and hangs share. `struct examination` is a file of its own,
    whose layout is also in examination.rs. */
 
-enum examined_kind { LEAKS = 1, UNSET_VALUES = 2, HANGS = 4, DEAD_LOCALS = 8 };
+/* With the last, unset memory holds zeros, so that a known use of it hides nothing else. */
+enum examined_kind { LEAKS = 1, UNSET_VALUES = 2, HANGS = 4, DEAD_LOCALS = 8, PAST_UNSET_VALUES = 16 };
 
 /* The plain run records its path. Those with another fill must follow it. */
 enum variant { PLAIN, ZEROS, HIGH_BYTES, UNSET_OBJECTS, DEAD_FRAMES, VARIANT_COUNT };

@@ -119,7 +119,7 @@ static int some_variant_fails(const struct job *job) {
     struct examination *examination = disprove_examination;
     if (fails_as(job, PLAIN, 0)) return 1;
     uint64_t sources = examination->source_count, objects = examination->object_count;
-    for (enum variant variant = ZEROS; variant <= UNSET_OBJECTS; variant++) {
+    for (enum variant variant = ZEROS; examination->kinds & UNSET_VALUES && variant <= UNSET_OBJECTS; variant++) {
         if (!(variant == UNSET_OBJECTS ? objects : sources > objects) || !fails_as(job, variant, 0)) continue;
         /* A run that cannot even follow itself depends on something else, such as an address. */
         if (fails_as(job, variant, UINT64_MAX)) break;

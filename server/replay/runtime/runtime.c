@@ -30,3 +30,5 @@
 #include "hangs.c"
 
 #include "fields.c"
+
+#include "locks.c"

@@ -50,6 +50,7 @@ static void fill_with(uint8_t byte, void *start, size_t size) {
 }
 
 static uint8_t fill_for(uint64_t source, const void *start, size_t size) {
+    if (disprove_examination->kinds & PAST_UNSET_VALUES) return 0;
     return FILLS[is_refilled(source, start, size) ? fill_variant : PLAIN];
 }
 
@@ -63,7 +64,8 @@ void *__disprove_unset_at(unsigned variable, volatile void *start, unsigned long
 }
 
 void __disprove_drawn_at(unsigned variable, void *start, unsigned long size) {
-    if (is_refilled(IS_VARIABLE | variable, start, size)) fill_with(FILLS[fill_variant], start, size);
+    if (disprove_examination->kinds & PAST_UNSET_VALUES) fill_with(0, start, size);
+    else if (is_refilled(IS_VARIABLE | variable, start, size)) fill_with(FILLS[fill_variant], start, size);
 }
 
 void __disprove_zeroed_at(unsigned object, void *start, unsigned long size) {
@@ -71,7 +73,7 @@ void __disprove_zeroed_at(unsigned object, void *start, unsigned long size) {
 }
 
 void disprove_fill_block(void *start, size_t size, uintptr_t caller) {
-    if (disprove_is_examined && disprove_examination->kinds & UNSET_VALUES)
+    if (disprove_examination->kinds & (PAST_UNSET_VALUES | (disprove_is_examined ? UNSET_VALUES : 0)))
         fill_with(fill_for(caller, start, size), start, size);
 }
 
