@@ -3,6 +3,7 @@
 mod database;
 pub mod flags;
 mod generated;
+pub mod git;
 mod layout;
 mod load;
 pub mod model_settings;

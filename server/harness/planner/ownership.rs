@@ -24,7 +24,9 @@ impl<'a> Planner<'a, '_> {
             // One may have taken the other over.
             _ => None,
         };
-        Some(Ownership { answers_for_earlier_blocks: !words(entry.name).iter().any(starts_life), teardown })
+        // Of several objects, one may be an output, which the caller should have emptied.
+        let answers_for_earlier_blocks = self.objects.len() < 2 && !words(entry.name).iter().any(starts_life);
+        Some(Ownership { answers_for_earlier_blocks, teardown })
     }
 
     fn teardown(&self, entry: Function<'a>, handle: &Handle, object: &Object) -> Option<Teardown> {
