@@ -134,12 +134,14 @@ pub struct Lessons {
 
 #[derive(Debug, Default)]
 pub struct Learnt {
-    /// What a buffer held when it led to new code, and in which unit.
-    pub contents: Vec<(usize, Arc<[u8]>)>,
+    /// By unit: what a buffer held when it led to new code.
+    pub contents: HashMap<usize, Vec<Arc<[u8]>>>,
     /// By unit: the blocks of the lines that it has reached.
     pub reached: HashMap<usize, HashSet<u64>>,
     /// By block: the seconds that searches have spent on it.
     pub effort: HashMap<u64, f64>,
+    /// The blocks to which CBMC has given no way.
+    pub unsolved: HashSet<u64>,
 }
 
 impl Lessons {

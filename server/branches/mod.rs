@@ -15,6 +15,9 @@ pub use job::{Answer, Branch, Job, Lessons, ModelUsage, Outcome, Proposer, Seeds
 
 /// Every proposer that these settings turn on.
 pub fn contenders(settings: &Settings) -> Vec<Box<dyn Branch>> {
+    if !settings.replayed.is_empty() {
+        return vec![Box::new(search::Imported)];
+    }
     match settings.route {
         Some(Route::Unrolling) => return vec![Box::new(bmc::Bmc)],
         Some(Route::Induction) => return vec![Box::new(induction::Induction)],

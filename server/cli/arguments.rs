@@ -31,6 +31,8 @@ pub enum Command {
     Plan(PlanArguments),
     /// Write the first draft of a driver: C that calls a function as its callers would
     Driver(DriverArguments),
+    /// Write a function's harness as a libFuzzer target, with the corpus of a search
+    Export(ExportArguments),
     /// Run the language server, on standard input and output
     Lsp {
         /// Some editors pass this. It changes nothing.
@@ -61,6 +63,20 @@ pub struct DriverArguments {
     pub file: PathBuf,
     /// The function to drive
     pub function: String,
+    /// Flags for the compiler, such as -Iinclude -DBOARD=2
+    #[arg(last = true, value_name = "COMPILER FLAGS")]
+    pub flags: Vec<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct ExportArguments {
+    /// A .c or .h file
+    pub file: PathBuf,
+    /// The function to fuzz
+    pub function: String,
+    /// Wall clock for the search that makes the corpus [default: 10]
+    #[arg(long, value_name = "SECONDS")]
+    pub timeout: Option<Seconds>,
     /// Flags for the compiler, such as -Iinclude -DBOARD=2
     #[arg(last = true, value_name = "COMPILER FLAGS")]
     pub flags: Vec<String>,
@@ -111,6 +127,12 @@ pub struct CheckArguments {
     /// Write the loop-free C program behind each proof by induction into this folder
     #[arg(long, value_name = "FOLDER")]
     write_proofs: Option<PathBuf>,
+    /// Write the lines that the search reached, and those that it did not, as an lcov tracefile
+    #[arg(long, value_name = "FILE")]
+    pub lcov: Option<PathBuf>,
+    /// Run only this input, which the function's exported libFuzzer target wrote (may repeat)
+    #[arg(long, value_name = "FILE", requires = "functions", conflicts_with_all = ["branches", "route", "lcov"])]
+    pub replay: Vec<PathBuf>,
     /// How many functions to check at once [default: one for each core]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,

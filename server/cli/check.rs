@@ -13,7 +13,7 @@ use super::arguments::{CheckArguments, Format};
 use super::files;
 use super::output::{complain, described, print};
 use super::progress::Progress;
-use crate::project::settings::Settings;
+use crate::project::settings::{FuzzerInput, Settings};
 use crate::project::target::Target;
 use crate::project::task::{self, Task};
 use crate::project::{LoadError, load_settings, load_target, load_task};
@@ -21,7 +21,7 @@ use crate::race::{self, CheckError, Checked, Selection};
 use crate::report::baseline::Baseline;
 use crate::report::test_file::{self, Change};
 use crate::report::text::{self, Text};
-use crate::report::{FileReport, Report, distinct, json, sarif, save, shown, test_suite};
+use crate::report::{FileReport, Report, coverage, distinct, json, sarif, save, shown, test_suite};
 
 /// More than any machine has cores, and few enough for a semaphore.
 const MOST_JOBS: usize = 4096;
@@ -29,6 +29,7 @@ const MOST_JOBS: usize = 4096;
 /// What the files of one run share.
 struct Run {
     arguments: CheckArguments,
+    replayed: Vec<FuzzerInput>,
     is_one_file: bool,
     /// One permit for each function that may race at once.
     cores: Semaphore,
@@ -54,11 +55,22 @@ async fn check_all(arguments: CheckArguments) -> Result<Report, String> {
     if arguments.test_suite.is_some() && files.len() != 1 {
         return Err("--test-suite needs exactly one task".into());
     }
+    if !arguments.replay.is_empty() && (files.len(), arguments.functions.len()) != (1, 1) {
+        return Err("--replay needs exactly one file and one --function: those that were exported".into());
+    }
+    let replayed = arguments.replay.iter().map(|path| FuzzerInput::read(path));
+    let replayed = replayed.collect::<Result<_, _>>().map_err(described)?;
     let baseline = arguments.baseline.as_deref().map(Baseline::read).transpose().map_err(described)?;
     let jobs = load_settings(None, &arguments.overrides()).map_err(described)?.jobs.min(MOST_JOBS);
     let (cores, progress) = (Semaphore::new(jobs), Progress::over(files.len()));
-    let run =
-        Arc::new(Run { arguments, is_one_file: files.len() == 1, cores, progress, cannot_run: false.into() });
+    let run = Arc::new(Run {
+        arguments,
+        replayed,
+        is_one_file: files.len() == 1,
+        cores,
+        progress,
+        cannot_run: false.into(),
+    });
     let arguments = &run.arguments;
 
     let mut report = Report { baseline, ..Report::default() };
@@ -104,6 +116,9 @@ async fn check_all(arguments: CheckArguments) -> Result<Report, String> {
         let written = Baseline::write(path, &report.results().collect::<Vec<_>>(), whole_files);
         report.baseline = Some(written.map_err(described)?);
     }
+    if let Some(path) = arguments.lcov.as_ref().filter(|_| has_checked) {
+        save(path, &coverage::lcov(report.results())).map_err(described)?;
+    }
     match arguments.format {
         Format::Text if has_checked => print(&text::summary(&report))?,
         Format::Text => {}
@@ -121,6 +136,7 @@ fn refuse_to_overwrite(arguments: &CheckArguments) -> Result<(), LoadError> {
         return Err(LoadError::new(file, "it is not a folder. Give the option a folder to write into"));
     }
     arguments.test_suite.as_deref().map_or(Ok(()), test_suite::may_write)?;
+    arguments.lcov.as_deref().map_or(Ok(()), coverage::may_write)?;
     arguments.write_baseline.as_deref().map_or(Ok(()), Baseline::may_write)
 }
 
@@ -137,6 +153,8 @@ impl Run {
     async fn check_file(&self, path: &Path) -> Result<FileReport, LoadError> {
         let arguments = &self.arguments;
         let mut settings = load_settings(Some(path), &arguments.overrides())?;
+        settings.replayed.clone_from(&self.replayed);
+        settings.use_cache &= self.replayed.is_empty();
         let target = match arguments.unreach_call.filter(|_| !task::is_task(path)) {
             Some(sizes) => load_task(Task { source: path.to_owned(), sizes }, &arguments.flags)?,
             None => load_target(path, None, &arguments.flags)?,

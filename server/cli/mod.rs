@@ -4,6 +4,7 @@ mod arguments;
 mod check;
 mod doctor;
 mod driver;
+mod export;
 mod files;
 mod model_flags;
 mod output;
@@ -78,6 +79,7 @@ async fn execute(command: Command) -> ExitCode {
         }
         Command::Plan(arguments) => plan::run(arguments).await,
         Command::Driver(arguments) => driver::run(arguments).await,
+        Command::Export(arguments) => export::run(arguments).await,
         Command::Lsp { .. } => crate::lsp::serve().await,
     }
 }

@@ -3,6 +3,7 @@
 //! It has no implicit conversion, no side effect in an expression and no choice of order. Every check is written
 //! out, and what the lowering has no case for is a check that fails. `docs/soundness.md` lists what is accepted.
 
+mod aim;
 mod expr;
 mod lower;
 pub mod print;
@@ -13,6 +14,7 @@ mod sources;
 mod tests;
 mod types;
 
+pub use aim::Pinned;
 pub use expr::{Expr, Kind, Memory, Place, Step};
 pub use lower::{Purpose, Rules, Start, lower};
 pub use risk::{Fault, Gap, Risk};

@@ -119,6 +119,7 @@ pub fn assemble(program: &mut Program, request: Request<'_>) {
         .then(|| Native::of(program, request.settings, edits.clone(), native_ending));
     program.text = with_primitives(&apply_edits(&source.text, edits), &ending);
     program.native = native.unwrap_or_default();
+    program.ending = environment.replaced_calls() + &ending;
     program.notes = [notes(program, &units), drivers::notes(program)].concat();
     program.supplied = environment.definitions.iter().map(|definition| definition.supplied()).collect();
     (program.units, program.sites) = (units, sites);

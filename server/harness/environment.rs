@@ -132,6 +132,12 @@ impl Environment {
         environment
     }
 
+    /// The verifiers' functions whose calls the edits replace, for a build without those edits.
+    pub fn replaced_calls(&self) -> String {
+        let replaced = self.definitions.iter().filter(|definition| definition.for_harness.is_empty());
+        replaced.map(|it| format!("#include <assert.h>\n#include <stdlib.h>\n{}", it.for_test)).collect()
+    }
+
     fn add_named_draw(&mut self, graph: &Graph, name: &str, kind: Kind, sites: &mut Sites) {
         let declared = graph.sources().find_map(|source| source.type_of(source.named(name)?).signature());
         let result = declared.map_or("int".into(), |signature| signature.result.bare().declare(""));

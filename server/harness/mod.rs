@@ -22,6 +22,7 @@ pub mod sites;
 mod supplied;
 mod surroundings;
 pub mod tape;
+pub mod tape_bytes;
 pub mod unit;
 mod vetting;
 pub mod world;

@@ -29,17 +29,20 @@ pub struct Linked {
     pub translation: Arc<Translation>,
     /// The translation's text with its contracts checked. Every checker reads this.
     pub text: String,
+    /// Our own C at the end of `text`.
+    pub ending: String,
     pub(super) contracts: Contracts,
 }
 
 impl Linked {
     pub(super) fn new(neighbour: &Neighbour, translation: Translation, contracts: Contracts) -> Self {
-        let text = match contracts::checks(&translation, &contracts, |function| !function.is_static) {
-            (edits, _) if edits.is_empty() => translation.text.clone(),
-            (edits, ending) => with_primitives(&apply_edits(&translation.text, edits), &ending),
+        let (edits, ending) = contracts::checks(&translation, &contracts, |function| !function.is_static);
+        let text = match edits.is_empty() {
+            true => translation.text.clone(),
+            false => with_primitives(&apply_edits(&translation.text, edits), &ending),
         };
         let (path, flags) = (neighbour.path.clone(), neighbour.flags.clone());
-        Self { path, flags, translation: translation.into(), text, contracts }
+        Self { path, flags, translation: translation.into(), text, ending, contracts }
     }
 
     pub(super) fn exported_contracts(&self) -> impl Iterator<Item = (&String, &Contract)> {
@@ -58,6 +61,8 @@ pub struct Program {
     pub text: String,
     /// What the native build has in place of that and of the linked texts. A task has none.
     pub native: Native,
+    /// What the file as it is written needs at its end, for a harness to call it.
+    pub ending: String,
     /// C for the native build alone: stubs for the undefined names whose types are unknown.
     pub untyped: String,
     pub units: Vec<Unit>,
@@ -100,6 +105,7 @@ impl Program {
             linked,
             text: String::new(),
             native: Native::default(),
+            ending: String::new(),
             untyped: String::new(),
             units: Vec::new(),
             sites: Sites::default(),

@@ -13,7 +13,7 @@ use tower_lsp::lsp_types::*;
 
 use super::session::Session;
 use super::state::State;
-use super::status::statuses;
+use super::status::{statuses, unreached_lines};
 use super::{diagnostics, workspace};
 use crate::tools::wording::counted;
 
@@ -39,6 +39,7 @@ struct Status {
     uri: Url,
     checking: bool,
     functions: Vec<Value>,
+    unreached: Vec<u32>,
 }
 
 impl Notification for Status {
@@ -54,7 +55,10 @@ fn status_by_file(state: &State) -> BTreeMap<Url, Status> {
             json!({"name": status.function, "line": line, "mark": status.mark, "summary": status.summary})
         });
         let uri = document.uri.clone();
-        Some((uri.clone(), Status { uri, checking, functions: functions.collect() }))
+        Some((
+            uri.clone(),
+            Status { uri, checking, functions: functions.collect(), unreached: unreached_lines(state, path) },
+        ))
     });
     checked.collect()
 }
@@ -94,7 +98,7 @@ async fn results(session: Arc<Session>) {
                 .await;
         }
         for (uri, status) in statuses.into_iter().filter(|_| session.client_is_ours()) {
-            let none = Status { uri, checking: false, functions: Vec::new() };
+            let none = Status { uri, checking: false, functions: Vec::new(), unreached: Vec::new() };
             session.client.send_notification::<Status>(status.unwrap_or(none)).await;
         }
         if has_news {

@@ -6,10 +6,11 @@ use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
+use super::anchor::real_path;
 use super::state::{Failure, Stage, State, Unit};
 use crate::race::{UnitResult, Verdict};
 use crate::replay::{Finding, Severity};
-use crate::report::assignments;
+use crate::report::{assignments, coverage};
 use crate::tools::wording::counted;
 
 const CANCELLED: &str = "not checked: cancelled";
@@ -88,6 +89,22 @@ pub fn statuses<'a>(state: &'a State, path: &Path) -> Vec<FunctionStatus<'a>> {
     }
     all.sort_by_key(|status| status.name_bytes.start);
     all
+}
+
+/// The lines, from 0, that a `bounded` function can reach and no run of the file's functions did.
+/// Any edit may open or close the way to one, so an edited file has none.
+pub fn unreached_lines(state: &State, path: &Path) -> Vec<u32> {
+    let saved = state.documents.get(path).map(|document| document.text.hash);
+    let Some(check) = state.checks.get(path).filter(|check| check.text_hash == saved) else {
+        return Vec::new();
+    };
+    let results = check.units.iter().filter_map(|unit| unit.result.as_ref());
+    let files = coverage::merged(results, |verdict| verdict == Verdict::Bounded);
+    let own = files.into_iter().filter(|(file, _)| *file == path || real_path(file) == path);
+    own.flat_map(|(_, file)| file.lines)
+        .filter(|(_, count)| *count == 0)
+        .map(|(line, _)| line.saturating_sub(1))
+        .collect()
 }
 
 fn of_unit<'a>(

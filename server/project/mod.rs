@@ -32,6 +32,9 @@ pub use walk::sources_under;
 /// The folder, beside a source, that holds its generated tests.
 pub const TESTS_FOLDER: &str = "disprove-tests";
 
+/// How the folder of an exported libFuzzer target starts. It is among the generated tests.
+pub const FUZZ_PREFIX: &str = "fuzz_";
+
 /// The folder, beside a source, that holds its driver.
 pub const DRIVERS_FOLDER: &str = "disprove-drivers";
 
@@ -43,7 +46,11 @@ const MOST_SETTINGS_BYTES: u64 = 1 << 30;
 
 /// Such a file is neither checked nor linked.
 pub fn is_generated_test(path: &Path) -> bool {
-    path.parent().is_some_and(|folder| folder.ends_with(TESTS_FOLDER))
+    let is_fuzz_target = |folder: &&Path| {
+        folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with(FUZZ_PREFIX))
+    };
+    let folder = path.parent().filter(is_fuzz_target).unwrap_or(path).parent();
+    folder.is_some_and(|folder| folder.ends_with(TESTS_FOLDER))
 }
 
 /// Such a file is only ever compiled at the end of its source.

@@ -1,8 +1,11 @@
 //! The settings of one check, after flags, `disprove.toml` and the user's own file are merged.
 
+use std::io::Read;
+use std::path::Path;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
+use super::LoadError;
 use super::model_settings::ModelSettings;
 use crate::tools::process::Limits;
 use crate::tools::toolbox::ToolPaths;
@@ -35,6 +38,27 @@ pub enum OptionalKind {
     Hang,
 }
 
+/// A file of an exported libFuzzer target: a crash, or a part of its corpus.
+#[derive(Clone, Debug, PartialEq)]
+pub struct FuzzerInput {
+    pub name: String,
+    pub bytes: Vec<u8>,
+}
+
+impl FuzzerInput {
+    const MOST_MB: u64 = 16;
+
+    pub fn read(path: &Path) -> Result<Self, LoadError> {
+        let (most, mut bytes) = (Self::MOST_MB << 20, Vec::new());
+        let size = std::fs::File::open(path).and_then(|file| file.take(most + 1).read_to_end(&mut bytes));
+        if size.map_err(|error| LoadError::unreadable(path, &error))? as u64 > most {
+            let problem = format!("the file is over the limit of {} MB for an input", Self::MOST_MB);
+            return Err(LoadError::new(path, problem));
+        }
+        Ok(Self { name: path.display().to_string(), bytes })
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
     /// Wall clock for each unit.
@@ -56,6 +80,8 @@ pub struct Settings {
     pub allow_unsandboxed: bool,
     /// A folder for the C program that each proof by induction rests on.
     pub write_proofs: Option<std::path::PathBuf>,
+    /// With any, these are run and nothing else is.
+    pub replayed: Vec<FuzzerInput>,
     pub tools: ToolPaths,
     pub model: Option<ModelSettings>,
 }
@@ -75,6 +101,7 @@ impl Default for Settings {
             background: false,
             allow_unsandboxed: false,
             write_proofs: None,
+            replayed: Vec::new(),
             tools: ToolPaths::default(),
             model: None,
         }

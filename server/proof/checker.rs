@@ -62,7 +62,7 @@ impl Checker {
         Ok(Verdicts {
             checker: self,
             report: self.program.check(query, limits).await?,
-            is_whole: query.only.is_empty(),
+            is_whole: query.is_whole(),
         })
     }
 }

@@ -17,6 +17,7 @@ use crate::harness::tape::Tape;
 use crate::harness::unit::Unit;
 use crate::project::settings::{BranchName, Settings};
 use crate::reason::Code;
+use crate::replay::Lines;
 use crate::tools::toolbox::Toolbox;
 
 const MOST_SEED_VALUES: usize = 10_000;
@@ -41,6 +42,8 @@ pub struct Recalled {
     pub result: Option<UnitResult>,
     /// The unit is as it was when `failing` made it fail, so replaying those is all that it needs.
     pub fails_as_before: Option<(BranchName, Proposer)>,
+    /// What the search had reached then.
+    pub lines: Option<Lines>,
     pub failing: Vec<Tape>,
     pub corpus: Vec<Tape>,
 }
@@ -117,7 +120,10 @@ impl<'a> Cache<'a> {
         conclusion.lines.iter_mut().for_each(|lines| lines.follow(self.program));
         let has_moved = entry.lines != self.lines(unit) && may_name_a_line(&conclusion);
         match conclusion.verdict {
-            Verdict::Violated => recalled.fails_as_before = conclusion.branch.zip(conclusion.proposer),
+            Verdict::Violated => {
+                recalled.fails_as_before = conclusion.branch.zip(conclusion.proposer);
+                recalled.lines = conclusion.lines;
+            }
             Verdict::Proved | Verdict::Scaled | Verdict::Bounded if !has_moved => {
                 let (function, location) = (unit.function.clone(), unit.location.clone());
                 recalled.result =

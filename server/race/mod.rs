@@ -15,24 +15,21 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
-use tokio::sync::Semaphore;
 
 pub use result::{Conclusion, UnitResult, Verdict};
 
-use crate::branches::contenders;
 use crate::harness::program::Program;
 use crate::harness::sites::MOST_SITES;
 use crate::harness::{Request, prepare, prepare_again, unit_of_error};
-use crate::project::settings::Settings;
+use crate::project::settings::{BranchName, Settings};
 use crate::project::target::Target;
 use crate::project::{advice_on_missing_header, driver_of};
-use crate::replay::{Finding, ReplayError, Replayer};
+use crate::replay::{Finding, ReplayError};
 use crate::source::clang::ReadError;
 use crate::source::preprocess::SourceError;
 use crate::tools::cc::CompileError;
 use crate::tools::process::RunError;
 use crate::tools::toolbox::Toolbox;
-use cache::Cache;
 use unit_race::{FileRace, Round, UnitRace};
 
 /// For reading a file, which is no unit's own time.
@@ -135,6 +132,21 @@ pub async fn plan(target: Target, only: &[String], settings: &Settings) -> Resul
     prepare(target, request(only, settings, &tools)?).await.map_err(|error| CheckError::of(error, &path))
 }
 
+/// Searches a program's first unit. Gives its result, and its corpus as inputs for an exported libFuzzer target.
+pub async fn explore(program: Program, settings: Settings) -> Result<(UnitResult, Vec<Vec<u8>>), CheckError> {
+    let settings =
+        Arc::new(Settings { branches: vec![BranchName::Search], model: None, use_cache: false, ..settings });
+    let (program, tools) = (Arc::new(program), Arc::new(Toolbox::find(&settings.tools)));
+    let file = FileRace::new(&program, &settings, &tools, request(&[], &settings, &tools)?.compiler, &|_| {});
+    let (unit, failed) = (&program.units[0], |error: ReplayError| CheckError::Other(error.to_string()));
+    file.replayer.build().await.map_err(failed)?;
+    let mut race = UnitRace::new(unit, None);
+    race.run(&file, Round::Full).await;
+    let (tapes, deadline) = (race.seeds.take(), Instant::now() + LONGEST_PREPARATION);
+    let corpus = file.replayer.fuzzer_inputs(unit, &tapes, deadline).await.map_err(failed)?;
+    Ok((race.result(&program), corpus))
+}
+
 /// Dropping the future cancels the check and kills its children.
 pub async fn check(
     target: Target,
@@ -175,18 +187,7 @@ async fn check_build(
             )));
         }
         let program = Arc::new(prepared);
-        let file = FileRace {
-            reading: Arc::default(),
-            lessons: Arc::default(),
-            program: program.clone(),
-            settings: settings.clone(),
-            tools: tools.clone(),
-            replayer: Arc::new(Replayer::new(program.clone(), compiler, settings.clone())),
-            contenders: contenders(settings).into_iter().map(Arc::from).collect(),
-            slots: Semaphore::new(settings.jobs.max(1)),
-            cache: Cache::open(&program, settings, tools),
-            on_event,
-        };
+        let file = FileRace::new(&program, settings, tools, compiler, on_event);
         let message = match race_all(&file, selection, started).await {
             Ok(results) => {
                 return Ok(Checked {

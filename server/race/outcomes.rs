@@ -30,7 +30,7 @@ pub struct Outcomes {
     bounded: BTreeMap<usize, (Vec<Reason>, Attribution)>,
     unknown: BTreeMap<usize, Vec<Reason>>,
     model: Option<ModelUsage>,
-    lines: Option<Lines>,
+    pub lines: Option<Lines>,
     /// No contender was stopped before it had said all it can.
     pub is_complete: bool,
 }

@@ -1,9 +1,8 @@
 //! The race, with a branch of the test's own among the real ones.
 
 use super::*;
-use crate::branches::{Branch, Job, Stage};
+use crate::branches::{Branch, Job, Stage, contenders};
 use crate::project::load_target;
-use crate::project::settings::BranchName;
 use crate::tools::process::Limits;
 
 /// A real branch, except that it panics on one function.
@@ -47,17 +46,11 @@ async fn a_panic_in_one_unit_ends_only_that_unit() {
     };
     let program = Arc::new(prepare(load_target(&path, None, &[]).unwrap(), request).await.unwrap());
     let file = FileRace {
-        reading: Arc::default(),
-        lessons: Arc::default(),
-        replayer: Arc::new(Replayer::new(program.clone(), compiler, settings.clone())),
         contenders: contenders(&settings).into_iter().map(|real| Arc::new(Faulty(real)) as _).collect(),
         // The panic must give the one slot back.
-        slots: Semaphore::new(1),
+        slots: tokio::sync::Semaphore::new(1),
         cache: None,
-        on_event: &|_| {},
-        program,
-        settings,
-        tools,
+        ..FileRace::new(&program, &settings, &tools, compiler, &|_| {})
     };
     let results = race_all(&file, &Selection::default(), Instant::now()).await.unwrap();
     let verdicts: Vec<_> = results.iter().map(|result| result.conclusion.verdict).collect();

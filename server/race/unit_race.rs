@@ -13,13 +13,14 @@ use super::cache::{Cache, Recalled};
 use super::outcomes::{Attribution, Outcomes};
 use super::turns::{Shares, Turns};
 use super::{Event, UnitResult};
-use crate::branches::{Answer, Branch, Job, Lessons, Outcome, Proposer, Seeds, Stage};
+use crate::branches::{Answer, Branch, Job, Lessons, Outcome, Proposer, Seeds, Stage, contenders};
 use crate::harness::program::Program;
 use crate::harness::unit::Unit;
 use crate::project::settings::Settings;
 use crate::proof::Reading;
 use crate::reason::{Code, Reason};
 use crate::replay::{Replayed, Replayer};
+use crate::tools::cc::Compiler;
 use crate::tools::toolbox::Toolbox;
 
 /// After an error, the search may look for failures on other lines for one part in this many of the budget.
@@ -40,6 +41,29 @@ pub struct FileRace<'a> {
     pub slots: Semaphore,
     pub cache: Option<Cache<'a>>,
     pub on_event: &'a (dyn Fn(Event) + Send + Sync),
+}
+
+impl<'a> FileRace<'a> {
+    pub fn new(
+        program: &'a Arc<Program>,
+        settings: &Arc<Settings>,
+        tools: &Arc<Toolbox>,
+        compiler: &Compiler,
+        on_event: &'a (dyn Fn(Event) + Send + Sync),
+    ) -> Self {
+        Self {
+            reading: Arc::default(),
+            lessons: Arc::default(),
+            program: program.clone(),
+            settings: settings.clone(),
+            tools: tools.clone(),
+            replayer: Arc::new(Replayer::new(program.clone(), compiler, settings.clone())),
+            contenders: contenders(settings).into_iter().map(Arc::from).collect(),
+            slots: Semaphore::new(settings.jobs.max(1)),
+            cache: Cache::open(program, settings, tools),
+            on_event,
+        }
+    }
 }
 
 /// When units outnumber the cores, each gets its cheap rounds before any gets its long one.
@@ -88,7 +112,7 @@ impl UnitRace {
     /// Tries the tapes that failed last time, and gives the search the last corpus.
     pub async fn resume(&mut self, file: &FileRace<'_>) {
         let (unit, started) = (&file.program.units[self.index], Instant::now());
-        let Recalled { failing, corpus, fails_as_before, .. } = std::mem::take(&mut self.recalled);
+        let Recalled { failing, corpus, fails_as_before, lines, .. } = std::mem::take(&mut self.recalled);
         let mut all_fail = !failing.is_empty();
         if let Some((branch, proposer)) = fails_as_before {
             let _slot = file.slots.acquire().await;
@@ -110,6 +134,7 @@ impl UnitRace {
         }
         failing.into_iter().chain(corpus).for_each(|tape| self.seeds.offer(tape));
         if all_fail && fails_as_before.is_some() {
+            self.outcomes.lines = lines;
             self.finish(file);
         }
     }

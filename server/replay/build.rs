@@ -17,7 +17,7 @@ use crate::source::preprocess::code_flags;
 use crate::tools::cc::{CompileError, Compiler};
 use crate::tools::process::Limits;
 
-const RUNTIME: &[(&str, &str)] = &[
+pub(super) const RUNTIME: &[(&str, &str)] = &[
     ("primitives.h", include_str!("../harness/primitives.h")),
     ("runtime.h", include_str!("runtime/runtime.h")),
     ("runtime.c", include_str!("runtime/runtime.c")),
@@ -44,6 +44,7 @@ const RUNTIME: &[(&str, &str)] = &[
     ("hangs.c", include_str!("runtime/hangs.c")),
     ("fields.c", include_str!("runtime/fields.c")),
     ("locks.c", include_str!("runtime/locks.c")),
+    ("fuzzer.c", include_str!("runtime/fuzzer.c")),
     ("marker.c", include_str!("runtime/marker.c")),
 ];
 

@@ -4,6 +4,7 @@
 //! It is reached once a run enters the block that holds its first instruction.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -20,6 +21,9 @@ use crate::source::debug_info::DebugInfo;
 use crate::source::graph::Symbol;
 use crate::source::translation::{Function, Location};
 use crate::source::typed::Node;
+
+const COMPARISONS: [&str; 10] =
+    ["cmp1", "cmp2", "cmp4", "cmp8", "const_cmp1", "const_cmp2", "const_cmp4", "const_cmp8", "cmpf", "cmpd"];
 
 /// How far the runs of one unit got.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,10 +46,12 @@ pub struct FunctionLines {
 /// A function's lines, each with the address by which the runtime knows its block.
 #[derive(Debug)]
 pub struct FunctionBlocks {
-    name: String,
-    file: PathBuf,
+    pub name: String,
+    pub file: PathBuf,
     extent: (u32, u32),
     pub lines: Vec<(u32, u64)>,
+    /// The address of each comparison, in rising order.
+    pub compares: Vec<u64>,
 }
 
 /// The blocks of one build's functions. Each is looked up once, for all the units.
@@ -54,14 +60,18 @@ pub struct BlockIndex {
     executable: Arc<Executable>,
     /// For each call that tells the runtime of a block, where it starts and where it returns to.
     calls: Vec<(u64, u64)>,
+    /// The same for each call that tells it of a comparison.
+    compares: Vec<(u64, u64)>,
     functions: DashMap<Symbol, Arc<FunctionBlocks>>,
 }
 
 impl BlockIndex {
     pub fn read(session: &Session) -> Result<Self, ReplayError> {
         let executable = session.executable();
-        let calls = coverage_calls(&std::fs::read(&executable.path)?).unwrap_or_default();
-        Ok(Self { executable, calls, functions: DashMap::new() })
+        let elf = std::fs::read(&executable.path)?;
+        let [calls, compares] =
+            [&["pc"][..], &COMPARISONS].map(|it| coverage_calls(&elf, it).unwrap_or_default());
+        Ok(Self { executable, calls, compares, functions: DashMap::new() })
     }
 
     /// The functions that the unit's entry may call, and the entry itself.
@@ -83,10 +93,10 @@ impl BlockIndex {
         let places = places.map(|expr| function.home.locate(expr.range.start));
         let counted: BTreeSet<u32> =
             places.filter(|place| place.file == file).map(|place| place.line).collect();
-        let mut lines = BTreeMap::new();
+        let (mut lines, mut compares) = (BTreeMap::new(), Vec::new());
         for code in debug_info.code_of(function.name) {
-            let from = |address: u64| self.calls.partition_point(|call| call.0 < address);
-            let calls = &self.calls[from(code.start)..from(code.end).max(from(code.start))];
+            let calls = within(&self.calls, &code);
+            compares.extend(within(&self.compares, &code).iter().map(|call| call.1));
             for (address, line) in debug_info.lines_in(code, &file).filter(|(_, line)| counted.contains(line))
             {
                 // What comes before the first call is the function's prologue.
@@ -94,8 +104,19 @@ impl BlockIndex {
                 block.into_iter().for_each(|call| _ = lines.entry(line).or_insert(call.1));
             }
         }
-        FunctionBlocks { name: function.name.to_owned(), file, extent, lines: lines.into_iter().collect() }
+        FunctionBlocks {
+            name: function.name.to_owned(),
+            file,
+            extent,
+            lines: lines.into_iter().collect(),
+            compares,
+        }
     }
+}
+
+fn within<'a>(calls: &'a [(u64, u64)], code: &Range<u64>) -> &'a [(u64, u64)] {
+    let from = |address: u64| calls.partition_point(|call| call.0 < address);
+    &calls[from(code.start)..from(code.end).max(from(code.start))]
 }
 
 fn extent_of(function: Function<'_>) -> (PathBuf, (u32, u32)) {
@@ -103,9 +124,12 @@ fn extent_of(function: Function<'_>) -> (PathBuf, (u32, u32)) {
     (start.file, (start.line, function.home.locate(function.range.end).line))
 }
 
-fn coverage_calls(elf: &[u8]) -> Option<Vec<(u64, u64)>> {
+fn coverage_calls(elf: &[u8], hooks: &[&str]) -> Option<Vec<(u64, u64)>> {
     let file = object::File::parse(elf).ok()?;
-    let callee = file.symbol_by_name("__sanitizer_cov_trace_pc")?.address();
+    let is_hook =
+        |name: &str| name.strip_prefix("__sanitizer_cov_trace_").is_some_and(|it| hooks.contains(&it));
+    let callees: Vec<u64> =
+        file.symbols().filter(|it| it.name().is_ok_and(is_hook)).map(|it| it.address()).collect();
     let text = file.section_by_name(".text")?;
     let (start, code) = (text.address(), text.data().ok()?);
     let mut calls = Vec::new();
@@ -113,7 +137,7 @@ fn coverage_calls(elf: &[u8]) -> Option<Vec<(u64, u64)>> {
         for (&word, at) in code.as_chunks().0.iter().zip((start..).step_by(4)) {
             let word = u32::from_le_bytes(word);
             let is_call = word >> 26 == 0b10_0101;
-            if is_call && at.wrapping_add_signed(i64::from((word << 6) as i32 >> 4)) == callee {
+            if is_call && callees.contains(&at.wrapping_add_signed(i64::from((word << 6) as i32 >> 4))) {
                 calls.push((at, at + 4));
             }
         }
@@ -121,7 +145,7 @@ fn coverage_calls(elf: &[u8]) -> Option<Vec<(u64, u64)>> {
         for offset in memchr::memchr_iter(0xe8, code) {
             let Some(&distance) = code[offset + 1..].first_chunk() else { break };
             let at = start + offset as u64;
-            if (at + 5).wrapping_add_signed(i32::from_le_bytes(distance).into()) == callee {
+            if callees.contains(&(at + 5).wrapping_add_signed(i32::from_le_bytes(distance).into())) {
                 calls.push((at, at + 5));
             }
         }

@@ -19,6 +19,11 @@ const TEXTS: u64 = FEATURES + 4 * MOST_FEATURES;
 const REACHED: u64 = TEXTS + TEXTS_BYTES as u64 * MOST_TEXTS;
 pub(super) const END: u64 = REACHED + BLOCK_MAP_SIZE + (1 << 17);
 
+/// The place of the comparison whose call returns to this address, as `slot_of` in the runtime has it.
+pub fn place_of(address: u64) -> u32 {
+    (address as u32).wrapping_mul(2_654_435_761) >> 15
+}
+
 /// What holds for a whole search.
 #[derive(Clone, Copy, Debug)]
 pub struct Steering {

@@ -1,7 +1,9 @@
 //! Results as text, JSON, SARIF and generated tests.
 
 pub mod baseline;
+pub mod coverage;
 pub mod driver_file;
+pub mod fuzz_target;
 pub mod json;
 pub mod plan;
 pub mod sarif;

@@ -153,7 +153,7 @@ fn a_run_that_draws_too_many_values_is_no_finding_and_no_proof() {
             return 1 / zero;
         }";
     let result = &results(code, None, &["--timeout", "2", "--branches", "search"])[0];
-    assert!(result["verdict"] == "unknown" || result["verdict"] == "bounded", "{result}");
+    assert_eq!(result["verdict"], "unknown", "{result}");
 }
 
 #[test]

@@ -126,6 +126,15 @@ wait_until("the check of the workspace ends", function()
   return vim.fn.execute("messages"):find(ending, 1, true) or was_told(ending)
 end)
 
+-- With no prover, the line that no run reaches is dimmed.
+require("disprove").setup({ settings = { branches = { "search" }, timeout = 4 } })
+vim.api.nvim_buf_set_lines(source, 8, 9, false, { "    if (n % 10u > 9)", "        return 0;", "    return n / 2;" })
+vim.cmd("silent write")
+wait_until("the line is dimmed", function()
+  local dimmed = vim.api.nvim_buf_get_extmarks(source, vim.api.nvim_create_namespace("disprove.unreached"), 0, -1, {})
+  return #dimmed == 1 and dimmed[1][2] == 9
+end)
+
 vim.cmd("silent checkhealth disprove")
 wait_until("the health report is written", function()
   return text_of(0):find("is trusted") and text_of(0):find("the server is")

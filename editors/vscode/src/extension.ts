@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import { openExample } from "./commands";
+import { dimUnreachedLines } from "./dimming";
 import { showGutterMarks } from "./gutter";
 import { Server } from "./server";
 import { askForKey, keySecret, startupSettings } from "./settings";
@@ -14,6 +15,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   const server = new Server(context, statuses);
   running = server;
   showGutterMarks(context, statuses);
+  dimUnreachedLines(context, statuses);
   showStatusBar(context, statuses);
   showTests(context, server);
   context.subscriptions.push(

@@ -15,6 +15,8 @@ export interface FileStatus {
   uri: string;
   checking: boolean;
   functions: FunctionStatus[];
+  /** The lines that no run reached. An older server sends none. */
+  unreached?: number[];
 }
 
 export const statusNotification = new NotificationType<FileStatus>("disprove/status");

@@ -107,6 +107,19 @@ void test("from a save to a proof in VS Code", async (context) => {
     await bench.sees(".notification-list-item", "checked 2 files: 1 error, 0 hints, 2 functions proved.");
   });
 
+  await step("the line that no run reaches is dimmed", async () => {
+    bench.configure({ "disprove.branches": ["search"] });
+    const code = "int digit(unsigned n) {\n    if (n % 10 > 9)\n        return -1;\n    return n % 10;\n}\n";
+    fs.writeFileSync(path.join(bench.project, "digit.c"), code);
+    await bench.goTo("digit.c", 1, 1);
+    const dimmed = (): Promise<string> =>
+      page.locator(".view-line span").evaluateAll((spans) => {
+        const faint = spans.filter((span) => getComputedStyle(span).opacity === "0.5");
+        return faint.map((span) => span.textContent).join("").replace(/\s/g, "");
+      });
+    await eventually("it is dimmed", async () => (await dimmed()) === "return-1;");
+  });
+
   await step("the model's key goes from secret storage to the server", async () => {
     await bench.command("disprove: Set or Remove the Model's API Key");
     await page.locator(".quick-input-box input[type=password]").fill("made-up-key");

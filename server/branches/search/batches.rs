@@ -22,7 +22,7 @@ const FIRST_FRESH_RUNS: u64 = 256;
 const STEPS_IN_A_BATCH: u64 = 300_000;
 const STEPS_OF_A_LONG_INPUT: u64 = 3_000_000;
 const MOST_BUFFERS_STUDIED: usize = 4;
-const MOST_SHARED: usize = 4000;
+const MOST_SHARED: usize = 1000;
 const SAMPLES_IN_A_BATCH: usize = 8;
 
 pub struct Attempt {
@@ -60,15 +60,17 @@ impl Contents {
     /// Remembers what the buffers held in a run that took a new edge, also for the file's other units.
     pub fn note_find(&mut self, job: &Job, draws: &[Draw], changed_site: Option<u32>) {
         let buffers = self.buffers(job, draws);
+        let is_only_one = buffers.iter().filter(|it| it.holds_bytes()).count() == 1;
         for buffer in buffers.iter().rev().filter(|it| it.holds_bytes()).take(MOST_BUFFERS_STUDIED) {
             let known = self.known.entry(buffer.like.site).or_default();
             if changed_site.is_none_or(|site| site == buffer.like.site) {
                 let bytes: Arc<[u8]> = buffer.bytes(draws).into();
                 known.finds += usize::from(changed_site.is_some());
                 known.contents.push(bytes.clone());
-                let shared = &mut job.lessons.learnt().contents;
+                let mut lessons = job.lessons.learnt();
+                let shared = lessons.contents.entry(job.unit_index).or_default();
                 shared.extend(
-                    (known.finds > 0 && shared.len() < MOST_SHARED).then_some((job.unit_index, bytes)),
+                    ((is_only_one || known.finds > 0) && shared.len() < MOST_SHARED).then_some(bytes),
                 );
             }
         }
@@ -88,10 +90,7 @@ impl Contents {
 
 impl Searcher<'_> {
     pub(super) fn gather_samples(&mut self) {
-        let Some(progress) = self.progress.as_ref().filter(|progress| !progress.is_complete()) else {
-            return;
-        };
-        if !self.contents.known.is_empty() {
+        if let Some(progress) = self.progress.as_ref().filter(|_| !self.contents.known.is_empty()) {
             self.contents.samples.gather(self.job, |block| progress.wanted.contains(&block));
         }
     }
@@ -162,6 +161,7 @@ impl Searcher<'_> {
         if is_whole_program(self.job) {
             return Ok(Study { solutions: mutate::solutions(draws, &compares), ..Study::default() });
         }
+        self.stubborn.note(&self.corpus.entries[index], &compares);
         let texts = self.session.exchange.compared_texts()?;
         let mut study = Study { buffers: self.contents.buffers(self.job, draws), ..Study::default() };
         let of_bytes = study.buffers.iter().enumerate().rev().filter(|(_, buffer)| buffer.holds_bytes());

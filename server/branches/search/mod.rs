@@ -5,6 +5,7 @@ mod buffers;
 mod bytes;
 mod corpus;
 mod counterexample;
+mod imported;
 mod mutate;
 mod pace;
 mod progress;
@@ -12,6 +13,7 @@ mod rewrites;
 mod samples;
 mod shares;
 mod stretch;
+mod stubborn;
 mod words;
 
 use std::collections::HashMap;
@@ -29,9 +31,11 @@ use crate::tools::wording::counted;
 use batches::{Attempt, Contents};
 use corpus::{Corpus, Entry};
 pub use counterexample::Counterexamples;
+pub use imported::Imported;
 use pace::Pace;
 use progress::Progress;
 use shares::{Shares, Tactic};
+use stubborn::Stubborn;
 use words::Words;
 
 /// Most failures come this soon after the build.
@@ -80,6 +84,7 @@ struct Searcher<'a> {
     contents: Contents,
     pace: Pace,
     shares: Shares,
+    stubborn: Stubborn,
     /// Counting lines waits until the first runs are done.
     progress: Option<Progress>,
     random: fastrand::Rng,
@@ -87,6 +92,8 @@ struct Searcher<'a> {
     failures: HashMap<(Ending, u64), Option<u32>>,
     runs: u64,
     legal_runs: u64,
+    /// Those that met the step limit. They did not pass.
+    cut_runs: u64,
     longest_length: u64,
     /// Whether any run has drawn a value.
     has_input: bool,
@@ -117,12 +124,14 @@ impl<'a> Searcher<'a> {
             contents: Contents::default(),
             pace: Pace::default(),
             shares: Shares::default(),
+            stubborn: Stubborn::default(),
             progress: None,
             // The same code gets the same runs, but a second round does not repeat the first.
             random: fastrand::Rng::with_seed(job.seeds.next_round()),
             failures: HashMap::new(),
             runs: 0,
             legal_runs: 0,
+            cut_runs: 0,
             longest_length: 0,
             has_input: false,
             has_filled_tape: false,
@@ -140,6 +149,8 @@ impl<'a> Searcher<'a> {
         let mut counted = None::<Instant>;
         while Instant::now() < job.deadline {
             let began = Instant::now();
+            // An answer is among the seeds by now, and so in this batch.
+            let mut awaits_answer = self.stubborn.is_asking();
             let attempt = self.next_attempt().await?;
             let (level, finds) = (attempt.level, self.run_batch(&attempt).await?);
             self.shares.record(attempt.tactic, began.elapsed(), finds);
@@ -167,7 +178,13 @@ impl<'a> Searcher<'a> {
                 .settings
                 .timeout
                 .mul_f64(Progress::patience(self.progress.as_ref()) * if has_error { 0.5 } else { 1.0 });
-            if (has_error || !is_whole_program) && idle > patience && idle > self.last_novelty - self.start {
+            let is_spent = idle > patience && idle > self.last_novelty - self.start;
+            if let Some(progress) =
+                self.progress.as_ref().filter(|_| !awaits_answer && !is_spent && !has_error)
+            {
+                awaits_answer = self.stubborn.ask(job, progress, idle);
+            }
+            if (has_error || !is_whole_program) && is_spent && !awaits_answer {
                 break;
             }
             if is_whole_program && idle > STALLED && !std::mem::replace(&mut has_made_way, true) {
@@ -210,18 +227,19 @@ impl<'a> Searcher<'a> {
         } else {
             String::new()
         };
-        let completed = self.legal_runs + self.pace.long_runs();
+        let cut_short = counted(self.cut_runs, "run");
         self.job.tell(match &self.last_miss {
-            _ if self.legal_runs == 0 && self.has_filled_tape => Outcome::bounded(format!(
-                "no failure in {}, each cut short, some at the limit of {}",
-                counted(self.runs, "run"),
+            _ if self.legal_runs > 0 => {
+                let others =
+                    if self.cut_runs > 0 { format!(", not counting {cut_short} cut short") } else { String::new() };
+                Outcome::bounded(format!("no failure in {}{lengths}{others}", counted(self.legal_runs, "run")))
+            }
+            _ if self.has_filled_tape => incomplete(format!(
+                "no run reached its end, and some met the limit of {}",
                 counted(MOST_VALUES, "drawn value")
             )),
-            _ if completed > 0 && self.legal_runs == 0 => {
-                Outcome::bounded(format!("no failure in {}, each cut short", counted(completed, "run")))
-            }
-            _ if completed > 0 => {
-                Outcome::bounded(format!("no failure in {}{lengths}", counted(completed, "run")))
+            _ if self.cut_runs > 0 => {
+                incomplete(format!("no run reached its end: {cut_short} had not failed when cut short"))
             }
             Some(miss) => incomplete(format!("no run reached its end: {miss}")),
             None if self.runs == 0 => {
@@ -253,6 +271,7 @@ impl<'a> Searcher<'a> {
             if reply.jobs_done >= batch.count() || resumed >= batch.count() || busy > pace::TARGET * 20 {
                 self.runs += reply.jobs_done.clamp(1, batch.count());
                 self.legal_runs += reply.legal_runs.min(batch.count());
+                self.cut_runs += reply.long_runs.min(batch.count());
                 if tactic == Tactic::Values {
                     self.pace.record(level, busy, Some(&reply));
                 }

@@ -67,10 +67,6 @@ impl Pace {
         ((TARGET.as_secs_f64() * runs as f64 / time.as_secs_f64().max(1e-6)) as u64).clamp(1, LARGEST_BATCH)
     }
 
-    pub fn long_runs(&self) -> u64 {
-        self.0.iter().map(|level| level.cut_short).sum()
-    }
-
     /// `None` is a batch that had to be killed.
     pub fn record(&mut self, level: usize, time: Duration, reply: Option<&Reply>) {
         let below = level.checked_sub(1).map_or(0, |below| STEP_LIMITS[below]);

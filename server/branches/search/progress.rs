@@ -13,7 +13,7 @@ const HALF_PATIENT_LINES: f64 = 60.0;
 const LEAST_PATIENCE: f64 = 1.0 / 12.0;
 
 pub struct Progress {
-    functions: Vec<Arc<FunctionBlocks>>,
+    pub functions: Vec<Arc<FunctionBlocks>>,
     /// The block of each line that no run of this unit has reached.
     unreached: Vec<u64>,
     pub wanted: HashSet<u64>,

@@ -1,6 +1,6 @@
 //! Contents for buffers that come from outside this search: from the project, and from the file's other units.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::{Arc, LazyLock};
 
 use regex::bytes::Regex;
@@ -16,8 +16,8 @@ pub struct Samples {
     pub all: Vec<Arc<[u8]>>,
     pub untried: VecDeque<Arc<[u8]>>,
     has_read_project: bool,
-    /// How many of the other units' contents have been looked at.
-    shared_seen: usize,
+    /// By unit: how many of its contents are here.
+    taken: HashMap<usize, usize>,
 }
 
 impl Samples {
@@ -28,12 +28,12 @@ impl Samples {
             new.extend(job.lessons.samples.get_or_init(|| of_project(job)).iter().cloned());
         }
         let lessons = job.lessons.learnt();
-        let is_ahead =
-            |unit: usize| lessons.reached.get(&unit).is_some_and(|it| it.iter().any(|&it| wants(it)));
-        let ahead: HashSet<usize> = lessons.reached.keys().copied().filter(|&unit| is_ahead(unit)).collect();
-        let shared = lessons.contents[self.shared_seen..].iter().rev();
-        new.extend(shared.filter(|(unit, _)| ahead.contains(unit)).map(|(_, bytes)| bytes.clone()));
-        self.shared_seen = lessons.contents.len();
+        for (unit, contents) in &lessons.contents {
+            if lessons.reached.get(unit).is_some_and(|blocks| blocks.iter().any(|&block| wants(block))) {
+                let taken = self.taken.insert(*unit, contents.len()).unwrap_or(0);
+                new.extend(contents[taken..].iter().rev().cloned());
+            }
+        }
         self.untried.extend(new.iter().cloned());
         self.all.extend(new);
     }

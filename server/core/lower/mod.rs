@@ -48,6 +48,8 @@ pub enum Purpose {
     Proof,
     /// Only the runs that a tape can repeat, and that no lesser fault ends early. No proof can follow.
     Refutation,
+    /// The statement that starts there fails, so that a trace shows a way to it. No proof can follow.
+    Reaching(Position),
 }
 
 type Lowered<T> = Result<T, Gap>;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{Lowered, Lowering};
-use crate::core::{Expr, Gap, Label, Op, Stmt, Var};
+use crate::core::{Expr, Fault, Gap, Label, Op, Position, Purpose, Stmt, Var};
 use crate::source::typed::{self, StmtKind};
 
 /// The lowest and the highest value, if it is not `default`, and the label.
@@ -40,6 +40,10 @@ impl Lowering<'_> {
         // An array of variable length lives only from its declaration on.
         let mut late = Vec::new();
         for statement in all {
+            let start = Position { source: self.frame.source, byte: statement.range.start };
+            if self.rules.purpose == Purpose::Reaching(start) {
+                self.emit(Stmt::Fail(Fault::Assertion.into(), start));
+            }
             let declared =
                 self.nested(statement.range.start, |this| this.statement_kind(statement)).flatten();
             late.extend(declared.map(|var| (var, self.frame.code.len())));

@@ -24,6 +24,8 @@ pub struct Query {
     pub bound: u32,
     /// Check only the properties with these ids, and no unwinding assertion. Empty means all of both.
     pub only: Vec<String>,
+    /// Leave out the runs that go past the bound, with no unwinding assertion. No proof can follow.
+    pub cuts_loops: bool,
     /// Give a trace for each property that fails.
     pub traces: bool,
     /// Give true values also to the inputs that no property depends on. It is slower.
@@ -37,12 +39,17 @@ impl Query {
         Self { bound, ..Self::default() }
     }
 
+    /// Whether no property is left out.
+    pub fn is_whole(&self) -> bool {
+        self.only.is_empty() && !self.cuts_loops
+    }
+
     pub(super) fn arguments(&self) -> Vec<OsString> {
         // CBMC reads a bound of 0 as none.
         let mut flags = words(&["--unwind", &self.bound.max(1).to_string()]);
         // Without unwinding assertions, too low a bound passes a faulty program.
         flags.push(
-            if self.only.is_empty() { "--unwinding-assertions" } else { "--no-unwinding-assertions" }.into(),
+            if self.is_whole() { "--unwinding-assertions" } else { "--no-unwinding-assertions" }.into(),
         );
         flags.extend(self.only.iter().flat_map(|id| words(&["--property", id])));
         flags.extend(self.traces.then(|| "--trace".into()));

@@ -214,3 +214,17 @@ fn commands_check_the_workspace_or_one_function_and_cancel() {
     editor.wait_until("it stops", |editor| editor.status("endless.c")["checking"] == false);
     eventually("only the server is left", || processes_of(&project).len() == 1);
 }
+
+#[test]
+fn lines_that_no_run_reached_are_listed_until_an_edit() {
+    let code = "int digit(unsigned n) {\n    if (n % 10 > 9)\n        return -1;\n    return n % 10;\n}\n";
+    let project = Project::with(&[("digit.c", code)]);
+    let settings = json!({"branches": ["search"], "timeout": 4});
+    let mut editor = Editor::start_with(&project, project.command(), settings);
+    editor.open("digit.c");
+    editor.wait_for_marks("digit.c", &["open"]);
+    assert_eq!(editor.status("digit.c")["unreached"], json!([2]));
+    assert!(editor.hover("digit.c", "digit").contains("reached 2 of 3 lines"));
+    editor.edit("digit.c", "> 9", "> 8");
+    editor.wait_until("the dimming goes", |editor| editor.status("digit.c")["unreached"] == json!([]));
+}

@@ -9,6 +9,7 @@ local M = {}
 ---@field server? string The disprove program.
 ---@field lenses? boolean
 ---@field inlay_hints? boolean
+---@field dim_unreached? boolean
 ---@field signs? table<string, string|false> The text for each mark.
 ---@field model? disprove.Model
 ---@field settings? table<string, any> The server's, spelled as in its config.toml.
@@ -17,6 +18,7 @@ local M = {}
 M.options = {
   lenses = true,
   inlay_hints = true,
+  dim_unreached = true,
   signs = { proved = "✓", violated = "✗", open = "○", checking = "…" },
   model = {},
 }

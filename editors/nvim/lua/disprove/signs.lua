@@ -1,4 +1,4 @@
--- A sign on each function, from the server's disprove/status.
+-- A sign on each function, and the dimming of unreached lines, from the server's disprove/status.
 
 local M = {}
 
@@ -12,8 +12,10 @@ local M = {}
 ---@field uri string
 ---@field checking boolean
 ---@field functions disprove.FunctionStatus[]
+---@field unreached? integer[] Lines, from 0.
 
 local namespace = vim.api.nvim_create_namespace("disprove.signs")
+local dimming = vim.api.nvim_create_namespace("disprove.unreached")
 
 local marks = {
   { name = "violated", group = "DisproveViolated", like = "DiagnosticError" },
@@ -25,6 +27,7 @@ local marks = {
 for _, mark in ipairs(marks) do
   vim.api.nvim_set_hl(0, mark.group, { link = mark.like, default = true })
 end
+vim.api.nvim_set_hl(0, "DisproveUnreached", { link = "DiagnosticUnnecessary", default = true })
 
 --- Calls `visit` for each mark that has a sign, with the functions that bear it.
 ---@param buffer integer
@@ -46,6 +49,7 @@ end
 function M.clear(buffer)
   vim.b[buffer].disprove_status = nil
   vim.api.nvim_buf_clear_namespace(buffer, namespace, 0, -1)
+  vim.api.nvim_buf_clear_namespace(buffer, dimming, 0, -1)
 end
 
 ---@param status disprove.FileStatus
@@ -66,6 +70,10 @@ function M.show(status)
       vim.api.nvim_buf_set_extmark(buffer, namespace, entry.line, 0, sign)
     end
   end)
+  for _, line in ipairs(require("disprove").options.dim_unreached and status.unreached or {}) do
+    local dimmed = { end_row = line + 1, hl_group = "DisproveUnreached", priority = 140, strict = false }
+    vim.api.nvim_buf_set_extmark(buffer, dimming, line, 0, dimmed)
+  end
   vim.cmd.redrawstatus({ bang = true })
 end
 
