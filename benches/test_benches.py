@@ -17,7 +17,7 @@ from xml.etree import ElementTree
 
 from benchexec.tools.template import BaseTool2
 
-from . import svcomp
+from . import lines, svcomp
 from .benchexec_tool import Tool
 from .measure import Budget, OutOfBudget, descendants
 from .tasks import Task
@@ -32,6 +32,17 @@ int main(void) {
     for (int i = 0; i < 3; i++) n++;
     if (n == %d) reach_error();
 }
+"""
+
+SIGN = """int sign(int n) {
+    if (n < 0)
+        return -1;
+    return n > 0;
+}
+"""
+
+SIGN_HARNESS = """int sign(int n);
+int LLVMFuzzerTestOneInput(const unsigned char *bytes, unsigned long size) { return !!sign(size) * 0; }
 """
 
 
@@ -86,6 +97,16 @@ class Benchmark(unittest.TestCase):
             Budget(self.folder, seconds=120, memory_mb=150).run([sys.executable, "-c", hog])
         self.assertEqual(descendants(os.getpid()), [])
 
+    def test_lines_are_counted_alike_for_the_search_and_for_libfuzzer(self) -> None:
+        source, harness = self.folder / "sign.c", self.folder / "harness.c"
+        source.write_text(SIGN)
+        harness.write_text(SIGN_HARNESS)
+        options = ["--seconds", "2", "--runs", "1", "--disprove", DEBUG_BUILD]
+        with contextlib.redirect_stdout(io.StringIO()) as text:
+            lines.main([str(source), "sign", str(harness), *options])
+        self.assertIn("| disprove | 3 of 3 | 3 to 3 | 1 |", text.getvalue())
+        self.assertIn("| libFuzzer | 2 of 3 | 2 to 2 | 0 |", text.getvalue())
+
     def test_benchexec_reads_our_verdicts(self) -> None:
         for name, wanted in [("faulty", "false(unreach-call)"), ("safe", "true")]:
             options = {"language": "C", "data_model": "ILP32"}
@@ -94,6 +115,6 @@ class Benchmark(unittest.TestCase):
             command = Tool().cmdline(
                 DEBUG_BUILD, ["--no-model"], task, BaseTool2.ResourceLimits(walltime=120)
             )
-            lines = subprocess.run(command, capture_output=True, text=True).stdout.splitlines(keepends=True)
-            run = BaseTool2.Run(command, None, BaseTool2.RunOutput(lines), None)
+            said = subprocess.run(command, capture_output=True, text=True).stdout.splitlines(keepends=True)
+            run = BaseTool2.Run(command, None, BaseTool2.RunOutput(said), None)
             self.assertEqual(Tool().determine_result(run), wanted)
