@@ -21,6 +21,7 @@ use crate::tools::process::Limits;
 use crate::tools::toolbox::Toolbox;
 
 pub const PROVER_NICENESS: i32 = 4;
+const STACK_BYTES: usize = 256 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -49,6 +50,11 @@ pub trait Branch: Send + Sync {
 
     fn proposer(&self) -> Proposer {
         Proposer::BuiltIn
+    }
+
+    /// Whether it can prove a unit that the other provers cannot, for its caps.
+    fn lifts_caps(&self) -> bool {
+        false
     }
 
     /// Tells each outcome as soon as it has it. The race drops this future at the deadline or
@@ -201,4 +207,12 @@ impl Job {
         let limits = self.settings.limits(self.deadline);
         Limits { niceness: limits.niceness + PROVER_NICENESS, ..limits }
     }
+}
+
+/// For work that computes for a while, and recurses as deeply as the code is nested.
+pub async fn off_the_runtime<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    let (sender, receiver) = tokio::sync::oneshot::channel();
+    let thread = std::thread::Builder::new().name("prover".to_owned()).stack_size(STACK_BYTES);
+    thread.spawn(move || _ = sender.send(work())).expect("a thread can be started");
+    receiver.await.expect("the work does not panic")
 }

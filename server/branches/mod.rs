@@ -3,6 +3,7 @@
 //! `job` and `model` are no branches: they are what any branch may use.
 
 mod bmc;
+mod deduction;
 mod induction;
 mod job;
 mod model;
@@ -21,6 +22,7 @@ pub fn contenders(settings: &Settings) -> Vec<Box<dyn Branch>> {
     match settings.route {
         Some(Route::Unrolling) => return vec![Box::new(bmc::Bmc)],
         Some(Route::Induction) => return vec![Box::new(induction::Induction)],
+        Some(Route::Deduction) => return vec![Box::new(deduction::Deduction::ALWAYS)],
         Some(Route::Exhaustive) => return vec![Box::new(induction::EveryInput)],
         Some(Route::Values) => return vec![Box::new(values::ValueAnalysis)],
         None => {}
@@ -31,6 +33,8 @@ pub fn contenders(settings: &Settings) -> Vec<Box<dyn Branch>> {
         Box::new(induction::Induction),
         Box::new(induction::EveryInput),
         Box::new(scale::Shrinker),
+        Box::new(deduction::Deduction::OF_CAPPED),
+        Box::new(deduction::Deduction::OF_OTHERS),
     ];
     if let Some(model) = &settings.model {
         if model.only {

@@ -27,6 +27,7 @@ pub enum Kind {
     /// The size in bytes of the object that it points into.
     ObjectSize(Expr),
     Not(Expr),
+    /// In an open core, a pointer may be cast too. That gives any number.
     Cast(Expr),
     /// Integers wrap. Pointers can only be compared.
     Binary(Op, Expr, Expr),

@@ -40,6 +40,17 @@ pub struct Core {
     pub index: Scalar,
     /// Memory faults are checked, and not taken to be absent.
     pub checks_memory: bool,
+    pub open: Option<Open>,
+}
+
+/// For a core whose first function only gives the statics their initial values. It has the C library's contracts.
+#[derive(Debug, Default)]
+pub struct Open {
+    pub entries: std::collections::HashMap<String, FunctionId>,
+    /// The statics that an earlier call may have changed, each with its source. The prover must allow for that.
+    pub changing: Vec<(Var, usize)>,
+    /// The object that stands for each function whose address is taken.
+    pub tokens: Vec<(Var, FunctionId)>,
 }
 
 #[derive(Clone, Debug)]
@@ -207,6 +218,10 @@ impl Core {
         let is_exposed =
             |variable: &Variable| variable.is_addressed && variable.mutability != Mutability::Writable;
         (0..self.variables.len()).filter(move |&var| self.checks_memory && is_exposed(&self.variables[var]))
+    }
+
+    pub fn whole(&self, var: Var) -> Place {
+        Place::variable(var, self.variables[var].of.clone())
     }
 
     pub fn bytes_of(&self, of: &Type) -> Option<u64> {

@@ -60,6 +60,8 @@ pub enum Gap {
     EffectInAssert,
     #[error("the arguments do not fit the format")]
     Format,
+    #[error("a string may have no terminator")]
+    Unterminated,
     #[error("a pointer may be moved outside its array")]
     StrayPointer,
     #[error("an access may run from one field or row into the next")]

@@ -228,7 +228,8 @@ fn plan<'a>(
 fn describe(unit: &mut Unit, planned: Planned, program: &Program, environment: &Environment) {
     let (source, graph) = (&program.source, &program.graph);
     let contract = program.contracts.get(&planned.plan.entry.function);
-    let Planned { plan, limitations, .. } = planned;
+    let Planned { plan, limitations, opening, .. } = planned;
+    unit.opening = opening;
     unit.reaches = graph.reach(plan.calls().filter_map(|call| graph.find(&call.function)));
     let stubs =
         graph.undefined(&unit.reaches).filter(|name| environment.stubs.iter().any(|stub| stub == name));
@@ -247,17 +248,18 @@ fn describe(unit: &mut Unit, planned: Planned, program: &Program, environment: &
     // An opening assert that calls a function makes the harness call it once more than a caller would.
     if contract.is_some_and(|contract| contract.calls_functions(source)) {
         unit.caps.push("its precondition calls a function".into());
+        unit.opening = None;
     } else if contract.is_none_or(|contract| !contract.checks_result()) {
         unit.any_length = planner::any_length(&plan);
     }
     for name in environment.partly_drawn.iter().filter(|name| unit.reaches.contains(name)) {
         unit.caps.push(format!("{name} makes up only some of what a function could return or write"));
-        unit.any_length = None;
+        (unit.any_length, unit.opening) = (None, None);
     }
     for function in graph.functions(&unit.reaches) {
         if let Some((_, message)) = &function.error {
             unit.caps.push(format!("libclang cannot read {} ({message})", function.name));
-            unit.any_length = None;
+            (unit.any_length, unit.opening) = (None, None);
         }
     }
     unit.tape_layout = layout::describe(&plan);

@@ -86,7 +86,7 @@ pub fn describe(unit: &mut Unit, program: &Program) {
     unit.assumptions.splice(..0, assumptions);
     if unit.driver.is_some() {
         // Induction would start from the function itself, with the driver's parameters.
-        (unit.any_length, unit.promises) = (None, Vec::new());
+        (unit.any_length, unit.opening, unit.promises) = (None, None, Vec::new());
         if program.contracts.get(&unit.function).is_some_and(|contract| contract.checks_result()) {
             unit.caps.push("its `ensures` clauses are not checked under a driver".into());
         }

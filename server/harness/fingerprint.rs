@@ -119,7 +119,11 @@ impl<'a> Fingerprints<'a> {
         let mut hasher = self.shared.get_or_init(|| self.shared()).clone();
         add(&mut hasher, (&unit.caps, &unit.assumptions, &unit.stubs));
         hasher.update(&postcard::to_stdvec(&unit.plan).expect("every plan can be written"));
-        self.with_symbols(hasher, &unit.reaches).finalize().to_hex().to_string()
+        hasher.update(&postcard::to_stdvec(&unit.opening).expect("every opening can be written"));
+        let earlier = unit.opening.iter().flat_map(|opening| opening.earlier_calls());
+        let earlier =
+            self.program.graph.reach(earlier.filter_map(|call| self.program.graph.find(&call.function)));
+        self.with_symbols(self.with_symbols(hasher, &earlier), &unit.reaches).finalize().to_hex().to_string()
     }
 
     /// What all the units depend on.

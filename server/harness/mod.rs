@@ -13,6 +13,7 @@ pub mod guess;
 mod layout;
 mod linking;
 mod native;
+pub mod opening;
 mod plan;
 mod planner;
 mod prepare;

@@ -51,6 +51,16 @@ struct Body<'a> {
     for_test: String,
 }
 
+/// Whether this parameter of a callback points to as many bytes as the next one says.
+pub fn is_buffer_with_length(signature: &Signature, index: usize) -> bool {
+    let Some(pointee) = signature.parameters[index].pointee() else { return false };
+    // A leading `void *` is the caller's own context.
+    let is_context = index == 0 && pointee.is_void() && signature.parameters.len() > 2;
+    (pointee.is_byte() || pointee.is_void())
+        && !is_context
+        && signature.parameters.get(index + 1).is_some_and(Type::is_count)
+}
+
 /// A function that draws its result, its out-parameters and the buffers that it is handed to fill.
 /// `opening` comes first in the harness's form. `label` names its values for the user.
 pub fn drawing_function(
@@ -75,15 +85,13 @@ pub fn drawing_function(
         let Some(pointee) = of_type.pointee() else { continue };
         let (pointer, next) = (parameter(index), parameter(index + 1));
         let is_bytes = pointee.is_byte() || pointee.is_void();
-        // A leading `void *` is the caller's own context.
-        let has_length = signature.parameters.get(index + 1).is_some_and(Type::is_count)
-            && !(index == 0 && pointee.is_void() && signature.parameters.len() > 2);
-        if is_bytes && has_length {
+        let has_length = is_buffer_with_length(signature, index);
+        if has_length {
             buffer_length = Some(next.clone());
         }
         if pointee.is_const() {
             continue;
-        } else if is_bytes && has_length {
+        } else if has_length {
             let head =
                 format!("for (long long i = 0; {pointer} && i < (long long){next} && i < {LONGEST}; i++) ");
             body.assign(&head, &format!("((unsigned char *){pointer})[i]"), &Type::byte());

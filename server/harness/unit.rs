@@ -25,6 +25,8 @@ pub struct Unit {
     pub tape_layout: Vec<String>,
     /// The entry's parameters, when the lengths of its buffers are its only caps.
     pub any_length: Option<Vec<Parameter>>,
+    /// Its legal inputs with no cap, where the plan has a form for them.
+    pub opening: Option<super::opening::Opening>,
     /// All that it may use, the calls before the entry included.
     pub reaches: Reach,
     /// The function of the user's that its harness calls in its place.
@@ -61,6 +63,7 @@ impl Unit {
             stubs: Vec::new(),
             tape_layout: Vec::new(),
             any_length: None,
+            opening: None,
             reaches: Reach::default(),
             driver: None,
             harness: String::new(),

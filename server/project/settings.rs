@@ -25,6 +25,7 @@ pub enum BranchName {
 pub enum Route {
     Unrolling,
     Induction,
+    Deduction,
     Exhaustive,
     Values,
 }

@@ -1,6 +1,7 @@
 //! What a proof needs. Only this module can construct a [`Proof`].
 
 pub mod checker;
+pub mod deduction;
 mod exceptions;
 mod flags;
 pub mod induction;
@@ -128,7 +129,8 @@ fn assumptions(subject: &Subject<'_>, core: &Core) -> Vec<String> {
         )
     });
     // Firmware often has its own `putchar` or `malloc`, in a file that nothing else makes us link.
-    let is_modelled = |name: &&str| !name.starts_with("__") && libc::find(name).is_some();
+    let is_modelled =
+        |name: &&str| !name.starts_with("__") && (libc::find(name).is_some() || libc::has_contract(name));
     let modelled: BTreeSet<&str> = program.graph.undefined(&unit.reaches).filter(is_modelled).collect();
     let library = (core.checks_memory && !modelled.is_empty())
         .then(|| format!("the C library defines {}", Vec::from_iter(modelled).join(", ")));

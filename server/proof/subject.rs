@@ -1,8 +1,10 @@
 //! A unit as the provers get it: read with its harness, and lowered to the core.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use tokio::sync::OnceCell;
+use tokio::sync::{Mutex, OnceCell};
+use tokio_util::task::AbortOnDropHandle;
 
 use super::{Obstacle, flags};
 use crate::core::{self, Core, Purpose, Rules, Source, Sources, Start};
@@ -15,9 +17,15 @@ use crate::source::line_map::LineMap;
 use crate::tools::process::Limits;
 use crate::tools::toolbox::Toolbox;
 
-/// A program's harnessed text, typed. The first prover to ask reads it, for all the units.
+/// All the units share one reading, so it may take longer than any one of them.
+const LONGEST_READING: Duration = Duration::from_secs(60);
+
+/// A program's harnessed text, typed. The first prover to ask starts the reading, which outlives that prover's turn.
 #[derive(Debug, Default)]
-pub struct Reading(OnceCell<Arc<Sources>>);
+pub struct Reading {
+    sources: OnceCell<Arc<Sources>>,
+    task: Mutex<Option<AbortOnDropHandle<Result<Arc<Sources>, ReadError>>>>,
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Subject<'a> {
@@ -50,27 +58,42 @@ impl Subject<'_> {
 
     /// The very texts that the native build compiles.
     pub async fn sources(&self) -> Result<Arc<Sources>, ReadError> {
-        self.reading.0.get_or_try_init(|| self.read(&self.program.text)).await.cloned()
+        let wait = || async {
+            let mut task = self.reading.task.lock().await;
+            let deadline = self.limits.deadline.max(Instant::now() + LONGEST_READING);
+            let patient = Subject { limits: Limits { deadline, ..self.limits }, ..*self };
+            let start = || AbortOnDropHandle::new(tokio::spawn(patient.read(&self.program.text)));
+            let result = task.get_or_insert_with(start).await;
+            *task = None;
+            result.expect("reading does not panic")
+        };
+        self.reading.sources.get_or_try_init(wait).await.cloned()
     }
 
     /// With `text` in place of the program's own.
-    pub async fn read(&self, text: &str) -> Result<Arc<Sources>, ReadError> {
+    pub fn read(&self, text: &str) -> impl Future<Output = Result<Arc<Sources>, ReadError>> + use<> {
         let Self { program, tools, limits, .. } = *self;
-        let reader = Reader::start(tools.libclang.as_deref(), program.scratch(), limits)?;
+        let reader = Reader::start(tools.libclang.as_deref(), program.scratch(), limits);
         let texts = [text].into_iter().chain(program.linked.iter().map(|linked| linked.text.as_str()));
         let library: Vec<String> = program.target.is_32_bit().then(|| "-m32".into()).into_iter().collect();
-        let mut all = Vec::new();
-        for (text, flags) in texts.zip(self.flags()).chain([(libc::BODIES, &library[..])]) {
-            let (lines, _) = LineMap::read(text, &program.target.path);
-            let (overflow_wraps, drops_asserts) = (flags::has(flags, "-fwrapv"), flags::drop_asserts(flags));
-            all.push(Source {
-                typed: reader.read(text, &lines, flags).await?,
-                lines,
-                overflow_wraps,
-                drops_asserts,
-            });
+        let texts = texts.zip(self.flags()).chain([(libc::BODIES, &library[..])]);
+        let texts: Vec<_> = texts.map(|(text, flags)| (text.to_owned(), flags.to_vec())).collect();
+        let path = program.target.path.clone();
+        async move {
+            let (reader, mut all) = (reader?, Vec::new());
+            for (text, flags) in texts {
+                let (lines, _) = LineMap::read(&text, &path);
+                let (overflow_wraps, drops_asserts) =
+                    (flags::has(&flags, "-fwrapv"), flags::drop_asserts(&flags));
+                all.push(Source {
+                    typed: reader.read(&text, &lines, &flags).await?,
+                    lines,
+                    overflow_wraps,
+                    drops_asserts,
+                });
+            }
+            Ok(Sources::link(all).into())
         }
-        Ok(Sources::link(all).into())
     }
 
     /// The unit as its harness calls it.
@@ -87,6 +110,11 @@ impl Subject<'_> {
             }
             None => self.lower(sources, Purpose::Proof),
         }
+    }
+
+    /// These functions, for a prover that calls them itself.
+    pub(super) fn lower_open(&self, sources: Arc<Sources>, functions: &[String]) -> Lowered {
+        self.lower_from(sources, Start::Open(functions), Purpose::Proof, None)
     }
 
     fn lower_from(

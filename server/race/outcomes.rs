@@ -8,7 +8,7 @@ use super::{Conclusion, UnitResult, Verdict};
 use crate::branches::{ModelUsage, Outcome, Proposer};
 use crate::harness::unit::Unit;
 use crate::project::settings::BranchName;
-use crate::proof::Proof;
+use crate::proof::{Obstacle, Proof};
 use crate::reason::{Code, Reason};
 use crate::replay::{Finding, Lines, Severity};
 
@@ -129,7 +129,8 @@ impl Outcomes {
                 (None, unit.skipped.iter().map(|why| Reason::new(Code::NoHarness, why)).collect())
             }
         };
-        let reasons = with_idle_driver(unit, verdict, reasons);
+        let reasons =
+            with_obstacle(unit, verdict, self.is_complete, with_idle_driver(unit, verdict, reasons));
         let proof =
             self.proof.as_ref().filter(|_| verdict == Verdict::Proved).map(|(proof, _)| proof.clone());
         let notes = notes.iter().filter(|_| proof.is_some());
@@ -168,6 +169,24 @@ fn with_idle_driver(unit: &Unit, verdict: Verdict, mut reasons: Vec<Reason>) -> 
     {
         let words = format!("no run of {driver} called {} and returned. See what stops it", unit.function);
         reasons.insert(0, Reason::new(Code::NoCompleteRun, words));
+    }
+    reasons
+}
+
+/// A bound alone does not say why there is no proof.
+fn with_obstacle(unit: &Unit, verdict: Verdict, is_complete: bool, mut reasons: Vec<Reason>) -> Vec<Reason> {
+    if verdict == Verdict::Bounded && reasons.iter().all(|reason| reason.code == Code::Bound) {
+        reasons.extend(match (unit.stubs.first(), unit.caps.first().filter(|_| unit.opening.is_none())) {
+            (Some(stub), _) => {
+                Some(Reason::new(Code::Unsupported, format!("no proof: no file defines `{stub}`")))
+            }
+            (_, Some(cap)) => Some(Obstacle::Cap(cap.clone()).into()),
+            _ if is_complete => None,
+            _ => Some(Reason::new(
+                Code::OutOfBudget,
+                "no proof: no prover had an answer in time. A longer `timeout` may give one",
+            )),
+        });
     }
     reasons
 }

@@ -171,7 +171,8 @@ impl UnitRace {
             let is_model = branch.proposer() == Proposer::Model;
             let takes_part = round == Round::Full
                 || (!is_model
-                    && ((round == Round::Short && may_be_proved) || branch.stage() == Stage::Search));
+                    && ((round == Round::Short && (may_be_proved || branch.lifts_caps()))
+                        || branch.stage() == Stage::Search));
             if takes_part && !self.finished.contains(&contender) {
                 let job = Job {
                     program: file.program.clone(),

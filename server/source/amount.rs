@@ -90,6 +90,11 @@ impl Amount {
         self.factors[0].filter(|&position| self == Self::parameter(position))
     }
 
+    /// `times` and `plus`.
+    pub fn numbers(self) -> (i64, i64) {
+        (self.times, self.plus)
+    }
+
     pub fn value(self, of_parameter: impl Fn(usize) -> i128) -> i128 {
         let product = self.parameters().map(of_parameter).fold(self.times.into(), i128::saturating_mul);
         product.saturating_add(self.plus.into())

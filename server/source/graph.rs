@@ -107,6 +107,11 @@ impl Graph {
         reach.symbols().filter(|&symbol| self.definition(symbol).is_none()).map(|symbol| self.name(symbol))
     }
 
+    /// What its body or its initial value names.
+    pub fn uses_of(&self, symbol: Symbol) -> &[Symbol] {
+        &self.vertices[symbol.0].uses
+    }
+
     /// The functions and variables that name this variable.
     pub fn users_of(&self, variable: Symbol) -> &[Symbol] {
         &self.vertices[variable.0].users

@@ -76,6 +76,15 @@ fn ordinary_functions() {
 }
 
 #[test]
+fn everyday_functions_are_proved() {
+    let results = project_of("everyday").check(&["everyday", "--route", "deduction", "--timeout", "120"]);
+    let unproved =
+        results.iter().filter(|it| it["verdict"] != "proved").map(|it| (&it["function"], &it["reason"]));
+    let reason = "no proof: nothing shows that `node` is valid (list.c:25)";
+    assert_eq!((results.len(), Vec::from_iter(unproved)), (36, vec![(&"list_pop".into(), &reason.into())]));
+}
+
+#[test]
 fn old_new_and_generated_c() {
     run_list("dialects", &[]);
 }
@@ -87,7 +96,7 @@ fn faults_that_are_easy_to_misread_are_not_proved() {
 
 #[test]
 fn no_route_alone_proves_them() {
-    for route in ["unrolling", "induction", "exhaustive", "values"] {
+    for route in ["unrolling", "induction", "deduction", "exhaustive", "values"] {
         run_list("unsound", &["--route", route]);
     }
 }

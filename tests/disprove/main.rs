@@ -13,6 +13,7 @@ mod scale;
 mod builds;
 mod cache;
 mod cases;
+mod deduction;
 mod drivers;
 mod evidence;
 mod export;

@@ -20,6 +20,7 @@ pub use every_input::EveryInput;
 use houdini::Miss;
 pub use model_invariants::ModelInvariants;
 
+use super::job::off_the_runtime;
 use super::{Branch, Job, Outcome, Stage};
 use crate::core::Position;
 use crate::project::settings::BranchName;
@@ -28,8 +29,6 @@ use crate::proof::short_place;
 use crate::proof::{Obstacle, Refused};
 use crate::reason::{Code, Reason};
 use crate::source::translation::Location;
-
-const STACK_BYTES: usize = 256 << 20;
 
 pub struct Induction;
 
@@ -212,12 +211,4 @@ fn nearest_loop(graph: &Graph, failure: &Failure) -> Option<usize> {
     let is_it = |step: &Step| matches!(step, Step::Check(_, other) if other == failure);
     let block = graph.blocks.iter().position(|block| block.steps.iter().any(is_it))?;
     graph.loops.iter().rposition(|found| found.head <= block)
-}
-
-/// For work that computes for a while, and recurses as deeply as the code is nested.
-async fn off_the_runtime<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    let (sender, receiver) = tokio::sync::oneshot::channel();
-    let thread = std::thread::Builder::new().name("induction".to_owned()).stack_size(STACK_BYTES);
-    thread.spawn(move || _ = sender.send(work())).expect("a thread can be started");
-    receiver.await.expect("the work does not panic")
 }

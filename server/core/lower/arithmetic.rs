@@ -1,7 +1,7 @@
 //! Operators and conversions on numbers, each with the checks that it needs.
 
 use super::{Lowered, Lowering, Purpose};
-use crate::core::{Expr, Fault, Gap, Op, Risk, Scalar, Type};
+use crate::core::{Expr, Fault, Gap, Kind, Op, Risk, Scalar, Stmt, Type};
 use crate::source::typed::{self, Binary, Unary};
 use crate::source::types as c;
 
@@ -146,8 +146,14 @@ impl Lowering<'_> {
             (Type::Scalar(_), &Type::Scalar(to)) => Ok(value.cast(to)),
             (Type::Pointer, Type::Scalar(Scalar::Bool)) => Ok(value.is_true()),
             (Type::Scalar(_), Type::Pointer) if value.constant() == Some(0) => Ok(Expr::null()),
-            (Type::Pointer, &Type::Scalar(to)) if matches!(value.kind(), crate::core::Kind::Null) => {
+            (Type::Pointer, &Type::Scalar(to)) if matches!(value.kind(), Kind::Null) => {
                 Ok(Expr::number(to, 0))
+            }
+            // As in a test of alignment, or a hash. No pointer can be made of it again.
+            (Type::Pointer, Type::Scalar(_)) if self.core.open.is_some() => {
+                let number = self.temporary(to.clone());
+                self.emit(Stmt::Store(self.whole(number), Expr::new(Kind::Cast(value), to.clone())));
+                Ok(self.whole(number).load())
             }
             (Type::Scalar(_), Type::Pointer) => Err(Gap::construct("a number that is used as a pointer")),
             (Type::Pointer, Type::Scalar(_)) => Err(Gap::construct("a pointer that is used as a number")),

@@ -39,9 +39,16 @@ impl<'a> Lowering<'a> {
         let found = self
             .sources
             .function(self.frame.source, id)
+            .or_else(|| self.contract(&declared.name))
             .or_else(in_library)
             .ok_or_else(|| Gap::NoBody(declared.name.clone()))?;
         attribute_gap(&declared.attributes).map_or(Ok(found), Err)
+    }
+
+    /// Only an open core has them.
+    pub(super) fn contract(&self, name: &str) -> Option<Defined> {
+        let find = |name: &str| self.sources.exported(&format!("{}{name}", libc::CONTRACT_PREFIX));
+        self.core.open.as_ref().and_then(|_| find(name).or_else(|| find(name.strip_prefix("__builtin_")?)))
     }
 
     /// Makes its head, if this is its first use.
@@ -235,6 +242,7 @@ impl<'a> Lowering<'a> {
             self.core.variables[token].mutability = Mutability::Constant;
             self.prologue.push(Stmt::Forget(token));
             self.functions.addressed.push((function, token));
+            self.core.open.iter_mut().for_each(|open| open.tokens.push((token, function)));
             token
         });
         Ok(self.address_of(&self.whole(token)))

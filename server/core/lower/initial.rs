@@ -8,6 +8,7 @@ use crate::core::{Expr, Fault, Gap, Length, Mutability, Op, Place, Scalar, Step,
 use crate::source::typed::{self, ExprKind, Initialiser, Storage, VariableId};
 use crate::source::types as c;
 
+const MOST_OPEN_STORES: usize = 1000;
 const LONGEST_TABLE: u64 = 1 << 20;
 /// A compiler copies a longer array of structs as bytes, with its padding.
 const MOST_ELEMENTS_COPIED_APART: u64 = 16;
@@ -65,9 +66,18 @@ impl<'a> Lowering<'a> {
             rules.has_unseen_commons && variable.storage == Storage::External && variable.value.is_none();
         let has_changed =
             !rules.starts_fresh && !written.is_const() && self.sources.may_change(self.frame.source, id);
+        let mut is_left_open = has_changed;
+        if let Some(open) = &mut self.core.open {
+            open.changing.extend(has_changed.then_some((var, self.frame.source)));
+            // A long table of structs would be a store for each field.
+            let is_long =
+                variable.value.as_ref().is_some_and(|value| value.values().nth(MOST_OPEN_STORES).is_some());
+            is_left_open = is_long
+                && !matches!(written.bare(), c::Type::Array(element, _) if element.number().is_some());
+        }
         if rules.purpose == Purpose::Proof
             && (is_set_elsewhere
-                || has_changed
+                || is_left_open
                 || (written.is(c::Qualifier::Volatile) && rules.checks_safety))
         {
             self.emit(Stmt::Forget(var));

@@ -22,7 +22,8 @@ impl Lowering<'_> {
             return Some(self.primitive(primitive, arguments, element));
         }
         let meaning = libc::find(name)?.meaning;
-        (!matches!(meaning, Meaning::None | Meaning::Written))
+        let is_left_out = matches!(meaning, Meaning::Format { .. }) && self.core.open.is_none();
+        (!matches!(meaning, Meaning::None | Meaning::Written) && !is_left_out)
             .then(|| self.library_call(meaning, arguments, element))
     }
 
@@ -74,6 +75,8 @@ impl Lowering<'_> {
             ("in_entry" | "standard_input" | "tag" | "world", _) => {}
             ("is_replayed", []) => return Ok(Some(Expr::number(Scalar::INT, (!is_proof).into()))),
             ("any", []) => return Ok(Some(self.any(Type::Scalar(Scalar::INT)))),
+            ("any_size", []) => return Ok(Some(self.any(Type::Scalar(self.size_type())))),
+            ("any_float", []) => return Ok(Some(self.any(Type::Scalar(Scalar::Float { bits: 64 })))),
             ("require", [condition]) => self.check(condition.is_true(), Fault::BadArgument),
             ("readable", [start, bytes]) => self.check(spans(start, bytes, false), Fault::BadAccess),
             ("same_object", [one, other]) => {
@@ -192,9 +195,17 @@ impl Lowering<'_> {
             (Meaning::Print { streams }, _) if arguments.len() >= streams => {
                 arguments[..streams].iter().try_for_each(|stream| self.standard_stream(stream))?;
                 if let Some((format, values)) = arguments[streams..].split_first() {
-                    self.print(format, values)?;
+                    self.print(&[], format, values)?;
                 }
                 return Ok(Some(self.any(Type::Scalar(Scalar::INT))));
+            }
+            (Meaning::Format { leading }, _) if arguments.len() > leading => {
+                let (mut values, most) =
+                    self.print(&arguments[..leading], &arguments[leading], &arguments[leading + 1..])?;
+                let contract =
+                    self.contract(if leading == 1 { "sprintf" } else { "snprintf" }).ok_or(Gap::Format)?;
+                values.push(most);
+                return self.call_defined(contract, values, &[]);
             }
             _ => return Err(Gap::construct("this call of the C library")),
         }
@@ -215,75 +226,4 @@ impl Lowering<'_> {
             _ => Err(Gap::construct("a stream other than `stdout` and `stderr`")),
         }
     }
-
-    /// Output is not seen, so all that is left is to read what the format asks for.
-    fn print(&mut self, format: &typed::Expr, written: &[typed::Expr]) -> Lowered<()> {
-        let literal =
-            if let ExprKind::Decay(array) = &format.unconverted().kind { Some(&array.kind) } else { None };
-        let Some(ExprKind::String(format)) = literal else {
-            // With nothing to write to, any `%n` in it would be a memory fault.
-            let can_only_fault = !self.rules.checks_safety
-                && written.iter().all(|value| self.type_of(value).pointee().is_none());
-            let all = [format].into_iter().chain(written).collect();
-            return if can_only_fault {
-                self.arguments(all).map(drop)
-            } else {
-                Err(Gap::construct("a format that is not a literal"))
-            };
-        };
-        let mut values = self.arguments(written.iter().collect())?.into_iter();
-        for wanted in conversions(format, self.core.pointer_bits).ok_or(Gap::Format)? {
-            let value = values.next().ok_or(Gap::Format)?;
-            match (wanted, value.of()) {
-                (Wanted::Integer(wanted), &Type::Scalar(Scalar::Int { bits, .. }))
-                    if bits == wanted || !self.rules.checks_safety => {}
-                (Wanted::Double, Type::Scalar(Scalar::Float { bits: 64 }))
-                | (Wanted::Pointer, Type::Pointer) => {}
-                (Wanted::String, Type::Pointer) if !self.rules.checks_safety => {}
-                (Wanted::String, Type::Pointer) => {
-                    let reader =
-                        self.sources.exported(&format!("{}strlen", libc::BODY_PREFIX)).ok_or(Gap::Format)?;
-                    self.call_defined(reader, vec![value], &[])?;
-                }
-                _ => return Err(Gap::Format),
-            }
-        }
-        Ok(())
-    }
-}
-
-#[derive(Clone, Copy)]
-enum Wanted {
-    Integer(u32),
-    Double,
-    Pointer,
-    String,
-}
-
-/// What each conversion of a format takes. `None` if one writes, or is not known.
-fn conversions(format: &[u8], pointer_bits: u32) -> Option<Vec<Wanted>> {
-    let (mut rest, mut wanted) = (format.iter().copied().take_while(|&byte| byte != 0), Vec::new());
-    while rest.any(|byte| byte == b'%') {
-        let mut size = String::new();
-        let letter = loop {
-            match rest.next()? {
-                b'*' => wanted.push(Wanted::Integer(32)),
-                letter @ (b'h' | b'l' | b'j' | b'z' | b't') => size.push(letter as char),
-                flag if b"0123456789.-+ #".contains(&flag) => {}
-                letter => break letter,
-            }
-        };
-        wanted.push(match (letter, size.as_str()) {
-            (b'%', "") => continue,
-            (b'd' | b'i' | b'u' | b'o' | b'x' | b'X' | b'c', "") => Wanted::Integer(32),
-            (b'd' | b'i' | b'u' | b'o' | b'x' | b'X', "h" | "hh") => Wanted::Integer(32),
-            (b'd' | b'i' | b'u' | b'o' | b'x' | b'X', "l" | "z" | "t") => Wanted::Integer(pointer_bits),
-            (b'd' | b'i' | b'u' | b'o' | b'x' | b'X', "ll" | "j") => Wanted::Integer(64),
-            (b'f' | b'F' | b'e' | b'E' | b'g' | b'G' | b'a' | b'A', "" | "l") => Wanted::Double,
-            (b'p', "") => Wanted::Pointer,
-            (b's', "") => Wanted::String,
-            _ => return None,
-        });
-    }
-    Some(wanted)
 }

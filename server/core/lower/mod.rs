@@ -4,6 +4,7 @@ mod arithmetic;
 mod assignments;
 mod calls;
 mod expressions;
+mod formats;
 mod initial;
 mod layout;
 mod library;
@@ -102,6 +103,7 @@ pub fn lower(sources: &Sources, start: Start<'_>, rules: Rules) -> Core {
             pointer_bits,
             index,
             checks_memory,
+            open: matches!(start, Start::Open(_)).then(Default::default),
         },
         frame: Frame::default(),
         at: 0,
@@ -219,7 +221,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn whole(&self, var: Var) -> Place {
-        Place::variable(var, self.core.variables[var].of.clone())
+        self.core.whole(var)
     }
 
     /// The value as it is now, whatever is written later.

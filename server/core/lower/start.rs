@@ -12,6 +12,8 @@ pub enum Start<'a> {
     Harness(&'a str),
     /// A call of the user's function with any numbers, and with separate buffers of every length and content.
     Entry(&'a str, &'a [Parameter]),
+    /// No call. The prover calls these functions itself, those of them that exist.
+    Open(&'a [String]),
 }
 
 impl Lowering<'_> {
@@ -23,8 +25,19 @@ impl Lowering<'_> {
             .map(|id| (0, id))
     }
 
+    fn open(&mut self, name: &str) -> Lowered<()> {
+        if let Some(defined) = self.named(name).or_else(|| self.sources.exported(name)) {
+            let function = self.function(defined)?;
+            self.core.open.get_or_insert_default().entries.insert(name.to_owned(), function);
+        }
+        Ok(())
+    }
+
     pub(super) fn start(&mut self, start: Start<'_>) -> Lowered<()> {
-        let (Start::Harness(name) | Start::Entry(name, _)) = start;
+        let name = match start {
+            Start::Harness(name) | Start::Entry(name, _) => name,
+            Start::Open(names) => return names.iter().try_for_each(|name| self.open(name)),
+        };
         let defined = self.named(name).ok_or_else(|| Gap::Unreadable(format!("`{name}` was not found")))?;
         let (_, definition) = self.definition(defined);
         self.at = definition.range.start;

@@ -22,7 +22,7 @@ pub(super) struct Effect {
 
 impl<'a> Library<'a> {
     /// With its type, if it is a variable that is defined and may change.
-    fn mutable(&self, symbol: Symbol) -> Option<(&'a Variable, &'a Type)> {
+    pub(super) fn mutable(&self, symbol: Symbol) -> Option<(&'a Variable, &'a Type)> {
         let (home, Named::Variable(id)) = self.graph.definition(symbol)? else { return None };
         Some((&home.typed[id], &home.typed[home.typed[id].of_type]))
             .filter(|(_, of_type)| !of_type.is_const())

@@ -162,7 +162,12 @@ pub fn pair(members: &[Member<'_>]) -> Vec<Option<Length>> {
     let is_shared =
         |buffer: usize| buffers.iter().any(|&other| other != buffer && found[other] == found[buffer]);
     let spare_lengths = lengths.iter().any(|length| !found.contains(&Some(*length)));
-    let is_matrix = members.iter().any(|member| member.number.scales_index);
+    // In `out[2 * in_len]`, a length scales the index of a buffer that has a length of its own.
+    let is_named =
+        |&buffer: &usize| found[buffer].is_some_and(|it| named_after(it, buffer)) && !is_shared(buffer);
+    let each_has_its_own = buffers.len() > 1 && !spare_lengths && buffers.iter().all(is_named);
+    let is_matrix =
+        members.iter().any(|member| member.number.scales_index && !(each_has_its_own && member.is_length()));
     let decide = |buffer: usize| {
         let (member, length) = (&members[buffer], found[buffer]?);
         let pointee = member.of_type.pointee()?;

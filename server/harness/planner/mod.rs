@@ -5,13 +5,16 @@ mod audience;
 mod counted;
 mod drivers;
 pub mod entries;
+mod exposure;
 mod formats;
 mod globals;
 mod guesses;
 mod handles;
 mod lengths;
 mod library;
+mod lives;
 mod objects;
+mod opening;
 mod ownership;
 mod set_up;
 mod shapes;
@@ -50,6 +53,7 @@ pub struct Planned {
     pub plan: Plan,
     pub limitations: Limitations,
     pub callbacks: Vec<Definition>,
+    pub opening: Option<super::opening::Opening>,
 }
 
 /// Why a function cannot be checked, as the end of a sentence that starts with its name.
@@ -85,25 +89,7 @@ pub fn plan<'a>(
     unit_index: usize,
     sites: &mut Sites,
 ) -> Result<Planned, Refusal> {
-    let mut planner = Planner {
-        library,
-        sites,
-        unit_index,
-        limitations: Limitations::default(),
-        entry: function.name,
-        guesses: Vec::new(),
-        is_entry: true,
-        objects: Vec::new(),
-        under_construction: Vec::new(),
-        shared: Vec::new(),
-        callbacks: Vec::new(),
-        names: BTreeSet::new(),
-        calls_tried: 0,
-        values: 0,
-        nesting: 0,
-        longest: OnceCell::new(),
-        has_opened: false,
-    };
+    let mut planner = Planner::new(library, function, unit_index, sites);
     let stated = planner.stated_calls(function)?;
     let is_stated = stated.is_some();
     let (mut set_up, entry) =
@@ -149,10 +135,38 @@ pub fn plan<'a>(
         ownership,
     };
     plan.world = planner.world(&plan);
-    Ok(Planned { plan, limitations: planner.limitations, callbacks: planner.callbacks })
+    let opening = lives::opening(library, function, &plan).filter(|_| !is_stated);
+    Ok(Planned { plan, opening, limitations: planner.limitations, callbacks: planner.callbacks })
 }
 
-impl Planner<'_, '_> {
+impl<'a, 'b> Planner<'a, 'b> {
+    fn new(
+        library: &'b Library<'a>,
+        function: Function<'a>,
+        unit_index: usize,
+        sites: &'b mut Sites,
+    ) -> Self {
+        Self {
+            library,
+            sites,
+            unit_index,
+            limitations: Limitations::default(),
+            entry: function.name,
+            guesses: Vec::new(),
+            is_entry: true,
+            objects: Vec::new(),
+            under_construction: Vec::new(),
+            shared: Vec::new(),
+            callbacks: Vec::new(),
+            names: BTreeSet::new(),
+            calls_tried: 0,
+            values: 0,
+            nesting: 0,
+            longest: OnceCell::new(),
+            has_opened: false,
+        }
+    }
+
     fn assume(&mut self, assumption: String) {
         if self.is_entry && !self.limitations.assumptions.contains(&assumption) {
             self.limitations.assumptions.push(assumption);

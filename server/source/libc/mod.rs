@@ -8,8 +8,10 @@ use std::sync::LazyLock;
 pub use host::{is_in_library, is_in_maths_library};
 
 /// The bodies that [`Meaning::Written`] refers to. Each is named [`BODY_PREFIX`] and then as its function.
-pub const BODIES: &str = include_str!("bodies.c");
+pub const BODIES: &str = concat!(include_str!("bodies.c"), include_str!("contracts.c"));
 pub const BODY_PREFIX: &str = "__disprove_libc_";
+/// The same for a contract, which deduction takes in the place of a body.
+pub const CONTRACT_PREFIX: &str = "__disprove_contract_";
 /// What libclang is shown in place of `__atomic_`.
 pub const ATOMIC_PREFIX: &str = "__disprove_atomic_";
 
@@ -44,7 +46,7 @@ pub enum Does {
 /// What a proof takes a call to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Meaning {
-    /// There is no proof if it can be called.
+    /// There is no proof if it can be called, unless it has a contract.
     None,
     Written,
     /// The lowering has a case for each of the rest.
@@ -56,6 +58,10 @@ pub enum Meaning {
     /// Its format, if it has one, comes after this many streams.
     Print {
         streams: usize,
+    },
+    /// The same, after this many arguments that say where the text goes. It has a contract.
+    Format {
+        leading: usize,
     },
     FirstArgument,
 }
@@ -98,8 +104,10 @@ const TABLE: &[(&str, &str, Does, Meaning)] = &[
     ("printf", "s", NothingElse, Meaning::Print { streams: 0 }),
     ("fprintf fflush", "-s", NothingElse, Meaning::Print { streams: 1 }),
     ("vfprintf", "-s", NothingElse, Meaning::None),
-    ("stpcpy sprintf vsprintf", "ws", NothingElse, Meaning::None),
-    ("snprintf vsnprintf strftime", "w-s", NothingElse, Meaning::None),
+    ("sprintf", "ws", NothingElse, Meaning::Format { leading: 1 }),
+    ("snprintf", "w-s", NothingElse, Meaning::Format { leading: 2 }),
+    ("stpcpy vsprintf", "ws", NothingElse, Meaning::None),
+    ("vsnprintf strftime", "w-s", NothingElse, Meaning::None),
     ("sscanf", "ssw", NothingElse, Meaning::None),
     ("scanf", "-w", ReadStandardInput, Meaning::None),
     ("getchar getchar_unlocked vscanf stdin", "-", ReadStandardInput, Meaning::None),
@@ -172,6 +180,11 @@ pub fn find(name: &str) -> Option<Entry> {
     static BY_NAME: LazyLock<HashMap<&str, Entry>> =
         LazyLock::new(|| entries().map(|entry| (entry.name, entry)).collect());
     BY_NAME.get(plain.unwrap_or(name)).copied().filter(|_| !is_built_in_only)
+}
+
+/// Whether deduction has a contract for it.
+pub fn has_contract(name: &str) -> bool {
+    BODIES.contains(&format!("{CONTRACT_PREFIX}{name}("))
 }
 
 /// Whether one of these undefined names does this.

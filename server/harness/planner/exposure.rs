@@ -1,0 +1,136 @@
+//! Which statics and fields each function could change. An invariant rests on this, so it follows the text alone,
+//! and counts every use that is not a plain read, but for a `const` pointer to a field.
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use super::Library;
+use crate::source::graph::Symbol;
+use crate::source::translation::{Function, Named, Translation};
+use crate::source::typed::{Expr, ExprKind, Node, Storage};
+use crate::source::types::Type;
+
+#[derive(Debug, Default)]
+pub(super) struct Exposed {
+    variables: HashSet<Symbol>,
+    /// A record's spelling, which is the same in every file, and one of its fields or all of them.
+    fields: HashSet<(String, Option<String>)>,
+    /// Some of its code could not be read.
+    is_unread: bool,
+}
+
+fn spelling(record: &Type) -> String {
+    record.bare().declare("")
+}
+
+/// The place, and each that it is a part of, outward.
+fn path(place: &Expr) -> impl Iterator<Item = &Expr> {
+    std::iter::successors(Some(place), |inner| match &inner.kind {
+        ExprKind::Member(whole, _) => Some(whole),
+        ExprKind::Index(pointer, _) if let ExprKind::Decay(array) = &pointer.kind => Some(array),
+        _ => None,
+    })
+}
+
+impl<'a> Library<'a> {
+    fn exposed(&self, symbol: Symbol) -> Rc<Exposed> {
+        self.known.exposed.get(symbol, || {
+            let found = self.graph.definition(symbol).map(|(home, named)| self.exposed_in(home, named));
+            found.unwrap_or_default().into()
+        })
+    }
+
+    fn exposed_in(&self, home: &Translation, named: Named) -> Exposed {
+        let is_unread = home.as_function(named).is_some_and(|function| function.error.is_some());
+        let (typed, mut exposed) = (&home.typed, Exposed { is_unread, ..Exposed::default() });
+        let is_local = |place: &Expr| {
+            path(place).any(
+                |it| matches!(it.kind, ExprKind::Variable(id) if typed[id].storage == Storage::Automatic),
+            )
+        };
+        let (mut only_read, mut only_shown) = (HashSet::new(), HashSet::new());
+        for expr in home.nodes(named).filter_map(Node::expr) {
+            if typed[expr.of_type].pointee().is_some_and(Type::is_const)
+                && let ExprKind::Address(place) | ExprKind::Decay(place) = &expr.unconverted().kind
+            {
+                only_shown.extend(path(place).map(std::ptr::from_ref));
+            }
+            match &expr.kind {
+                ExprKind::Load(place) => only_read.extend(path(place).map(std::ptr::from_ref)),
+                _ if only_read.contains(&std::ptr::from_ref(expr)) => {}
+                &ExprKind::Variable(id)
+                    if !matches!(typed[id].storage, Storage::Automatic | Storage::External) =>
+                {
+                    exposed.variables.insert(self.graph.symbol(home, Named::Variable(id)));
+                }
+                ExprKind::Member(whole, position)
+                    if !is_local(whole) && !only_shown.contains(&std::ptr::from_ref(expr)) =>
+                {
+                    let field = typed.field(whole, *position).map(|field| field.name.clone());
+                    exposed.fields.insert((spelling(&typed[whole.of_type]), field));
+                }
+                ExprKind::Assign(_, place, _)
+                    if typed[place.of_type].record_key().is_some() && !is_local(place) =>
+                {
+                    exposed.fields.insert((spelling(&typed[place.of_type]), None));
+                }
+                ExprKind::Convert { operand, .. } => {
+                    let from = typed[operand.of_type].pointee().filter(|from| from.record_key().is_some());
+                    let to = typed[expr.of_type].pointee().filter(|to| !to.is_const());
+                    let is_own = matches!(&operand.kind, ExprKind::Address(place) if is_local(place));
+                    let recast =
+                        from.zip(to).filter(|(from, to)| from.record_key() != to.record_key() && !is_own);
+                    exposed.fields.extend(recast.map(|(from, _)| (spelling(from), None)));
+                }
+                ExprKind::Unread(..) => exposed.is_unread = true,
+                _ => {}
+            }
+        }
+        exposed
+    }
+
+    /// Those that code outside the file may call: by name, through a pointer, or as an interrupt that nothing names.
+    pub(super) fn callable(&self) -> &[Function<'a>] {
+        self.known.callable.get_or_init(|| {
+            let mut counts = HashMap::new();
+            for expr in self.source.typed.nodes().filter_map(Node::expr) {
+                match expr.kind {
+                    ExprKind::Function(id) => *counts.entry(id).or_insert(0) += 1,
+                    _ => expr.callee().into_iter().for_each(|id| *counts.entry(id).or_insert(0) -= 1),
+                }
+            }
+            let is_callable = |it: &Function<'_>| !it.is_static || counts.get(&it.id) != Some(&0);
+            self.source.functions().filter(|it| is_callable(it) && !it.is_in_system_header()).collect()
+        })
+    }
+
+    /// The callable functions that could change a static. `None` if an initial value holds its address.
+    pub(super) fn writers(&self, variable: Symbol) -> Option<Vec<Function<'a>>> {
+        let exposes = |&user: &Symbol| {
+            let exposed = self.exposed(user);
+            exposed.is_unread || exposed.variables.contains(&variable)
+        };
+        let users: Vec<Symbol> = self.graph.users_of(variable).iter().copied().filter(exposes).collect();
+        users.iter().all(|&user| self.graph.function(user).is_some()).then_some(())?;
+        let writes = |function: &Function<'a>| users.iter().any(|&user| self.reaches(*function).has(user));
+        Some(self.callable().iter().copied().filter(writes).collect())
+    }
+
+    /// The fields of a record that a call could change without going through one of `family`. `None` is all of them.
+    pub(super) fn changed_outside(&self, record: &Type, family: &[Function<'a>]) -> HashSet<Option<String>> {
+        let others =
+            self.graph.sources().skip(1).flat_map(|source| source.functions()).filter(|it| !it.is_static);
+        let mut pending: Vec<Symbol> =
+            self.callable().iter().copied().chain(others).map(|it| self.graph.symbol_of(it)).collect();
+        let mut seen: HashSet<Symbol> = family.iter().map(|&it| self.graph.symbol_of(it)).collect();
+        let (record, mut changed) = (spelling(record), HashSet::new());
+        while let Some(next) = pending.pop() {
+            if seen.insert(next) {
+                let exposed = self.exposed(next);
+                changed.extend(exposed.fields.iter().filter(|it| it.0 == record).map(|it| it.1.clone()));
+                pending.extend(self.graph.uses_of(next));
+            }
+        }
+        changed
+    }
+}
