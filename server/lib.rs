@@ -3,11 +3,14 @@
 
 mod branches;
 mod cli;
+mod compare;
 mod core;
+mod fix;
 #[cfg(test)]
 mod fuzz;
 mod harness;
 mod lsp;
+mod mcp;
 mod project;
 mod proof;
 mod race;

@@ -27,6 +27,11 @@ pub enum Command {
         after_help = "Exit status: 0 no error was found, 1 at least one was, 2 nothing could be checked, or no code could be run."
     )]
     Check(Box<CheckArguments>),
+    /// Run each changed function and its version at a commit on the same inputs, and show where they differ
+    #[command(
+        after_help = "Exit status: 0 no difference was found, 1 at least one was, 2 nothing could be compared."
+    )]
+    Compare(CompareArguments),
     /// Show how each function's input is built, and its harness. No code is run
     Plan(PlanArguments),
     /// Write the first draft of a driver: C that calls a function as its callers would
@@ -39,10 +44,46 @@ pub enum Command {
         #[arg(long, hide = true)]
         stdio: bool,
     },
+    /// Serve the project in this folder to a coding agent, by MCP on standard input and output
+    Mcp,
     /// Show which tools were found, which are missing, and how to install them
     Doctor,
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Debug, Args)]
+pub struct CompareArguments {
+    /// A commit, a branch or a tag
+    #[arg(value_name = "REF", default_value = "HEAD")]
+    pub revision: String,
+    /// A .c or .h file, or a folder
+    #[arg(value_name = "PATH", default_value = ".")]
+    pub paths: Vec<PathBuf>,
+    /// Compare only this function, or those that call this helper (may repeat)
+    #[arg(long = "function", value_name = "NAME")]
+    pub functions: Vec<String>,
+    /// The budget for each function [default: 10]
+    #[arg(long, value_name = "SECONDS")]
+    timeout: Option<Seconds>,
+    /// The form of the report on standard output
+    #[arg(long, default_value = "text")]
+    pub format: ComparisonFormat,
+    /// Flags for the compiler, such as -Iinclude -DBOARD=2
+    #[arg(last = true, value_name = "COMPILER FLAGS")]
+    pub flags: Vec<String>,
+}
+
+impl CompareArguments {
+    pub fn overrides(&self) -> Overrides {
+        Overrides { timeout: self.timeout, ..Overrides::default() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum ComparisonFormat {
+    Text,
+    Json,
 }
 
 #[derive(Debug, Args)]
@@ -124,6 +165,12 @@ pub struct CheckArguments {
     /// Add each failing input to a C test file, in disprove-tests beside its source
     #[arg(long)]
     pub write_tests: bool,
+    /// Apply a checked fix for each error that has one, and then report what is left
+    #[arg(long, conflicts_with_all = ["baseline", "unreach_call", "route"])]
+    pub fix: bool,
+    /// Print those fixes as a patch, in place of the report, and change no file
+    #[arg(long, conflicts_with_all = ["fix", "format", "baseline", "write_baseline", "write_tests", "unreach_call", "route"])]
+    pub diff: bool,
     /// Write the loop-free C program behind each proof by induction into this folder
     #[arg(long, value_name = "FOLDER")]
     write_proofs: Option<PathBuf>,

@@ -2,10 +2,12 @@
 
 mod arguments;
 mod check;
+mod compare;
 mod doctor;
 mod driver;
 mod export;
 mod files;
+mod fix;
 mod model_flags;
 mod output;
 mod plan;
@@ -73,14 +75,20 @@ async fn execute(command: Command) -> ExitCode {
             output::print(&String::from_utf8_lossy(&script)).map_or(ExitCode::from(2), |()| ExitCode::SUCCESS)
         }
         Command::Check(arguments) => {
-            let status = check::run(*arguments).await;
+            let is_fixing = arguments.fix || arguments.diff;
+            let status = if is_fixing { fix::run(*arguments).await } else { check::run(*arguments).await };
             chat::take_warnings().iter().for_each(|warning| output::complain("warning", warning));
             status
         }
+        Command::Compare(arguments) => compare::run(arguments).await,
         Command::Plan(arguments) => plan::run(arguments).await,
         Command::Driver(arguments) => driver::run(arguments).await,
         Command::Export(arguments) => export::run(arguments).await,
         Command::Lsp { .. } => crate::lsp::serve().await,
+        Command::Mcp => crate::mcp::serve().await.unwrap_or_else(|message| {
+            output::complain("error", message);
+            ExitCode::from(2)
+        }),
     }
 }
 

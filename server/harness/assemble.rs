@@ -43,10 +43,13 @@ pub(super) fn with_primitives(code: &str, ending: &str) -> String {
 
 /// Fills in the program's units and its text.
 pub fn assemble(program: &mut Program, request: Request<'_>) {
+    let mut pairing = program.pairing.take();
     let Program { target, source, graph, .. } = &*program;
-    let mut sites = Sites::default();
+    let mut sites = pairing.as_ref().map_or_else(Sites::default, |pairing| pairing.sites.clone());
     let mut environment = Environment::of(target, source, graph, &mut sites);
     let mut edits = std::mem::take(&mut environment.edits);
+    // Two versions with other locals would read one tape differently.
+    edits.extend(environment.unassigned_draws.drain(..).filter(|_| pairing.is_none()));
     let mut ending = generated(1) + &inline_symbols(source);
     let mut native_ending = ending.clone();
     ending.extend(environment.definitions.iter().map(|definition| definition.for_harness.as_str()));
@@ -83,17 +86,24 @@ pub fn assemble(program: &mut Program, request: Request<'_>) {
         let left_out = request.left_out.iter().find(|(name, _)| *name == function.name);
         match left_out.map_or_else(
             || {
-                contained(&mut library, new_library, |library| {
-                    plan(program, library, function, index, &mut sites)
-                })
+                let mut make = || {
+                    contained(&mut library, new_library, |library| {
+                        plan(program, library, function, index, &mut sites)
+                    })
+                };
+                match &mut pairing {
+                    Some(pairing) => pairing.plan(function.name, make),
+                    None => make(),
+                }
             },
             |(_, reason)| Err(reason.clone()),
         ) {
             Ok(planned) => {
                 unit.harness =
                     planned.callbacks.iter().map(|callback| callback.for_harness.as_str()).collect();
+                let shown = pairing.is_some().then_some(&**graph);
                 let (harness, native) =
-                    emit::harness(&unit.harness_name(), &planned.plan, &program.contracts, source);
+                    emit::harness(&unit.harness_name(), &planned.plan, &program.contracts, source, shown);
                 unit.harness += &harness;
                 edits.extend(drivers::watch(&mut unit, function, target));
                 let start = generated(LINES_FOR_EACH_UNIT.saturating_mul(index as u32 + 1));
@@ -122,7 +132,7 @@ pub fn assemble(program: &mut Program, request: Request<'_>) {
     program.ending = environment.replaced_calls() + &ending;
     program.notes = [notes(program, &units), drivers::notes(program)].concat();
     program.supplied = environment.definitions.iter().map(|definition| definition.supplied()).collect();
-    (program.units, program.sites) = (units, sites);
+    (program.units, program.sites, program.pairing) = (units, sites, pairing);
     (program.untyped, program.stubs) = (environment.untyped, environment.stubs);
 }
 

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use super::contracts::{ACCEPTS, Contract, ENSURES};
-use super::native::watches;
+use super::native::{shown, watches};
 use super::plan::{
     Block, Call, Count, Flexible, Format, GUESSED_BYTES, Object, Opened, Plan, Shape, Slot, Text, World,
     drawing_order, length_of_null,
 };
 use super::sites::Scalar;
+use crate::source::graph::Graph;
 use crate::source::translation::Translation;
 use crate::source::types::NumberClass;
 
@@ -17,6 +18,8 @@ struct Emitter<'a> {
     plan: &'a Plan,
     contracts: &'a HashMap<String, Contract>,
     source: &'a Translation,
+    /// With this, the native harness shows what its calls do.
+    shown: Option<&'a Graph>,
     code: String,
     /// The same, with the lines that only the native build has.
     native: String,
@@ -37,10 +40,12 @@ pub fn harness(
     plan: &Plan,
     contracts: &HashMap<String, Contract>,
     source: &Translation,
+    shown: Option<&Graph>,
 ) -> (String, String) {
     let (code, native) = Default::default();
-    let mut emitter = Emitter { plan, contracts, source, code, native, temporaries: 0 };
+    let mut emitter = Emitter { plan, contracts, source, shown, code, native, temporaries: 0 };
     line!(emitter, "void {name}(void) {{");
+    emitter.native.extend(shown.map(|_| shown::START));
     emitter.body();
     line!(emitter, "}}");
     (emitter.code, emitter.native)
@@ -120,6 +125,7 @@ impl Emitter<'_> {
         }
         let is_last = std::ptr::eq(call, &self.plan.entry);
         if is_last {
+            self.native.extend(self.shown.map(|it| shown::before_entry(self.source, it, call, &arguments)));
             self.native += &watches::before_entry(self.plan);
         }
         if is_entry {
@@ -131,6 +137,8 @@ impl Emitter<'_> {
         let result_type = result_type.filter(|result| !result.is_void());
         let keep = result_type.map_or(String::new(), |result| result.declare("__disprove_returned") + " = ");
         line!(self, "{keep}{made};");
+        self.native
+            .extend(self.shown.map(|it| shown::after_call(self.source, it, call, &arguments, is_last)));
         if checks_result {
             let with_result: Vec<_> =
                 arguments.into_iter().chain(result_type.map(|_| "__disprove_returned".into())).collect();

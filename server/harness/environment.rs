@@ -25,6 +25,8 @@ const FAILS: [&str; 2] = ["reach_error", "__VERIFIER_error"];
 #[derive(Debug, Default)]
 pub struct Environment {
     pub edits: Vec<Edit>,
+    /// The edits that give each unassigned local a drawn value.
+    pub unassigned_draws: Vec<Edit>,
     pub definitions: Vec<Definition>,
     /// C for a file of its own, which defines the names whose types we cannot see.
     pub untyped: String,
@@ -125,7 +127,7 @@ impl Environment {
                     } else {
                         format!(" {each} {name}{index} = {draw};")
                     };
-                    environment.edits.push(Edit::insert(local.after, text));
+                    environment.unassigned_draws.push(Edit::insert(local.after, text));
                 }
             }
         }

@@ -30,3 +30,9 @@ void __disprove_within(struct __disprove_field field, const volatile void *start
 void __disprove_string_within(struct __disprove_field field, const volatile void *start);
 unsigned long __disprove_after_field(struct __disprove_field field);
 void __disprove_kept_after_field(struct __disprove_field field, unsigned long before);
+
+/* A type, for a comparison of two versions. See shown.rs. A field has its offset as its size, and a bit-field has it in bits. */
+struct __disprove_shape { char sort; unsigned long size, inner, count; const char *name; };
+void __disprove_start_showing(void);
+void __disprove_show_from(const struct __disprove_shape *table, char moment);
+void __disprove_show(const char *name, unsigned shape, const volatile void *place, int is_argument);

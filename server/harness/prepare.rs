@@ -9,6 +9,7 @@ use regex::bytes::Regex;
 use super::assemble::assemble;
 use super::contracts::contracts;
 use super::linking;
+use super::pairing::Pairing;
 use super::planner::entries::belongs_to_file;
 use super::program::Program;
 use super::surroundings::surround;
@@ -91,9 +92,28 @@ async fn prepare_as_it_is(mut target: Target, request: Request<'_>) -> Result<Pr
 
 /// The same code with other units, for which it need not be read again.
 pub fn prepare_again(earlier: &Program, request: Request<'_>) -> Result<Program, SourceError> {
+    reassemble(earlier, None, request)
+}
+
+/// The same, for a comparison of two versions. The second takes the plans of the first, its `leader`.
+pub fn prepare_paired(
+    earlier: &Program,
+    leader: Option<&Program>,
+    request: Request<'_>,
+) -> Result<Program, SourceError> {
+    let pairing = leader.map_or_else(Pairing::default, |leader| Pairing::following(leader, &earlier.source));
+    reassemble(earlier, Some(pairing), request)
+}
+
+fn reassemble(
+    earlier: &Program,
+    pairing: Option<Pairing>,
+    request: Request<'_>,
+) -> Result<Program, SourceError> {
     let (target, source, linked) = (earlier.target.clone(), earlier.source.clone(), earlier.linked.clone());
     let mut program = Program::unharnessed(target, source, linked, earlier.graph.clone(), Scratch::new()?);
     (program.contracts, program.stray_clauses) = (earlier.contracts.clone(), earlier.stray_clauses.clone());
+    program.pairing = pairing;
     assemble(&mut program, request);
     Ok(program)
 }

@@ -8,6 +8,7 @@ use super::assemble::with_primitives;
 use super::contracts::{self, Contract, Contracts, ENSURES};
 use super::linking::{MOST_LINKED, exports};
 use super::native::Native;
+use super::pairing::Pairing;
 use super::scenario::Supplied;
 use super::sites::Sites;
 use super::unit::Unit;
@@ -79,6 +80,7 @@ pub struct Program {
     /// Of the functions that the file can call.
     pub(super) contracts: Contracts,
     pub(super) stray_clauses: Vec<Clause>,
+    pub(super) pairing: Option<Pairing>,
     constants: Constants,
     /// Where each line of the target's text ends.
     line_ends: OnceLock<Vec<usize>>,
@@ -114,6 +116,7 @@ impl Program {
             notes: Vec::new(),
             contracts: Contracts::new(),
             stray_clauses: Vec::new(),
+            pairing: None,
             constants: Constants::default(),
             line_ends: OnceLock::new(),
             scratch,

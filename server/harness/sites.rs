@@ -29,7 +29,7 @@ pub struct Site {
     pub most: u32,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Sites(Vec<Site>);
 
 /// One drawn number.

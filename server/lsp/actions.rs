@@ -1,4 +1,4 @@
-//! Code actions on a failure: make a test of it, debug it, rule its input out, or silence it.
+//! Code actions on a failure: fix it, make a test of it, debug it, rule its input out, or silence it.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -14,7 +14,7 @@ use super::session::Session;
 use super::state::{Failure, State};
 use super::text::Text;
 use super::trial::{self, Outcome};
-use super::{diagnostics, drivers};
+use super::{diagnostics, drivers, fixes};
 use crate::tools::wording::counted;
 
 /// Block comments are C in every standard.
@@ -47,7 +47,7 @@ pub fn in_range(session: &Session, state: &State, path: &Path, range: Range) -> 
 }
 
 /// `which` tells its commands from those of the other failures.
-fn of_failure(session: &Session, state: &State, failure: &Failure, which: &str) -> Vec<CodeAction> {
+fn of_failure(session: &Session, state: &State, failure: &Arc<Failure>, which: &str) -> Vec<CodeAction> {
     let command = |title: &str, name| {
         let command = Some(Subject::failure(state, failure)?.command(title, name));
         Some(CodeAction { title: format!("{title}{which}"), command, ..CodeAction::default() })
@@ -96,6 +96,7 @@ fn of_failure(session: &Session, state: &State, failure: &Failure, which: &str) 
     let actions = [
         command("Add failing input to a test", commands::ADD_TEST),
         command("Debug this failure", commands::DEBUG).filter(|_| session.client_is_ours()),
+        fixes::action(session, state, failure, which),
         requires,
         comment("Silence disprove on this line".into(), &failure.place, &silence_line),
         comment(format!("Silence disprove in {function}"), &failure.place, &|text, byte| {

@@ -10,7 +10,7 @@ use tower_lsp::lsp_types::{Command, Url};
 use super::run::{self, Request};
 use super::session::Session;
 use super::state::{Failure, State};
-use super::{drivers, schedule, test_commands, workspace};
+use super::{comparisons, drivers, fixes, schedule, test_commands, workspace};
 
 pub const CHECK_FUNCTION: &str = "disprove.checkFunction";
 pub const CHECK_FILE: &str = "disprove.checkFile";
@@ -20,9 +20,21 @@ pub const ADD_TEST: &str = "disprove.addTest";
 pub const RUN_TEST: &str = "disprove.runTest";
 pub const DEBUG: &str = "disprove.debug";
 pub const WRITE_DRIVER: &str = "disprove.writeDriver";
+pub const FIX: &str = "disprove.fix";
+pub const COMPARE: &str = "disprove.compare";
 
-pub const ALL: [&str; 8] =
-    [CHECK_FUNCTION, CHECK_FILE, CHECK_WORKSPACE, CANCEL, ADD_TEST, RUN_TEST, DEBUG, WRITE_DRIVER];
+pub const ALL: [&str; 10] = [
+    CHECK_FUNCTION,
+    CHECK_FILE,
+    CHECK_WORKSPACE,
+    CANCEL,
+    ADD_TEST,
+    RUN_TEST,
+    DEBUG,
+    WRITE_DRIVER,
+    FIX,
+    COMPARE,
+];
 
 /// The one argument of a command: what it is about.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -123,6 +135,12 @@ pub async fn execute(
             let path = subject.path(&session.state())?;
             let function = subject.find_function(&session.state())?;
             return drivers::write(&session, &path, &function).await.map(Some);
+        }
+        FIX => return fixes::find(&session, &failure()?).await.map(Some),
+        COMPARE => {
+            let path = subject.path(&session.state())?;
+            let function = subject.find_function(&session.state())?;
+            return comparisons::run(&session, &path, &function).await.map(Some);
         }
         RUN_TEST => {
             let path = subject.path(&session.state())?;

@@ -15,7 +15,7 @@ use tower_lsp::lsp_types::*;
 use super::session::Session;
 use super::state::{Document, State, file_path};
 use super::text::Text;
-use super::{actions, annotations, commands, hover, publish, schedule, transport, trial};
+use super::{actions, annotations, commands, comparisons, hover, publish, schedule, transport, trial};
 
 /// An editor shows no quick fix until every server has answered.
 const LONGEST_WAIT_FOR_TRIALS: Duration = Duration::from_secs(3);
@@ -219,7 +219,14 @@ impl LanguageServer for Handlers {
 
     async fn code_lens(&self, params: CodeLensParams) -> Result<Option<Vec<CodeLens>>> {
         let can_debug = self.session.client_is_ours();
-        self.ask(&params.text_document.uri, None, |state, path| annotations::lenses(state, path, can_debug))
+        let Some(path) = self.path(&params.text_document.uri) else { return Ok(None) };
+        let committed = self.session.committed.functions(&path).await;
+        self.ask(&params.text_document.uri, None, |state, path| {
+            Some(
+                [annotations::lenses(state, path, can_debug)?, comparisons::lenses(state, path, &committed)]
+                    .concat(),
+            )
+        })
     }
 
     async fn inlay_hint(&self, params: InlayHintParams) -> Result<Option<Vec<InlayHint>>> {

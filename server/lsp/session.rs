@@ -9,6 +9,8 @@ use tokio_util::task::TaskTracker;
 use tower_lsp::Client;
 use tower_lsp::lsp_types::MessageType;
 
+use super::comparisons::Committed;
+use super::fixes::Searches;
 use super::state::{Check, State};
 use crate::project::settings::Settings;
 use crate::project::{LoadError, load_settings};
@@ -24,6 +26,8 @@ pub struct Session {
     pub queue: Arc<Semaphore>,
     /// Two additions to one test file must not both start from its old text.
     pub adding_test: tokio::sync::Mutex<()>,
+    pub fixes: Searches,
+    pub committed: Committed,
     state: Mutex<State>,
     changes: watch::Sender<()>,
 }
@@ -36,6 +40,8 @@ impl Session {
             runs: TaskTracker::new(),
             queue: Semaphore::new(QUEUED_FILES_AT_ONCE).into(),
             adding_test: Default::default(),
+            fixes: Searches::default(),
+            committed: Committed::default(),
             state: Mutex::default(),
             changes: watch::Sender::new(()),
         })

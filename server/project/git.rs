@@ -80,15 +80,18 @@ impl Revision {
                 std::os::unix::fs::symlink(&file, copy).map_err(unwritable)?;
                 continue;
             }
-            let inside = file.strip_prefix(&self.root).unwrap_or(&file).as_os_str().as_bytes();
-            let object = [self.commit.as_bytes(), b":", inside].concat();
-            if let Ok(text) =
-                git(&self.root, ["cat-file".as_ref(), "blob".as_ref(), OsStr::from_bytes(&object)]).await
-            {
+            if let Some(text) = self.text_of(&file).await {
                 std::fs::write(copy, text).map_err(unwritable)?;
             }
         }
         Ok(tree)
+    }
+
+    /// `None` if the file was not there.
+    pub async fn text_of(&self, file: &Path) -> Option<Vec<u8>> {
+        let inside = file.strip_prefix(&self.root).unwrap_or(file).as_os_str().as_bytes();
+        let object = [self.commit.as_bytes(), b":", inside].concat();
+        git(&self.root, ["cat-file".as_ref(), "blob".as_ref(), OsStr::from_bytes(&object)]).await.ok()
     }
 
     async fn listed(&self, arguments: &[&str]) -> Result<Vec<PathBuf>, LoadError> {

@@ -102,6 +102,12 @@ impl<'a> Cache<'a> {
             .collect()
     }
 
+    /// The stored tapes, whatever has changed since.
+    pub fn inputs(&self, unit: &Unit) -> Vec<Tape> {
+        let entry: Entry = self.store.read(&self.name, &unit.function).unwrap_or_default();
+        [entry.failing, entry.corpus].concat()
+    }
+
     pub fn recall(&self, unit: &Unit) -> Recalled {
         let seen = SEEN.get(&self.name).filter(|seen| seen.0 == self.whole_program);
         if let Some(result) =

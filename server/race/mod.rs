@@ -9,6 +9,7 @@ mod store;
 mod tests;
 mod turns;
 mod unit_race;
+mod version;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -17,6 +18,7 @@ use std::time::{Duration, Instant};
 use futures_util::future::join_all;
 
 pub use result::{Conclusion, UnitResult, Verdict};
+pub use version::Version;
 
 use crate::harness::program::Program;
 use crate::harness::sites::MOST_SITES;

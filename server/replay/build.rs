@@ -40,6 +40,7 @@ pub(super) const RUNTIME: &[(&str, &str)] = &[
     ("examination.h", include_str!("runtime/examination.h")),
     ("examine.c", include_str!("runtime/examine.c")),
     ("unset.c", include_str!("runtime/unset.c")),
+    ("show.c", include_str!("runtime/show.c")),
     ("leaks.c", include_str!("runtime/leaks.c")),
     ("hangs.c", include_str!("runtime/hangs.c")),
     ("fields.c", include_str!("runtime/fields.c")),

@@ -1,6 +1,7 @@
 //! Runs a tape on the real code and shrinks it. Only this module can construct a [`Finding`].
 
 mod account;
+mod behaviour;
 mod blame;
 mod build;
 mod changes;
@@ -26,11 +27,13 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 
 pub use account::Account;
+pub use behaviour::{Moment, Record, Run, Runner, Seen, Shown, UNKNOWN_BYTE};
 pub use exchange::{Batch, Compare, Encoded, Ending, MOST_WORDS, Mode, Reply, Request};
 pub use finding::{FailureKind, Finding, Frame, Severity};
 pub use fuzzer::{FUZZER_WRAPS, runtime_source};
 pub use lines::{BlockIndex, FunctionBlocks, Lines};
 pub use session::{CUT_SHORT, Session};
+pub use shrink::{Property, smallest_with};
 pub use steering::{ComparedTexts, Feature, MOST_TIES, Steering, place_of};
 
 use crate::harness::program::Program;

@@ -65,6 +65,11 @@ impl Session {
         })
     }
 
+    /// Where the checked code runs.
+    pub(super) fn folder(&self) -> &std::path::Path {
+        self.folder.path()
+    }
+
     pub(super) fn executable(&self) -> Arc<Executable> {
         self.executable.clone()
     }

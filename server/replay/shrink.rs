@@ -1,4 +1,4 @@
-//! Makes a failing input as small as it can be while it fails in the same place.
+//! Makes an input as small as it can be while it keeps a property, such as failing in the same place.
 
 use std::time::{Duration, Instant};
 
@@ -7,11 +7,33 @@ use super::session::Session;
 use crate::harness::sites::{Role, Sites};
 use crate::harness::tape::{Draw, Kind, Value};
 
-pub struct Shrinker<'a> {
+pub trait Property: Send {
+    /// Runs the tape, and returns what it drew if it has the property.
+    fn draws_if_held(
+        &mut self,
+        tape: Vec<Value>,
+        patience: Duration,
+    ) -> impl Future<Output = Option<Vec<Draw>>> + Send;
+}
+
+struct SameFailure<'a> {
     session: &'a mut Session,
-    sites: &'a Sites,
     failure: (Ending, u64),
     step_limit: u64,
+}
+
+impl Property for SameFailure<'_> {
+    async fn draws_if_held(&mut self, tape: Vec<Value>, patience: Duration) -> Option<Vec<Draw>> {
+        let request = Request { mode: Mode::Search, step_limit: self.step_limit, watch: (0, 0) };
+        let reply = self.session.run(request, &Batch::of(tape, 0), patience).await.ok()??;
+        ((reply.ending, reply.place) == self.failure)
+            .then(|| self.session.exchange.draws(reply.drawn).ok())?
+    }
+}
+
+struct Shrinker<'a, P> {
+    property: P,
+    sites: &'a Sites,
     deadline: Instant,
     best: Vec<Draw>,
 }
@@ -44,14 +66,18 @@ pub async fn shrink(
         session.run(request, &Batch::of(tape.iter().copied(), 0), Duration::from_secs(60)).await.ok()??;
     let best = session.exchange.draws(reply.drawn).ok().filter(|_| reply.ending.is_failure())?;
     let step_limit = reply.steps.saturating_mul(4).saturating_add(10_000);
-    let mut shrinker = Shrinker {
-        session,
-        sites,
-        failure: (reply.ending, reply.place),
-        step_limit,
-        deadline: Instant::now() + budget,
-        best,
-    };
+    let property = SameFailure { session, failure: (reply.ending, reply.place), step_limit };
+    Some(smallest_with(property, sites, best, budget).await)
+}
+
+/// `best` has the property.
+pub async fn smallest_with(
+    property: impl Property,
+    sites: &Sites,
+    best: Vec<Draw>,
+    budget: Duration,
+) -> Vec<Draw> {
+    let mut shrinker = Shrinker { property, sites, deadline: Instant::now() + budget, best };
     loop {
         let before = size(&shrinker.best);
         shrinker.zero_stretches().await;
@@ -59,17 +85,17 @@ pub async fn shrink(
         shrinker.shorten_buffers().await;
         shrinker.lower_values().await;
         if size(&shrinker.best) == before || shrinker.is_out_of_time() {
-            return Some(shrinker.best);
+            return shrinker.best;
         }
     }
 }
 
-impl Shrinker<'_> {
+impl<P: Property> Shrinker<'_, P> {
     fn is_out_of_time(&self) -> bool {
         Instant::now() >= self.deadline
     }
 
-    /// Keeps the changed input if it is smaller and fails in the same place.
+    /// Keeps the changed input if it is smaller and has the property.
     async fn attempt(&mut self, change: impl FnOnce(&mut Vec<Draw>)) -> bool {
         if self.is_out_of_time() {
             return false;
@@ -79,19 +105,10 @@ impl Shrinker<'_> {
         if candidate == self.best {
             return false;
         }
-        let request = Request { mode: Mode::Search, step_limit: self.step_limit, watch: (0, 0) };
         let patience = self.deadline.saturating_duration_since(Instant::now());
-        let reply =
-            self.session.run(request, &Batch::of(candidate.iter().map(|draw| draw.value), 0), patience).await;
-        let Some(reply) = reply.ok().flatten().filter(|reply| (reply.ending, reply.place) == self.failure)
-        else {
-            return false;
-        };
-        let Some(drawn) =
-            self.session.exchange.draws(reply.drawn).ok().filter(|drawn| size(drawn) < size(&self.best))
-        else {
-            return false;
-        };
+        let drawn =
+            self.property.draws_if_held(candidate.iter().map(|draw| draw.value).collect(), patience).await;
+        let Some(drawn) = drawn.filter(|drawn| size(drawn) < size(&self.best)) else { return false };
         self.best = drawn;
         true
     }

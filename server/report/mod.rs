@@ -1,10 +1,12 @@
 //! Results as text, JSON, SARIF and generated tests.
 
 pub mod baseline;
+pub mod comparison;
 pub mod coverage;
 pub mod driver_file;
 pub mod fuzz_target;
 pub mod json;
+pub mod patch;
 pub mod plan;
 pub mod sarif;
 mod source_line;

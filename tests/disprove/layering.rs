@@ -114,7 +114,7 @@ fn no_branch_imports_another() {
 #[test]
 fn the_protocol_and_libclang_each_have_one_user() {
     let modules = modules();
-    for (library, owner) in [("tower_lsp", "lsp"), ("clang_sys", "source::clang")] {
+    for (library, owner) in [("tower_lsp", "lsp"), ("rmcp", "mcp"), ("clang_sys", "source::clang")] {
         let users: Vec<String> =
             modules.iter().filter(|module| module.code.contains(library)).map(Module::name).collect();
         assert!(

@@ -20,6 +20,17 @@ impl Project {
         project
     }
 
+    /// A git repository whose one commit holds these files.
+    pub fn committed(files: &[(&str, &str)]) -> Self {
+        let project = Self::with(files);
+        for words in ["init -q", "add .", "-c user.name=a -c user.email=a@example.org commit -qm first"] {
+            let mut git = Command::new("git");
+            git.current_dir(project.root()).env("GIT_CONFIG_GLOBAL", "/dev/null").args(words.split(' '));
+            assert!(git.status().unwrap().success());
+        }
+        project
+    }
+
     pub fn root(&self) -> PathBuf {
         self.folder.path().join("project")
     }

@@ -135,6 +135,35 @@ wait_until("the line is dimmed", function()
   return #dimmed == 1 and dimmed[1][2] == 9
 end)
 
+-- A checked fix is shown, and applied when the user agrees.
+local previous = vim.api.nvim_get_current_buf()
+vim.fn.writefile({ "unsigned share(unsigned n) {", "  return 100 / n;", "}" }, "share.c")
+vim.cmd.edit("share.c")
+wait_until("the new file fails", function()
+  return #vim.diagnostic.get(0) == 1
+end)
+local preview
+vim.ui.select = function(choices, options, choose)
+  preview = options.prompt
+  choose(choices[1])
+end
+vim.api.nvim_win_set_cursor(0, { 2, 10 })
+vim.lsp.buf.code_action({
+  apply = true,
+  filter = function(action)
+    return action.title == "Find a checked fix"
+  end,
+})
+wait_until("the fix is in the buffer", function()
+  return text_of(0):find("  if (n == 0) return 0;\n  return 100 / n;", 1, true)
+end)
+assert(preview:find("Fix (proved)", 1, true) and preview:find("+  if (n == 0)", 1, true), preview)
+vim.cmd("silent write")
+wait_until("the fixed function is proved", function()
+  return signs_in(vim.api.nvim_get_current_buf()) == "✓1"
+end)
+vim.cmd.buffer(previous)
+
 vim.cmd("silent checkhealth disprove")
 wait_until("the health report is written", function()
   return text_of(0):find("is trusted") and text_of(0):find("the server is")

@@ -120,6 +120,15 @@ void test("from a save to a proof in VS Code", async (context) => {
     await eventually("it is dimmed", async () => (await dimmed()) === "return-1;");
   });
 
+  await step("a checked fix is shown, and applied", async () => {
+    await bench.goTo("ratio.c", 1, 42);
+    await page.locator(".squiggly-error").first().waitFor({ state: "attached" });
+    await bench.command("disprove: Find a Checked Fix");
+    await bench.sees(".notification-list-item", /Fix \(proved\): add .if \(n == 0\) return 0;/);
+    await (await bench.sees(".notification-list-item .monaco-button", "Apply")).click();
+    await bench.sees(".view-line", /if\s\(n\s==\s0\)\sreturn\s0;/);
+  });
+
   await step("the model's key goes from secret storage to the server", async () => {
     await bench.command("disprove: Set or Remove the Model's API Key");
     await page.locator(".quick-input-box input[type=password]").fill("made-up-key");

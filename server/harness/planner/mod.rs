@@ -49,6 +49,7 @@ pub struct Limitations {
     invents_state: bool,
 }
 
+#[derive(Clone)]
 pub struct Planned {
     pub plan: Plan,
     pub limitations: Limitations,

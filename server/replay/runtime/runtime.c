@@ -25,6 +25,8 @@
 
 #include "unset.c"
 
+#include "show.c"
+
 #include "leaks.c"
 
 #include "hangs.c"

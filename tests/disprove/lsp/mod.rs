@@ -4,6 +4,7 @@ mod cancel;
 mod client;
 mod faults;
 mod features;
+mod fixes;
 mod neovim;
 mod preconditions;
 mod projects;
