@@ -31,13 +31,6 @@ pub enum Code {
     Internal,
 }
 
-impl Code {
-    /// Whether words with this code may go stale when lines move.
-    pub fn may_name_a_line(self) -> bool {
-        matches!(self, Self::Unsupported | Self::PossibleFailure | Self::NoCompleteRun | Self::ToolFailed)
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{words}")]
 pub struct Reason {

@@ -1,9 +1,9 @@
 //! What the race gives a branch, and what a branch gives back.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use tokio::sync::mpsc::UnboundedSender;
 
@@ -79,6 +79,8 @@ pub enum Outcome {
     Spent(ModelUsage),
     /// Not a verdict: the search has made the runs that find most failures.
     FirstRunsDone,
+    /// Not a verdict: the search has done this round's work, and has more to do.
+    Paused,
     /// Not a verdict: how far the search's runs have got.
     Reached(Lines),
 }
@@ -108,13 +110,34 @@ pub struct Answer {
 }
 
 /// Tapes that did not fail but may be close to one that does. The search takes them up.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Seeds {
     tapes: Mutex<Vec<Tape>>,
     rounds: AtomicU64,
+    keeper: Option<Box<dyn FnOnce(Vec<Tape>) + Send + Sync>>,
+}
+
+impl std::fmt::Debug for Seeds {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Seeds").finish_non_exhaustive()
+    }
+}
+
+impl Drop for Seeds {
+    fn drop(&mut self) {
+        let tapes = self.take();
+        if let Some(keep) = self.keeper.take().filter(|_| !tapes.is_empty()) {
+            keep(tapes);
+        }
+    }
 }
 
 impl Seeds {
+    /// `keep` gets the tapes that are left at the end. A search that is cancelled hands its own on after the race has gone.
+    pub fn kept_by(tapes: Vec<Tape>, keep: impl FnOnce(Vec<Tape>) + Send + Sync + 'static) -> Self {
+        Self { tapes: tapes.into(), rounds: 0.into(), keeper: Some(Box::new(keep)) }
+    }
+
     pub fn offer(&self, tape: Tape) {
         self.tapes.lock().expect("nothing panics under this lock").push(tape);
     }
@@ -136,16 +159,17 @@ pub struct Lessons {
     /// The project's own inputs.
     pub samples: OnceLock<Vec<Arc<[u8]>>>,
     learnt: Mutex<Learnt>,
+    shared: Mutex<Arc<Learnt>>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Learnt {
     /// By unit: what a buffer held when it led to new code.
-    pub contents: HashMap<usize, Vec<Arc<[u8]>>>,
+    pub contents: BTreeMap<usize, Vec<Arc<[u8]>>>,
     /// By unit: the blocks of the lines that it has reached.
     pub reached: HashMap<usize, HashSet<u64>>,
-    /// By block: the seconds that searches have spent on it.
-    pub effort: HashMap<u64, f64>,
+    /// By block: the work that searches have spent on it.
+    pub effort: HashMap<u64, Duration>,
     /// The blocks to which CBMC has given no way.
     pub unsolved: HashSet<u64>,
 }
@@ -154,6 +178,17 @@ impl Lessons {
     pub fn learnt(&self) -> MutexGuard<'_, Learnt> {
         // A search that panics ends only its own unit.
         self.learnt.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    }
+
+    /// What was learnt before this round. What the others learn during it would depend on which of them ran first.
+    pub fn shared(&self) -> Arc<Learnt> {
+        self.shared.lock().expect("nothing panics under this lock").clone()
+    }
+
+    /// Ends a round.
+    pub fn share(&self) {
+        let learnt = self.learnt().clone();
+        *self.shared.lock().expect("nothing panics under this lock") = learnt.into();
     }
 }
 
@@ -168,6 +203,8 @@ pub struct Job {
     pub seeds: Arc<Seeds>,
     pub lessons: Arc<Lessons>,
     pub deadline: Instant,
+    /// The work that a search may do in this round.
+    pub pause_after: Option<Duration>,
     pub contender: usize,
     pub answers: UnboundedSender<Answer>,
 }

@@ -128,13 +128,24 @@ pub enum Format {
     Text,
     Json,
     Sarif,
+    /// Annotations for GitHub Actions
+    Github,
 }
 
 #[derive(Debug, Args)]
 pub struct CheckArguments {
     /// A .c, .i or .h file, a folder, or an SV-COMP task (.yml)
-    #[arg(required = true, value_name = "PATH")]
+    #[arg(required_unless_present = "changed", value_name = "PATH")]
     pub paths: Vec<PathBuf>,
+    /// Check only what differs from this commit, and fail only on what it does not have [default: the main branch]
+    #[arg(long, value_name = "REF", conflicts_with_all = ["functions", "write_baseline", "unreach_call"])]
+    pub changed: Option<Option<String>>,
+    /// Wall clock for the whole run, shared among its files and functions
+    #[arg(long, value_name = "SECONDS")]
+    pub budget: Option<Seconds>,
+    /// List every function's verdict, however many there are
+    #[arg(long, short)]
+    pub verbose: bool,
     /// Check only this function (may repeat)
     #[arg(long = "function", value_name = "NAME")]
     pub functions: Vec<String>,

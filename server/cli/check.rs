@@ -1,36 +1,45 @@
 //! `disprove check`.
 
-use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use futures_util::StreamExt;
 use tokio::sync::Semaphore;
 
 use super::arguments::{CheckArguments, Format};
-use super::files;
+use super::budget::Budget;
 use super::output::{complain, described, print};
 use super::progress::Progress;
+use super::stream::Stream;
+use super::{changed, files};
+use crate::project::git::Revision;
 use crate::project::settings::{FuzzerInput, Settings};
 use crate::project::target::Target;
 use crate::project::task::{self, Task};
 use crate::project::{LoadError, load_settings, load_target, load_task};
 use crate::race::{self, CheckError, Checked, Selection};
-use crate::report::baseline::Baseline;
+use crate::report::baseline::{Baseline, fingerprint, have_same_line};
 use crate::report::test_file::{self, Change};
-use crate::report::text::{self, Text};
-use crate::report::{FileReport, Report, coverage, distinct, json, sarif, save, shown, test_suite};
+use crate::report::text;
+use crate::report::{FileReport, Report, coverage, distinct, github, json, sarif, save, shown, test_suite};
 
 /// More than any machine has cores, and few enough for a semaphore.
 const MOST_JOBS: usize = 4096;
+/// With `--changed` and no `--budget`, a file gets the time of this many functions.
+const TIMEOUTS_FOR_A_CHANGE: u32 = 2;
 
 /// What the files of one run share.
 struct Run {
     arguments: CheckArguments,
     replayed: Vec<FuzzerInput>,
+    change: Option<race::Change>,
+    budget: Option<Budget>,
+    stream: Stream,
     is_one_file: bool,
+    jobs: usize,
     /// One permit for each function that may race at once.
     cores: Semaphore,
     progress: Progress,
@@ -49,9 +58,19 @@ pub async fn run(arguments: CheckArguments) -> ExitCode {
     }
 }
 
-async fn check_all(arguments: CheckArguments) -> Result<Report, String> {
+async fn check_all(mut arguments: CheckArguments) -> Result<Report, String> {
+    // In `--changed src`, the option has taken a path for its value.
+    if let Some(Some(name)) = &arguments.changed
+        && Path::new(name).exists()
+        && Revision::named(Path::new(name), name).await.is_err()
+    {
+        arguments.paths.insert(0, name.into());
+        arguments.changed = Some(None);
+    }
     refuse_to_overwrite(&arguments).map_err(described)?;
-    let files = files::to_check(&arguments.paths, arguments.shard).map_err(described)?;
+    let (started, here) = (Instant::now(), [PathBuf::from(".")]);
+    let paths = if arguments.paths.is_empty() { &here[..] } else { &arguments.paths };
+    let files = files::to_check(paths).map_err(described)?;
     if arguments.test_suite.is_some() && files.len() != 1 {
         return Err("--test-suite needs exactly one task".into());
     }
@@ -62,42 +81,71 @@ async fn check_all(arguments: CheckArguments) -> Result<Report, String> {
     let replayed = replayed.collect::<Result<_, _>>().map_err(described)?;
     let baseline = arguments.baseline.as_deref().map(Baseline::read).transpose().map_err(described)?;
     let jobs = load_settings(None, &arguments.overrides()).map_err(described)?.jobs.min(MOST_JOBS);
-    let (cores, progress) = (Semaphore::new(jobs), Progress::over(files.len()));
+    let change = match &arguments.changed {
+        Some(name) => {
+            let revision = Revision::fork_point(&paths[0], name.as_deref()).await.map_err(described)?;
+            Some(race::Change::since(revision).await.map_err(described)?)
+        }
+        None => None,
+    };
+    let mut files = match &change {
+        Some(change) => changed::affected(change, files, &arguments, jobs).await,
+        None => files.into_iter().map(|path| (path, Selection::default())).collect(),
+    };
+    arguments.shard.iter().for_each(|shard| shard.keep_own(&mut files));
+    let since = change.as_ref().map(|change| change.revision.name.clone());
     let run = Arc::new(Run {
+        budget: arguments.budget.map(|it| Budget::new(started + it.0, files.iter().map(|(path, _)| &**path))),
+        stream: Stream::new(baseline.clone()),
+        is_one_file: files.len() == 1,
+        cores: Semaphore::new(jobs),
+        progress: Progress::over(files.len()),
+        cannot_run: false.into(),
         arguments,
         replayed,
-        is_one_file: files.len() == 1,
-        cores,
-        progress,
-        cannot_run: false.into(),
+        change,
+        jobs,
     });
     let arguments = &run.arguments;
 
-    let mut report = Report { baseline, ..Report::default() };
-    let is_coloured =
-        std::io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty());
-    let mut text = Text::new(is_coloured);
-    let mut outcomes =
-        futures_util::stream::iter(files).map(|path| run.clone().in_a_task(path)).buffered(jobs * 2);
-    while let Some(outcome) = outcomes.next().await {
-        match outcome {
-            Ok(file) => {
-                let is_shown = !file.results.is_empty() || arguments.functions.is_empty();
-                if arguments.format == Format::Text && is_shown {
-                    run.progress.aside(|| _ = print(&text.file(&file, &report)));
+    let mut report = Report { baseline, since, ..Report::default() };
+    let is_shown = |file: &FileReport| !file.results.is_empty() || arguments.functions.is_empty();
+    let in_a_task = |(path, selection)| run.clone().in_a_task(path, selection);
+    let mut outcomes = futures_util::stream::iter(files).map(in_a_task).buffered(jobs * 8);
+    let gather = async {
+        while let Some(outcome) = outcomes.next().await {
+            match outcome {
+                Ok(file) => {
+                    if run.change.is_some() {
+                        report.baseline.get_or_insert_default().add(file.old_findings.clone());
+                    }
+                    if arguments.format == Format::Text && is_shown(&file) {
+                        run.progress.aside(|| _ = print(&run.stream.file(&file, &report, arguments.verbose)));
+                    }
+                    report.files.push(file);
                 }
-                report.files.push(file);
-            }
-            Err(error) => {
-                // A broken project file stops many sources, and is told once.
-                if !report.problems.iter().any(|it| it.path == error.path && it.problem == error.problem) {
-                    run.progress.aside(|| complain("error", described(error.clone())));
+                Err(error) => {
+                    // A broken project file stops many sources, and is told once.
+                    if !report.problems.iter().any(|it| it.path == error.path && it.problem == error.problem)
+                    {
+                        run.progress.aside(|| complain("error", described(error.clone())));
+                    }
+                    report.problems.push(error);
                 }
-                report.problems.push(error);
             }
         }
+    };
+    tokio::select! {
+        () = gather => {}
+        never = run.stream.flow(&run.progress) => match never {},
     }
     run.progress.clear();
+    if arguments.format == Format::Text && !arguments.verbose {
+        print(
+            &run.stream
+                .verdicts(&report.files.iter().filter(|file| is_shown(file)).collect::<Vec<_>>(), &report),
+        )?;
+    }
     report.cannot_run = run.cannot_run.load(Ordering::Relaxed);
 
     let is_defined = |name: &&String| report.results().any(|result| result.function == **name);
@@ -122,6 +170,7 @@ async fn check_all(arguments: CheckArguments) -> Result<Report, String> {
     match arguments.format {
         Format::Text if has_checked => print(&text::summary(&report))?,
         Format::Text => {}
+        Format::Github => print(&github::render(&report))?,
         Format::Json => print(&format!("{:#}\n", json::render(&report)))?,
         Format::Sarif => print(&format!("{:#}\n", sarif::render(&report)))?,
     }
@@ -142,15 +191,19 @@ fn refuse_to_overwrite(arguments: &CheckArguments) -> Result<(), LoadError> {
 
 impl Run {
     /// In a task of its own, a panic ends only this file.
-    async fn in_a_task(self: Arc<Self>, path: PathBuf) -> Result<FileReport, LoadError> {
+    async fn in_a_task(
+        self: Arc<Self>,
+        path: PathBuf,
+        selection: Selection,
+    ) -> Result<FileReport, LoadError> {
         let (run, file) = (self.clone(), path.clone());
-        let outcome = tokio::spawn(async move { run.check_file(&file).await }).await;
+        let outcome = tokio::spawn(async move { run.check_file(&file, selection).await }).await;
         self.progress.finish(&shown(&path));
         outcome
             .unwrap_or_else(|_| Err(LoadError::new(&path, "disprove crashed on this file. Please report it")))
     }
 
-    async fn check_file(&self, path: &Path) -> Result<FileReport, LoadError> {
+    async fn check_file(&self, path: &Path, mut selection: Selection) -> Result<FileReport, LoadError> {
         let arguments = &self.arguments;
         let mut settings = load_settings(Some(path), &arguments.overrides())?;
         settings.replayed.clone_from(&self.replayed);
@@ -172,22 +225,30 @@ impl Run {
         settings.jobs = settings.jobs.min(share);
         let _cores = self.cores.acquire_many(settings.jobs as u32).await;
         let (settings, name) = (Arc::new(settings), shown(path));
-        let selection = Selection { only: arguments.functions.clone(), ..Selection::default() };
-        let (source, text) = (target.path.clone(), target.text.clone());
+        selection.only.extend_from_slice(&arguments.functions);
+        selection.budget = match &self.budget {
+            Some(budget) => Some(budget.take(path, settings.jobs as f64 / self.jobs as f64)),
+            None => self.change.as_ref().map(|_| settings.timeout * TIMEOUTS_FOR_A_CHANGE),
+        };
+        let on_event = |event| {
+            self.progress.follow(&name, &event);
+            // Whether a finding is new to a change is known only at the end.
+            if arguments.format == Format::Text && self.change.is_none() {
+                self.stream.hear(event);
+            }
+        };
         let checked =
-            race::check(target, &selection, settings.clone(), &|event| self.progress.follow(&name, &event))
-                .await
-                .map_err(|error| {
-                    self.cannot_run.fetch_or(matches!(error, CheckError::CannotRun(_)), Ordering::Relaxed);
-                    LoadError::new(path, error.to_string().replace(&*path.to_string_lossy(), &name))
-                })?;
+            race::check(target.clone(), &selection, settings.clone(), &on_event).await.map_err(|error| {
+                self.cannot_run.fetch_or(matches!(error, CheckError::CannotRun(_)), Ordering::Relaxed);
+                LoadError::new(path, error.to_string().replace(&*path.to_string_lossy(), &name))
+            })?;
         let mut notes = [&checked.program.target.notes[..], &checked.program.notes, &checked.notes].concat();
         for other in &checked.other_builds {
             let further: Vec<_> =
                 other.target.notes.iter().chain(&other.notes).filter(|it| !notes.contains(it)).collect();
             notes.extend(further.into_iter().cloned());
         }
-        if !std::fs::read(source).is_ok_and(|now| *now == *text) {
+        if !std::fs::read(&target.path).is_ok_and(|now| *now == *target.text) {
             notes.push(
                 "the file was changed or removed during the check. These results are for its old text".into(),
             );
@@ -204,7 +265,12 @@ impl Run {
                 Err(error) => described(error),
             });
         }
-        Ok(FileReport { path: path.to_owned(), notes, results: checked.results })
+        let old_findings = match &self.change {
+            Some(change) => change.old_findings(&target, &checked, &settings, have_same_line).await,
+            None => Vec::new(),
+        };
+        let old_findings = old_findings.into_iter().map(fingerprint).collect();
+        Ok(FileReport { path: path.to_owned(), notes, results: checked.results, old_findings })
     }
 }
 

@@ -13,6 +13,13 @@ pub struct Shard {
     count: usize,
 }
 
+impl Shard {
+    pub fn keep_own<T>(self, files: &mut Vec<(PathBuf, T)>) {
+        files.sort_by(|one, other| one.0.cmp(&other.0));
+        *files = std::mem::take(files).into_iter().skip(self.number - 1).step_by(self.count).collect();
+    }
+}
+
 impl std::str::FromStr for Shard {
     type Err = &'static str;
 
@@ -27,7 +34,7 @@ impl std::str::FromStr for Shard {
     }
 }
 
-pub fn to_check(paths: &[PathBuf], shard: Option<Shard>) -> Result<Vec<PathBuf>, LoadError> {
+pub fn to_check(paths: &[PathBuf]) -> Result<Vec<PathBuf>, LoadError> {
     let mut files = Vec::new();
     for path in paths.iter().map(|path| absolute(path)) {
         match path.metadata().map_err(|error| LoadError::unreadable(&path, &error))?.is_dir() {
@@ -37,10 +44,6 @@ pub fn to_check(paths: &[PathBuf], shard: Option<Shard>) -> Result<Vec<PathBuf>,
     }
     let mut seen = HashSet::new();
     files.retain(|file| seen.insert(file.clone()));
-    if let Some(Shard { number, count }) = shard {
-        files.sort();
-        files = files.into_iter().skip(number - 1).step_by(count).collect();
-    }
     Ok(files)
 }
 

@@ -1,6 +1,8 @@
 //! The command line.
 
 mod arguments;
+mod budget;
+mod changed;
 mod check;
 mod compare;
 mod doctor;
@@ -13,6 +15,7 @@ mod output;
 mod plan;
 mod probe;
 mod progress;
+mod stream;
 
 use std::process::ExitCode;
 use std::time::Duration;

@@ -27,28 +27,29 @@ fn add(hasher: &mut Hasher, value: impl Debug) {
 }
 
 /// Without blank lines and directives, and so without line markers. A pragma stays.
-fn add_code(hasher: &mut Hasher, source: &Translation, range: Range<usize>) {
+pub(super) fn code_in(source: &Translation, range: Range<usize>) -> String {
     let lines = source.text[range.clone()].lines().zip(source.code[range].lines());
-    for (text, code) in lines.filter(|(text, _)| !text.trim().is_empty()) {
-        if !code.trim().is_empty() || text.contains("pragma") {
-            hasher.update(text.trim().as_bytes()).update(b"\n");
-        }
-    }
+    let kept = lines.filter(|(text, code)| !code.trim().is_empty() || text.contains("pragma"));
+    kept.flat_map(|(text, _)| [text.trim(), "\n"]).collect()
+}
+
+fn add_code(hasher: &mut Hasher, source: &Translation, range: Range<usize>) {
+    hasher.update(code_in(source, range).as_bytes());
 }
 
 /// Without the line that each assertion would report.
-fn add_function(hasher: &mut Hasher, function: Function<'_>) {
+pub(super) fn code_of_function(function: Function<'_>) -> String {
     let calls = function.nodes().filter_map(Node::expr).filter(|expr| is_failure(function.home, expr));
     let arguments = calls.flat_map(|call| Node::Expr(call).parts()).filter_map(Node::expr);
     let numbers = arguments
         .map(|it| it.unconverted())
         .filter(|it| matches!(it.kind, ExprKind::Integer(_, Origin::Number)));
-    let mut done = function.range.start;
+    let (mut code, mut done) = (String::new(), function.range.start);
     for (start, end) in numbers.map(|line| (line.range.start, line.range.end)).collect::<BTreeSet<_>>() {
-        add_code(hasher, function.home, done..start.max(done));
+        code += &code_in(function.home, done..start.max(done));
         done = done.max(end);
     }
-    add_code(hasher, function.home, done..function.range.end.max(done));
+    code + &code_in(function.home, done..function.range.end.max(done))
 }
 
 /// Everything but the bodies of functions: types, layouts, initial values, attributes and pragmas.
@@ -161,7 +162,7 @@ impl<'a> Fingerprints<'a> {
             let attributes: BTreeSet<_> = source.attributes(named).iter().collect();
             add(&mut hasher, (source.type_of(named).declare(graph.name(symbol)), attributes));
             if let Some(function) = source.as_function(named) {
-                add_function(&mut hasher, function);
+                hasher.update(code_of_function(function).as_bytes());
                 // An assert that is compiled out is in no text.
                 let opening =
                     self.program.contract_of(function).into_iter().flat_map(|contract| &contract.opening);

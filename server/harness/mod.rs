@@ -6,6 +6,7 @@ pub mod contracts;
 mod decode;
 mod draft;
 mod drivers;
+pub mod edits;
 mod emit;
 mod environment;
 pub mod fingerprint;

@@ -108,6 +108,7 @@ pub async fn execute(
     let failure = || subject.find_failure(&session.state());
     let check = |function| {
         let request = Request {
+            is_idle: false,
             function,
             is_longer: subject.longer,
             ignores_cache: true,

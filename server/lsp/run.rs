@@ -31,6 +31,10 @@ const DEBOUNCE: Duration = Duration::from_millis(2);
 /// How many times the usual budget "check for longer" takes.
 const LONGER: u32 = 6;
 
+/// A file's budget, in the budgets of one function: with no edit to follow, and with one.
+const WHOLE_FILE: f64 = 3.5;
+const AFTER_AN_EDIT: f64 = 0.8;
+
 #[derive(Clone, Debug, Default)]
 pub struct Request {
     /// Without one, the whole file.
@@ -41,6 +45,8 @@ pub struct Request {
     pub is_repeat: bool,
     /// It waits its turn among the files that nobody is looking at.
     pub is_queued: bool,
+    /// It goes deeper with functions that have their verdicts, and gives way to any other run.
+    pub is_idle: bool,
 }
 
 impl Request {
@@ -58,14 +64,18 @@ pub fn start(session: &Arc<Session>, state: &mut State, path: &Path, request: Re
     if is_generated_test(path) || is_driver(path) {
         return;
     }
+    if request.is_idle && state.checks.get(path).is_none_or(|check| !check.runs.is_empty()) {
+        return;
+    }
+    state.checks.values_mut().for_each(|check| check.idle_run = None);
     state.last_run += 1;
     let id = state.last_run;
     let spelled = state.documents.get(path).and_then(|document| file_path(&document.uri));
     let check = state.checks.entry(path.to_owned()).or_default();
-    let function = request.function.clone();
+    let (function, is_idle) = (request.function.clone(), request.is_idle);
     check.runs.retain(|_, earlier| function.is_some() && earlier.function != function);
     check.is_cancelled = false;
-    for unit in check.units.iter_mut().filter(|unit| request.is_about(unit)) {
+    for unit in check.units.iter_mut().filter(|unit| request.is_about(unit) && !request.is_idle) {
         (unit.run, unit.stage) = (Some(id), Stage::Racing(None));
         unit.result.take_if(|_| !request.is_repeat);
     }
@@ -79,7 +89,12 @@ pub fn start(session: &Arc<Session>, state: &mut State, path: &Path, request: Re
         programs: Mutex::default(),
         turn: Mutex::default(),
     };
-    check.runs.insert(id, Running { task: session.runs.spawn(run.complete()).abort_handle(), function });
+    let running = Running { task: session.runs.spawn(run.complete()).abort_handle(), function };
+    if is_idle {
+        check.idle_run = Some((id, running));
+    } else {
+        check.runs.insert(id, running);
+    }
 }
 
 struct Run {
@@ -106,6 +121,9 @@ impl Run {
             Ok(outcome) => outcome.err(),
             Err(_) => Some("disprove met a fault of its own. Please report it, with the server's log".into()),
         };
+        if self.request.is_idle {
+            return;
+        }
         // A file that was deleted or renamed meanwhile has nowhere to show anything.
         let exists = self.path.exists();
         let problem =
@@ -119,6 +137,18 @@ impl Run {
                 check.problem = problem.filter(|_| exists);
             }
         });
+        if self.settings().is_ok_and(|it| it.use_cache && !it.idle_budget.is_zero()) {
+            self.session.update(|state| {
+                let is_checked =
+                    state.checks.get(&self.path).is_some_and(|it| it.problem.is_none() && !it.is_cancelled);
+                if is_checked
+                    && state.documents.contains_key(&self.path)
+                    && state.checks.values().all(|it| it.runs.is_empty())
+                {
+                    start(&self.session, state, &self.path, Request { is_idle: true, ..Request::default() });
+                }
+            });
+        }
     }
 
     fn set_turn(&self, turn: Option<OwnedSemaphorePermit>) {
@@ -137,8 +167,16 @@ impl Run {
         }
         self.mention_missing_tools(&settings);
         let snapshot = self.snapshot_from(&target.path, || target.text.clone());
-        let selection = self.selection(&snapshot);
+        let selection = self.selection(&snapshot, &settings);
         let on_event = |event| match event {
+            Event::Planned(program) | Event::PlannedAnother(program) if self.request.is_idle => {
+                self.programs().push(program)
+            }
+            Event::Result { result, is_final } if self.request.is_idle => {
+                if is_final || !result.findings.is_empty() {
+                    self.answer(*result, Stage::Finished);
+                }
+            }
             Event::Planned(program) => self.plan(program, &snapshot),
             Event::PlannedAnother(program) => self.plan_another(program, &snapshot),
             Event::Result { result, is_final: true } => self.answer(*result, Stage::Finished),
@@ -187,20 +225,28 @@ impl Run {
         self.session.tell_once(MessageType::WARNING, &message);
     }
 
-    fn selection(&self, snapshot: &Snapshot) -> Selection {
+    fn selection(&self, snapshot: &Snapshot, settings: &Settings) -> Selection {
         let state = self.session.state();
-        let mut first = Vec::new();
+        let mut edited = Vec::new();
         if let Some(check) = state.checks.get(&self.path).filter(|check| !check.finished_functions.is_empty())
         {
             let changed =
                 snapshot.text.definitions.iter().filter(|f| !check.finished_functions.contains(&f.hash));
-            first.extend(changed.map(|function| function.name.clone()));
+            edited.extend(changed.map(|function| function.name.clone()));
         }
+        let mut first = edited.clone();
         first.extend(state.documents.get(&self.path).and_then(|document| document.visited_function.clone()));
         // Their diagnostics are still on show, and the edit may have mended them.
         let units = state.checks.get(&self.path).into_iter().flat_map(|check| &check.units);
         first.extend(units.filter(|unit| !unit.failures.is_empty()).map(|unit| unit.function.clone()));
-        Selection { only: self.request.function.iter().cloned().collect(), first }
+        let budget = match &self.request {
+            Request { is_idle: true, .. } => Some(settings.idle_budget),
+            Request { function: Some(_), .. } | Request { is_longer: true, .. } => None,
+            _ => Some(settings.timeout.mul_f64(if edited.is_empty() { WHOLE_FILE } else { AFTER_AN_EDIT })),
+        };
+        let (only, leaves_unfinished) =
+            (self.request.function.iter().cloned().collect(), budget.is_some() && !self.request.is_idle);
+        Selection { only, first, edited, budget, leaves_unfinished, seeds: Vec::new() }
     }
 
     fn programs(&self) -> MutexGuard<'_, Vec<Arc<Program>>> {
@@ -292,7 +338,9 @@ impl Run {
         };
         let failures = result.findings.iter().filter_map(failure).collect();
         self.update(|check| {
-            let is_it = |unit: &&mut Unit| unit.function == result.function && unit.run == Some(self.id);
+            let is_it = |unit: &&mut Unit| {
+                unit.function == result.function && (unit.run == Some(self.id) || self.request.is_idle)
+            };
             if let Some(unit) = check.units.iter_mut().find(is_it) {
                 unit.take_answer(result, failures, stage);
             }
@@ -321,7 +369,7 @@ impl Run {
 
     fn update(&self, change: impl FnOnce(&mut Check)) {
         self.session.update(|state| {
-            state.checks.get_mut(&self.path).filter(|check| check.runs.contains_key(&self.id)).map(change);
+            state.checks.get_mut(&self.path).filter(|check| check.lists(self.id)).map(change);
         });
     }
 }

@@ -124,6 +124,8 @@ impl Drop for Running {
 pub struct Check {
     pub units: Vec<Unit>,
     pub runs: HashMap<RunId, Running>,
+    /// It is not shown as checking.
+    pub idle_run: Option<(RunId, Running)>,
     /// Why nothing could be checked.
     pub problem: Option<Problem>,
     /// The hash of the text that the units come from.
@@ -145,10 +147,15 @@ pub struct Check {
 }
 
 impl Check {
+    pub fn lists(&self, id: RunId) -> bool {
+        self.runs.contains_key(&id) || self.idle_run.as_ref().is_some_and(|(idle, _)| *idle == id)
+    }
+
     /// Every verdict and failure stays as it is.
     pub fn cancel(&mut self) {
         self.is_cancelled |= !self.runs.is_empty();
         self.runs.clear();
+        self.idle_run = None;
         for unit in &mut self.units {
             unit.failures.iter().for_each(|failure| failure.trial.cancel());
             if unit.run.take().is_some() {

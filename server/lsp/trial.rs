@@ -149,7 +149,7 @@ impl Subject {
                 _ = refutations.send(finding.arguments.clone());
             }
         };
-        let selection = Selection { only: vec![self.function.clone()], first: Vec::new() };
+        let selection = Selection { only: vec![self.function.clone()], ..Selection::default() };
         let checked = tokio::select! {
             Some(arguments) = refuted.recv() => return Answer::StillFails(arguments),
             checked = race::check(Target { text, ..self.target.clone() }, &selection, settings, &on_event) => checked,

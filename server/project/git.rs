@@ -38,6 +38,10 @@ impl Revision {
         Ok(Self { commit: line_of(commit.map_err(unknown)?), root, name: name.to_owned() })
     }
 
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
     /// The last commit that `HEAD` shares with `name`, or else with the repository's main branch.
     pub async fn fork_point(path: &Path, name: Option<&str>) -> Result<Self, LoadError> {
         let mut trunk = Self::named(path, name.unwrap_or(TRUNKS[0])).await;

@@ -27,7 +27,7 @@ pub use load::{MOST_SOURCE_BYTES, load_target, load_task};
 pub use overrides::{Overrides, load_settings};
 pub use samples::samples_around;
 pub use unity::{as_part, parts_of, undefinitions_around};
-pub use walk::sources_under;
+pub use walk::{includers_by_name, sources_under};
 
 /// The folder, beside a source, that holds its generated tests.
 pub const TESTS_FOLDER: &str = "disprove-tests";

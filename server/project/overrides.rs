@@ -35,6 +35,7 @@ pub struct Overrides {
     pub ignore_kinds: Option<Vec<OptionalKind>>,
     pub check_opening_asserts: Option<bool>,
     pub cache: Option<bool>,
+    pub idle_seconds: Option<u32>,
     pub jobs: Option<NonZeroUsize>,
     pub allow_unsandboxed: Option<bool>,
     #[serde(skip)]
@@ -64,6 +65,7 @@ impl Overrides {
         set(&mut settings.ignore_kinds, self.ignore_kinds.clone());
         set(&mut settings.check_opening_asserts, self.check_opening_asserts);
         set(&mut settings.use_cache, self.cache);
+        set(&mut settings.idle_budget, self.idle_seconds.map(|seconds| Duration::from_secs(seconds.into())));
         set(&mut settings.jobs, self.jobs.map(usize::from));
         set(&mut settings.allow_unsandboxed, self.allow_unsandboxed);
         set(&mut settings.write_proofs, self.write_proofs.clone().map(Some));

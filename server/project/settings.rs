@@ -73,6 +73,8 @@ pub struct Settings {
     /// Check a function's opening asserts, instead of assuming them.
     pub check_opening_asserts: bool,
     pub use_cache: bool,
+    /// How long an editor may go on with a file once every function has its verdict.
+    pub idle_budget: Duration,
     /// How many units race at once.
     pub jobs: usize,
     /// Run children at low priority, and on at most `jobs` cores.
@@ -98,6 +100,7 @@ impl Default for Settings {
             ignore_kinds: Vec::new(),
             check_opening_asserts: false,
             use_cache: true,
+            idle_budget: Duration::ZERO,
             jobs: *CORES,
             background: false,
             allow_unsandboxed: false,

@@ -4,23 +4,26 @@
 
 use std::path::PathBuf;
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use dashmap::DashMap;
 use serde::{Deserialize, Serialize};
 
+use super::places::{self, Place};
 use super::store::Store;
 use super::{Conclusion, UnitResult, Verdict};
-use crate::branches::Proposer;
+use crate::branches::{Proposer, Seeds};
 use crate::harness::fingerprint::Fingerprints;
 use crate::harness::program::Program;
 use crate::harness::tape::Tape;
 use crate::harness::unit::Unit;
 use crate::project::settings::{BranchName, Settings};
 use crate::reason::Code;
-use crate::replay::Lines;
 use crate::tools::toolbox::Toolbox;
 
-const MOST_SEED_VALUES: usize = 10_000;
+const MOST_SEED_VALUES: usize = 100_000;
+/// For as many versions of a unit, so that an undo costs nothing.
+const MOST_VERDICTS: usize = 4;
 const LONGEST_FAILING_TAPE: usize = 200_000;
 
 /// The failures that this process has seen in each file, for as long as not one byte of the program changes.
@@ -28,24 +31,40 @@ static SEEN: LazyLock<DashMap<PathBuf, (blake3::Hash, Vec<UnitResult>)>> = LazyL
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 struct Entry {
-    fingerprint: String,
-    /// Where the unit's functions started. A reason that names a line holds only while they stay there.
-    lines: Vec<u32>,
-    conclusion: Option<Conclusion>,
+    /// The latest first.
+    verdicts: Vec<Stored>,
     failing: Vec<Tape>,
-    corpus: Vec<Tape>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Stored {
+    fingerprint: String,
+    conclusion: Conclusion,
+    places: Vec<Place>,
+    unfinished: Option<Unfinished>,
+    failing: Vec<Tape>,
+}
+
+/// How far a unit's race had got when it was cancelled, or the file's budget ended it.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Unfinished {
+    pub spent: Duration,
+    pub has_met_provers: bool,
+    /// It had all that a check with a budget owes it.
+    pub had_its_share: bool,
 }
 
 /// What an earlier check left for a unit.
 #[derive(Debug, Default)]
 pub struct Recalled {
+    /// About the code as it is.
     pub result: Option<UnitResult>,
+    pub unfinished: Option<Unfinished>,
     /// The unit is as it was when `failing` made it fail, so replaying those is all that it needs.
     pub fails_as_before: Option<(BranchName, Proposer)>,
-    /// What the search had reached then.
-    pub lines: Option<Lines>,
     pub failing: Vec<Tape>,
-    pub corpus: Vec<Tape>,
+    /// Perhaps about other code, so it only says what to try first.
+    pub latest: Option<Conclusion>,
 }
 
 pub struct Cache<'a> {
@@ -73,7 +92,8 @@ impl<'a> Cache<'a> {
             path.map(|path| (path.metadata().map(|file| (file.len(), file.modified().ok())).ok(), path))
         });
         // These change when an answer comes, and not what it is.
-        let deciding = Settings { jobs: 0, background: false, ..settings.clone() };
+        let deciding =
+            Settings { jobs: 0, background: false, idle_budget: Duration::ZERO, ..settings.clone() };
         let context = format!("{deciding:?} {versions:?}");
         let mut whole_program = blake3::Hasher::new();
         whole_program
@@ -95,11 +115,9 @@ impl<'a> Cache<'a> {
         })
     }
 
-    fn lines(&self, unit: &Unit) -> Vec<u32> {
-        let functions = self.program.graph.functions(&unit.reaches);
-        functions
-            .flat_map(|it| [it.range.start, it.range.end].map(|byte| it.home.locate(byte).line))
-            .collect()
+    fn entry(&self, unit: &Unit) -> Entry {
+        let json = self.store.read(&self.name, &unit.function);
+        json.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default()
     }
 
     /// The stored tapes, whatever has changed since.
@@ -116,31 +134,47 @@ impl<'a> Cache<'a> {
             return Recalled { result: Some(result.clone()), ..Recalled::default() };
         }
         drop(seen);
-        let entry: Entry = self.store.read(&self.name, &unit.function).unwrap_or_default();
-        let mut recalled = Recalled { failing: entry.failing, corpus: entry.corpus, ..Recalled::default() };
-        let Some(mut conclusion) =
-            entry.conclusion.filter(|_| entry.fingerprint == self.fingerprints.of(unit))
+        let Entry { verdicts, failing } = self.entry(unit);
+        let latest = verdicts.first().map(|stored| stored.conclusion.clone());
+        let mut recalled = Recalled { failing, latest, ..Recalled::default() };
+        let fingerprint = verdicts.first().map(|_| self.fingerprints.of(unit));
+        let Some(stored) =
+            verdicts.into_iter().find(|stored| Some(&stored.fingerprint) == fingerprint.as_ref())
         else {
             return recalled;
         };
-        conclusion.lines.iter_mut().for_each(|lines| lines.follow(self.program));
-        let has_moved = entry.lines != self.lines(unit) && may_name_a_line(&conclusion);
-        match conclusion.verdict {
-            Verdict::Violated => {
-                recalled.fails_as_before = conclusion.branch.zip(conclusion.proposer);
-                recalled.lines = conclusion.lines;
-            }
-            Verdict::Proved | Verdict::Scaled | Verdict::Bounded if !has_moved => {
-                let (function, location) = (unit.function.clone(), unit.location.clone());
-                recalled.result =
-                    Some(UnitResult { function, location, conclusion, findings: Vec::new(), model: None });
-            }
-            _ => {}
+        let Some(conclusion) = places::followed(&stored.conclusion, &stored.places, self.program, unit)
+        else {
+            return recalled;
+        };
+        if conclusion.verdict == Verdict::Violated {
+            (recalled.fails_as_before, recalled.failing) =
+                (conclusion.branch.zip(conclusion.proposer), stored.failing);
+            recalled.latest = Some(conclusion);
+        } else {
+            let (function, location) = (unit.function.clone(), unit.location.clone());
+            recalled.result =
+                Some(UnitResult { function, location, conclusion, findings: Vec::new(), model: None });
+            recalled.unfinished = stored.unfinished;
         }
         recalled
     }
 
-    pub fn remember(&self, unit: &Unit, result: &UnitResult, mut corpus: Vec<Tape>) {
+    /// The last corpus. What the seeds hold when the last search lets go of them becomes the next.
+    pub fn seeds(&self, unit: &Unit) -> Seeds {
+        let (store, name, key) = (self.store.clone(), self.name.clone(), format!("{} corpus", unit.function));
+        let corpus = store.read(&name, &key).and_then(|bytes| postcard::from_bytes(&bytes).ok());
+        Seeds::kept_by(corpus.unwrap_or_default(), move |mut corpus: Vec<Tape>| {
+            let mut values = 0;
+            corpus.retain(|tape| {
+                values += tape.0.len();
+                values <= MOST_SEED_VALUES
+            });
+            store.write(&name, &key, &postcard::to_stdvec(&corpus).expect("every tape can be written"));
+        })
+    }
+
+    pub fn remember(&self, unit: &Unit, result: &UnitResult, unfinished: Option<Unfinished>) {
         let UnitResult { conclusion, findings, .. } = result;
         if conclusion.verdict == Verdict::Violated {
             let mut seen = SEEN.entry(self.name.clone()).or_insert((self.whole_program, Vec::new()));
@@ -149,32 +183,26 @@ impl<'a> Cache<'a> {
             }
             seen.1.push(result.clone());
         }
-        let mut values = 0;
-        corpus.retain(|tape| {
-            values += tape.0.len();
-            values <= MOST_SEED_VALUES
-        });
-        let failing: Vec<Tape> = findings
-            .iter()
-            .map(|finding| finding.tape.clone())
-            .filter(|tape| tape.0.len() <= LONGEST_FAILING_TAPE)
-            .collect();
-        let will_hold = failing.len() == findings.len() && !conclusion.codes().contains(&Code::Mishap);
-        let entry = Entry {
-            fingerprint: self.fingerprints.of(unit),
-            lines: self.lines(unit),
-            conclusion: will_hold.then(|| conclusion.clone()),
-            failing,
-            corpus,
+        let tapes = findings.iter().map(|finding| finding.tape.clone());
+        let failing: Vec<Tape> = tapes.filter(|tape| tape.0.len() <= LONGEST_FAILING_TAPE).collect();
+        let is_luck = |code: &Code| match code {
+            Code::Mishap | Code::MissingTool => true,
+            Code::OutOfBudget | Code::Model | Code::ToolFailed | Code::Internal => {
+                conclusion.verdict == Verdict::Unknown
+            }
+            _ => false,
         };
-        self.store.write(&self.name, &unit.function, &entry);
+        let will_hold = failing.len() == findings.len() && !conclusion.codes().iter().any(is_luck);
+        let (fingerprint, mut verdicts) = (self.fingerprints.of(unit), self.entry(unit).verdicts);
+        verdicts.retain(|stored| stored.fingerprint != fingerprint);
+        if let Some(places) = places::named_in(conclusion, self.program, unit).filter(|_| will_hold) {
+            let (conclusion, failing) = (conclusion.clone(), failing.clone());
+            verdicts.insert(0, Stored { fingerprint, conclusion, places, unfinished, failing });
+        }
+        verdicts.truncate(MOST_VERDICTS);
+        let json = serde_json::to_vec(&Entry { verdicts, failing }).expect("every entry can be written");
+        self.store.write(&self.name, &unit.function, &json);
     }
-}
-
-/// Each invariant is listed with the line of its loop.
-fn may_name_a_line(conclusion: &Conclusion) -> bool {
-    conclusion.proof.iter().any(|proof| !proof.invariants().is_empty())
-        || conclusion.codes().into_iter().any(Code::may_name_a_line)
 }
 
 #[cfg(test)]
@@ -185,10 +213,10 @@ mod tests {
     #[test]
     fn a_damaged_entry_is_refused_or_usable() {
         let sample = include_str!("../fuzz/samples/cache-entry.json");
-        assert!(serde_json::from_str::<Entry>(sample).unwrap().conclusion.is_some());
+        assert!(serde_json::from_str::<Entry>(sample).unwrap().verdicts.len() == 1);
         crate::fuzz::bytes(&[sample], &["null", "[]", "Bool", "F32", "F64", "I64", "1e999"], |json| {
             let Ok(entry) = serde_json::from_slice::<Entry>(json) else { return };
-            let values = entry.failing.iter().chain(&entry.corpus).flat_map(|tape| &tape.0);
+            let values = entry.failing.iter().flat_map(|tape| &tape.0);
             assert!(values.map(ToString::to_string).all(|constant| !constant.is_empty()));
         });
     }

@@ -2,8 +2,11 @@
 
 mod builds;
 mod cache;
+mod change;
 mod outcomes;
+mod places;
 mod result;
+mod rounds;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -15,13 +18,13 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures_util::future::join_all;
-
+pub use change::{Affected, Change};
 pub use result::{Conclusion, UnitResult, Verdict};
 pub use version::Version;
 
 use crate::harness::program::Program;
 use crate::harness::sites::MOST_SITES;
+use crate::harness::tape::Tape;
 use crate::harness::{Request, prepare, prepare_again, unit_of_error};
 use crate::project::settings::{BranchName, Settings};
 use crate::project::target::Target;
@@ -32,6 +35,7 @@ use crate::source::preprocess::SourceError;
 use crate::tools::cc::CompileError;
 use crate::tools::process::RunError;
 use crate::tools::toolbox::Toolbox;
+use rounds::race_all;
 use unit_race::{FileRace, Round, UnitRace};
 
 /// For reading a file, which is no unit's own time.
@@ -46,6 +50,14 @@ pub struct Selection {
     pub only: Vec<String>,
     /// These, and the units that reach them, go first.
     pub first: Vec<String>,
+    /// What has changed since the last check. Within a budget, a unit whose runs do not get there waits.
+    pub edited: Vec<String>,
+    /// Wall clock for the whole file. Every unit still gets its first round.
+    pub budget: Option<Duration>,
+    /// A unit that has had its share of an earlier budget gets no more.
+    pub leaves_unfinished: bool,
+    /// Tapes to try first, each with its unit's function.
+    pub seeds: Vec<(String, Tape)>,
 }
 
 #[derive(Clone, Debug)]
@@ -142,8 +154,8 @@ pub async fn explore(program: Program, settings: Settings) -> Result<(UnitResult
     let file = FileRace::new(&program, &settings, &tools, request(&[], &settings, &tools)?.compiler, &|_| {});
     let (unit, failed) = (&program.units[0], |error: ReplayError| CheckError::Other(error.to_string()));
     file.replayer.build().await.map_err(failed)?;
-    let mut race = UnitRace::new(unit, None);
-    race.run(&file, Round::Full).await;
+    let mut race = UnitRace::new(unit, &file, &Selection::default());
+    race.run(&file, Round::Full(None), None).await;
     let (tapes, deadline) = (race.seeds.take(), Instant::now() + LONGEST_PREPARATION);
     let corpus = file.replayer.fuzzer_inputs(unit, &tapes, deadline).await.map_err(failed)?;
     Ok((race.result(&program), corpus))
@@ -219,50 +231,5 @@ async fn check_build(
         ));
         prepared = prepare_again(&program, Request { left_out: &left_out, ..request })
             .map_err(|error| CheckError::of(error, &program.target.path))?;
-    }
-}
-
-async fn race_all(
-    file: &FileRace<'_>,
-    selection: &Selection,
-    started: Instant,
-) -> Result<Vec<UnitResult>, ReplayError> {
-    let program = &file.program;
-    let mut races: Vec<UnitRace> =
-        program.units.iter().map(|unit| UnitRace::new(unit, file.cache.as_ref())).collect();
-    let is_all_recalled =
-        races.iter().all(|race| race.is_over) && program.units.iter().any(|unit| unit.skipped.is_none());
-    if program.target.profile.budget_covers_builds {
-        // A large program takes seconds to build, and CBMC does not wait for that.
-        races.iter_mut().for_each(|race| race.spent = started.elapsed());
-    } else if !is_all_recalled {
-        file.replayer.build().await?;
-    }
-    (file.on_event)(Event::Planned(program.clone()));
-    for race in races.iter().filter(|race| race.is_over) {
-        (file.on_event)(Event::Result { result: race.result(program).into(), is_final: true });
-    }
-    races.sort_by_key(|race| {
-        let unit = &program.units[race.index];
-        let place = selection.first.iter().position(|name| *name == unit.function);
-        (place.unwrap_or(usize::MAX), !selection.first.iter().any(|name| unit.reaches.contains(name)))
-    });
-    join_all(races.iter_mut().filter(|race| !race.is_over).map(|race| race.resume(file))).await;
-    for round in [Round::SearchOnly, Round::Short, Round::Full] {
-        let open: Vec<&mut UnitRace> = races.iter_mut().filter(|race| !race.is_over).collect();
-        if round == Round::Full || open.len() > file.settings.jobs {
-            join_all(open.into_iter().map(|race| race.run(file, round))).await;
-        }
-    }
-    races.sort_by_key(|race| race.index);
-    let results: Vec<UnitResult> = races.iter().map(|race| race.result(program)).collect();
-    // Without a run there is no finding, so "nothing was found" would pass faulty code.
-    let is_open =
-        |result: &UnitResult| (Verdict::Scaled..=Verdict::Unknown).contains(&result.conclusion.verdict);
-    match file.replayer.fault() {
-        Some(error) if matches!(error, ReplayError::DoesNotCompile(_)) || results.iter().any(is_open) => {
-            Err(error)
-        }
-        _ => Ok(results),
     }
 }

@@ -31,6 +31,8 @@ pub struct Outcomes {
     unknown: BTreeMap<usize, Vec<Reason>>,
     model: Option<ModelUsage>,
     pub lines: Option<Lines>,
+    /// What stopped its search, if that was the clock and not the amount of work done.
+    pub last_stop: Option<Reason>,
     /// No contender was stopped before it had said all it can.
     pub is_complete: bool,
 }
@@ -51,7 +53,7 @@ impl Outcomes {
                 self.bounded.insert(by.contender, (bound, by));
             }
             Outcome::Unknown(reason) => _ = self.unknown.insert(by.contender, reason),
-            Outcome::FirstRunsDone => {}
+            Outcome::FirstRunsDone | Outcome::Paused => {}
             Outcome::Reached(lines) => self.lines = Some(lines),
             Outcome::Spent(spent) => {
                 let total = self.model.get_or_insert_default();
@@ -116,7 +118,13 @@ impl Outcomes {
             }
             Verdict::Bounded => (
                 Some(bounds[0].1),
-                bounds.iter().flat_map(|(bound, _)| bound).cloned().chain(obstacles).collect(),
+                bounds
+                    .iter()
+                    .flat_map(|(bound, _)| bound)
+                    .cloned()
+                    .chain(obstacles)
+                    .chain(self.last_stop.clone())
+                    .collect(),
             ),
             Verdict::Unknown if !self.unknown.is_empty() => (None, obstacles.collect()),
             Verdict::Unknown if self.is_complete => {

@@ -1,17 +1,14 @@
-//! The cache's files: one for each function, checksummed, and pruned to a size limit.
+//! The cache's files: two for each function, checksummed, and pruned to a size limit.
 
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-
 const MOST_BYTES: u64 = 256 << 20;
 const PRUNING_PERIOD: Duration = Duration::from_secs(300);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Store {
     folder: PathBuf,
 }
@@ -26,20 +23,19 @@ impl Store {
         self.folder.join(&name[..32])
     }
 
-    /// `None` for an entry that is missing, damaged or of another shape.
-    pub fn read<T: DeserializeOwned>(&self, file: &Path, function: &str) -> Option<T> {
+    /// `None` for an entry that is missing or damaged.
+    pub fn read(&self, file: &Path, function: &str) -> Option<Vec<u8>> {
         let bytes = std::fs::read(self.path(file, function)).ok()?;
-        let (checksum, json) = bytes.split_first_chunk::<32>()?;
-        (blake3::hash(json) == *checksum).then(|| serde_json::from_slice(json).ok())?
+        let (checksum, entry) = bytes.split_first_chunk::<32>()?;
+        (blake3::hash(entry) == *checksum).then(|| entry.to_vec())
     }
 
     /// A cache that cannot be written only costs time, so failure is no error.
-    pub fn write(&self, file: &Path, function: &str, entry: &impl Serialize) {
+    pub fn write(&self, file: &Path, function: &str, entry: &[u8]) {
         let write = || -> std::io::Result<()> {
-            let json = serde_json::to_vec(entry)?;
             std::fs::create_dir_all(&self.folder)?;
             let mut whole = tempfile::NamedTempFile::new_in(&self.folder)?;
-            whole.write_all(&[blake3::hash(&json).as_bytes(), &json[..]].concat())?;
+            whole.write_all(&[blake3::hash(entry).as_bytes(), entry].concat())?;
             whole.persist(self.path(file, function))?;
             let stamp = self.folder.join("pruned");
             let since_pruning =
@@ -84,12 +80,12 @@ mod tests {
     fn a_damaged_entry_is_not_read() {
         let folder = tempfile::tempdir().unwrap();
         let (store, file) = (Store { folder: folder.path().to_owned() }, Path::new("a.c"));
-        store.write(file, "f", &1234);
-        assert_eq!(store.read(file, "f"), Some(1234));
+        store.write(file, "f", b"1234");
+        assert_eq!(store.read(file, "f"), Some(b"1234".to_vec()));
         let whole = std::fs::read(store.path(file, "f")).unwrap();
         crate::fuzz::bytes(&[&whole], &["5"], |bytes| {
             std::fs::write(store.path(file, "f"), bytes).unwrap();
-            assert_eq!(store.read(file, "f"), (bytes == whole).then_some(1234));
+            assert_eq!(store.read(file, "f"), (bytes == whole).then(|| b"1234".to_vec()));
         });
     }
 
@@ -98,13 +94,13 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let (store, file) = (Store { folder: folder.path().to_owned() }, Path::new("a.c"));
         for (age, name) in [(30, "old"), (20, "newer"), (10, "newest")] {
-            store.write(file, name, &0);
+            store.write(file, name, b"0");
             let entry = std::fs::File::open(store.path(file, name)).unwrap();
             entry.set_modified(SystemTime::now() - Duration::from_secs(age)).unwrap();
         }
         store.prune(2 * 4096).unwrap();
         assert_eq!(
-            ["old", "newer", "newest"].map(|name| store.read::<u32>(file, name).is_some()),
+            ["old", "newer", "newest"].map(|name| store.read(file, name).is_some()),
             [false, true, true]
         );
     }

@@ -181,6 +181,8 @@ pub struct Reply {
     pub legal_runs: u64,
     /// Runs that met the step limit.
     pub long_runs: u64,
+    /// What all its runs so far have cost, in steps.
+    pub work: u64,
     pub ending: Ending,
     pub drawn: u64,
     pub steps: u64,
@@ -294,6 +296,7 @@ impl Exchange {
             jobs_done: words[0],
             legal_runs: words[1],
             long_runs: words[2],
+            work: words[3],
             ending: Ending::ALL.get(words[4] as usize).copied().unwrap_or(Ending::Crashed),
             drawn: words[5].min(MOST_VALUES as u64),
             steps: words[6],

@@ -23,6 +23,7 @@ mod unset;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use dashmap::DashSet;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 
@@ -67,6 +68,8 @@ pub struct Replayer {
     sanitized: Build,
     /// With coverage. For ordinary C it is the sanitized build.
     for_search: Build,
+    /// The units with a known use of an unset value in which a zero does no harm. They are replayed with zeros.
+    past_unset: DashSet<usize>,
 }
 
 #[derive(Debug)]
@@ -158,7 +161,7 @@ impl Replayer {
         } else {
             sanitized.clone()
         };
-        Self { program, settings, sanitized, for_search }
+        Self { program, settings, sanitized, for_search, past_unset: DashSet::new() }
     }
 
     /// Waits until the code can be searched.
@@ -199,6 +202,9 @@ impl Replayer {
     /// Runs the tape on the sanitized build, in a fresh process.
     pub async fn replay(&self, unit: &Unit, tape: &Tape, deadline: Instant) -> Result<Replayed, ReplayError> {
         let mut session = self.sanitized_session(unit, deadline).await?;
+        if self.past_unset.contains(&unit.index) {
+            session.go_past_unset_values()?;
+        }
         let (mut tape, mut findings) = (tape.0.clone(), Vec::<Finding>::new());
         for _ in 0..=MOST_UNMASKINGS {
             let (diagnosis, drawn) = self.judge(unit, &mut session, &tape).await?;
@@ -225,10 +231,11 @@ impl Replayer {
             if let Some(smallest) = unset {
                 // Where a zero does no harm, what else fails with it is another fault.
                 session.go_past_unset_values()?;
-                match self.judge(unit, &mut session, &smallest).await?.0 {
-                    Diagnosis::Found(_) => break,
-                    Diagnosis::Dismissed(_) => continue,
+                if let Diagnosis::Found(_) = self.judge(unit, &mut session, &smallest).await?.0 {
+                    break;
                 }
+                self.past_unset.insert(unit.index);
+                continue;
             }
             if !is_hint || needed.is_empty() {
                 break;

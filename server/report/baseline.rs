@@ -15,8 +15,24 @@ use crate::replay::Finding;
 /// Names a finding by its file, function, kind and code. It outlasts moving the line, reformatting it and
 /// moving the project. Baselines and SARIF readers store these, so the recipe must never change.
 pub fn fingerprint(finding: &Finding) -> String {
-    let (code, repeats) =
-        SourceLine::at(&finding.location).map(|line| (line.text, line.repeats)).unwrap_or_default();
+    hash(finding, SourceLine::at(&finding.location).map(|line| (line.text, line.repeats)))
+}
+
+/// The same as if no line had a comment.
+fn code_fingerprint(finding: &Finding) -> String {
+    hash(finding, SourceLine::at(&finding.location).map(|line| line.code))
+}
+
+/// Whether two findings, perhaps in two versions of a file, are on lines that read the same.
+pub fn have_same_line(one: &Finding, other: &Finding) -> bool {
+    let code = |it: &Finding| {
+        SourceLine::at(&it.location).map(|line| (line.code.0.replace([' ', '\t'], ""), line.code.1))
+    };
+    code(one).is_some_and(|line| Some(line) == code(other))
+}
+
+fn hash(finding: &Finding, line: Option<(String, usize)>) -> String {
+    let (code, repeats) = line.unwrap_or_default();
     let code: String = code.chars().filter(char::is_ascii_graphic).collect();
     let kind: &str = finding.kind.into();
     let parts = format!(
@@ -36,7 +52,7 @@ fn function(finding: &Finding) -> &str {
     finding.frames_outwards().first().map_or("", |frame| &frame.function)
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Baseline {
     fingerprints: BTreeSet<String>,
     /// As they are in the file.
@@ -48,6 +64,7 @@ impl Baseline {
         #[derive(Deserialize)]
         struct Entry {
             fingerprint: String,
+            code_fingerprint: Option<String>,
         }
         let refuse =
             |why: String| LoadError::new(path, format!("{why}. Write a baseline with --write-baseline"));
@@ -59,7 +76,10 @@ impl Baseline {
         let entries = Vec::<Entry>::deserialize(&file["findings"])
             .map_err(|_| refuse("it has no list of findings with fingerprints".into()))?;
         Ok(Self {
-            fingerprints: entries.into_iter().map(|entry| entry.fingerprint).collect(),
+            fingerprints: entries
+                .into_iter()
+                .flat_map(|entry| entry.code_fingerprint.into_iter().chain([entry.fingerprint]))
+                .collect(),
             entries: file["findings"].as_array().cloned().unwrap_or_default(),
         })
     }
@@ -77,12 +97,16 @@ impl Baseline {
     ) -> Result<Self, LoadError> {
         Self::may_write(path)?;
         let entry = |finding: &Finding| {
-            json!({
+            let mut entry = json!({
                 "file": file_in_project(&finding.location.file),
                 "function": function(finding),
                 "kind": finding.kind,
                 "fingerprint": fingerprint(finding),
-            })
+            });
+            if entry["fingerprint"] != code_fingerprint(finding) {
+                entry["code_fingerprint"] = code_fingerprint(finding).into();
+            }
+            entry
         };
         let mut entries: Vec<Value> = distinct(results.iter().copied()).into_iter().map(entry).collect();
         if let Some(files) = whole_files {
@@ -101,6 +125,12 @@ impl Baseline {
 
     pub fn has(&self, finding: &Finding) -> bool {
         self.fingerprints.contains(&fingerprint(finding))
+            || self.fingerprints.contains(&code_fingerprint(finding))
+    }
+
+    /// For this run only.
+    pub fn add(&mut self, fingerprints: impl IntoIterator<Item = String>) {
+        self.fingerprints.extend(fingerprints);
     }
 }
 
@@ -121,7 +151,7 @@ mod tests {
         crate::fuzz::bytes(&[sample], &["<<<<<<< HEAD\n", "null", "[", "{", "},", "2"], |bytes| {
             match read(bytes) {
                 Ok(baseline) => {
-                    let listed = String::from_utf8_lossy(bytes).matches("\"fingerprint\"").count();
+                    let listed = String::from_utf8_lossy(bytes).matches("fingerprint\"").count();
                     assert!(baseline.fingerprints.len() <= listed);
                 }
                 Err(error) => {

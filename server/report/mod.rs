@@ -5,6 +5,7 @@ pub mod comparison;
 pub mod coverage;
 pub mod driver_file;
 pub mod fuzz_target;
+pub mod github;
 pub mod json;
 pub mod patch;
 pub mod plan;
@@ -36,6 +37,8 @@ pub struct Report {
     /// For one of them, that is because this machine cannot run code.
     pub cannot_run: bool,
     pub baseline: Option<Baseline>,
+    /// With `--changed`, the commit whose findings are known too.
+    pub since: Option<String>,
 }
 
 #[derive(Debug)]
@@ -44,6 +47,8 @@ pub struct FileReport {
     pub path: PathBuf,
     pub notes: Vec<String>,
     pub results: Vec<UnitResult>,
+    /// With `--changed`, the fingerprints of the findings that were there before.
+    pub old_findings: Vec<String>,
 }
 
 impl Report {

@@ -1,4 +1,4 @@
-//! The report that people read. It is written a file at a time, as the results come.
+//! The report that people read. Findings are written as they come, and the verdicts at the end.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::Write;
@@ -17,6 +17,9 @@ use crate::tools::wording::counted;
 const MOST_LINES: usize = 30;
 
 const LINE_WIDTH: usize = 96;
+/// Tables of verdicts that are longer than this, in all, give way to an overview.
+const SCREEN_LINES: usize = 48;
+const MOST_IN_OVERVIEW: usize = 8;
 
 pub struct Text {
     is_coloured: bool,
@@ -28,10 +31,10 @@ impl Text {
         Self { is_coloured, already_shown: HashMap::new() }
     }
 
-    /// The findings that are neither shown already nor in the baseline, then each function's verdict.
-    pub fn file(&mut self, file: &FileReport, report: &Report) -> String {
+    /// Those that are not shown already.
+    pub fn findings<'a>(&mut self, findings: impl IntoIterator<Item = &'a Finding>) -> String {
         let mut text = String::new();
-        for finding in distinct(&file.results).into_iter().filter(|finding| !report.is_known(finding)) {
+        for finding in findings {
             let (path, line, kind) = identity(finding);
             let key = (path.to_owned(), line, kind);
             if self.already_shown.get(&key).is_none_or(|earlier| finding.severity < *earlier) {
@@ -39,7 +42,40 @@ impl Text {
                 _ = writeln!(text, "{}\n", self.diagnostic(finding));
             }
         }
-        _ = writeln!(text, "{}", self.paint(Style::new().bold(), &printable(&shown(&file.path))));
+        text
+    }
+
+    /// Each file's table if they all fit a screen, and otherwise the files that most need a look.
+    pub fn verdicts(&self, files: &[&FileReport], report: &Report) -> String {
+        let tables: String = files.iter().take(SCREEN_LINES).map(|file| self.table(file, report)).collect();
+        if tables.lines().count() <= SCREEN_LINES {
+            return tables;
+        }
+        let mut files = files.to_vec();
+        files.sort_by_cached_key(|file| std::cmp::Reverse(new_errors(&file.results, report)));
+        let row = |file: &&FileReport| {
+            let name = self.paint(Style::new().bold(), &printable(&shown(&file.path)));
+            format!("{name}: {}", tally(file.results.iter()))
+        };
+        let mut seen = BTreeSet::new();
+        let notes = files.iter().flat_map(|file| file.notes.iter().map(move |note| (file, note)));
+        let notes = notes.filter(|(_, note)| seen.insert(*note));
+        let notes = notes.map(|(file, note)| printable(&format!("note: {}: {note}", shown(&file.path))));
+        let mut text = String::new();
+        for (all, name) in
+            [(files.iter().map(row).collect::<Vec<_>>(), "more file"), (notes.collect(), "more note")]
+        {
+            all.iter().take(MOST_IN_OVERVIEW).for_each(|line| _ = writeln!(text, "{line}"));
+            if all.len() > MOST_IN_OVERVIEW {
+                _ = writeln!(text, "and {}", counted(all.len() - MOST_IN_OVERVIEW, name));
+            }
+        }
+        text + "--verbose lists each function, with its reasons and assumptions.\n\n"
+    }
+
+    /// Each function's verdict.
+    pub fn table(&self, file: &FileReport, report: &Report) -> String {
+        let mut text = self.paint(Style::new().bold(), &printable(&shown(&file.path))) + "\n";
         let width = file.results.iter().map(|result| result.function.len()).max().unwrap_or(0).min(32);
         // Most functions of a file share their assumptions, so each is spelled out once.
         let mut assumptions: Vec<&str> = Vec::new();
@@ -138,20 +174,34 @@ pub fn summary(report: &Report) -> String {
         _ = write!(text, ", {}", counted(new.len() - errors, "hint"));
     }
     if !known.is_empty() {
-        _ = write!(text, ", besides {} in the baseline", counted(known.len(), "finding"));
+        let place =
+            report.since.as_ref().map_or("in the baseline".into(), |name| format!("that {name} has too"));
+        _ = write!(text, ", besides {} {}", counted(known.len(), "finding"), printable(&place));
     }
-    let mut verdicts: BTreeMap<(Verdict, &str), usize> = BTreeMap::new();
-    for result in report.results() {
-        *verdicts.entry((result.conclusion.verdict, verdict_word(result).0)).or_default() += 1;
-    }
-    let counts: Vec<String> = verdicts.iter().map(|((_, word), count)| format!("{count} {word}")).collect();
-    if !counts.is_empty() {
-        _ = write!(text, ". {}: {}", counted(report.results().count(), "function"), counts.join(", "));
+    match &report.since {
+        _ if report.results().count() > 0 => _ = write!(text, ". {}", tally(report.results())),
+        Some(name) => _ = write!(text, ". No change since {} affects a function", printable(name)),
+        None => {}
     }
     if !report.problems.is_empty() {
         _ = write!(text, ". {} could not be checked", counted(report.problems.len(), "file"));
     }
     text + ".\n"
+}
+
+/// Such as `3 functions: 1 violated, 2 proved`.
+fn tally<'a>(results: impl Iterator<Item = &'a UnitResult>) -> String {
+    let mut verdicts: BTreeMap<(Verdict, &str), usize> = BTreeMap::new();
+    for result in results {
+        *verdicts.entry((result.conclusion.verdict, verdict_word(result).0)).or_default() += 1;
+    }
+    let counts: Vec<String> = verdicts.iter().map(|((_, word), count)| format!("{count} {word}")).collect();
+    let colon = if counts.is_empty() { "" } else { ": " };
+    format!("{}{colon}{}", counted(verdicts.values().sum::<usize>(), "function"), counts.join(", "))
+}
+
+fn new_errors(results: &[UnitResult], report: &Report) -> usize {
+    distinct(results).iter().filter(|it| it.severity == Severity::Error && !report.is_known(it)).count()
 }
 
 fn verdict_word(result: &UnitResult) -> (&'static str, Style) {
@@ -171,7 +221,8 @@ fn detail(result: &UnitResult, report: &Report) -> String {
     let failure = |finding: &Finding| {
         let (kind, place): (&str, _) = (finding.kind.into(), &finding.location);
         let file = place.file.file_name().unwrap_or_default().to_string_lossy();
-        let known = if report.is_known(finding) { " (baseline)" } else { "" };
+        let known = if report.since.is_some() { " (not new)" } else { " (baseline)" };
+        let known = if report.is_known(finding) { known } else { "" };
         format!("{kind} at {file}:{}{known}", place.line)
     };
     match (&result.conclusion.proof, result.conclusion.reason()) {

@@ -20,7 +20,7 @@ pub fn in_original(preprocessed: &[u8], column: u32, original: &[u8]) -> u32 {
 }
 
 /// Blanks comments and a byte order mark.
-fn without_comments(line: &[u8]) -> Vec<u8> {
+pub fn without_comments(line: &[u8]) -> Vec<u8> {
     static PARTS: std::sync::LazyLock<regex::bytes::Regex> = std::sync::LazyLock::new(|| {
         regex::bytes::Regex::new(
             r#"(?-u)("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|/\*.*?(?:\*/|$)|//.*|^\xEF\xBB\xBF"#,

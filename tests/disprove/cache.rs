@@ -41,3 +41,21 @@ fn a_header_a_flag_or_a_contract_ends_a_proof() {
     assert_eq!(verdicts(code, &["--", "-funsigned-char"]), r#""proved""violated""#);
     assert_eq!(verdicts(&code.replace("//@", "//"), &["--", "-funsigned-char"]), r#""violated""violated""#);
 }
+
+#[test]
+fn an_undo_is_recalled_and_a_comment_only_moves_the_lines_that_a_reason_names() {
+    let project = Project::with(&[]);
+    let code = "int barrier(int x) {\n    x &= 1;\n    __asm__(\"nop\");\n    return x;\n}\n";
+    let check = |code: &str| {
+        project.write("code.c", code);
+        let output = project.run(&["check", "--format", "json", "--timeout", "5", "code.c"]);
+        let result = &serde_json::from_slice::<Value>(&output.stdout).unwrap()["results"][0];
+        (result["seconds"].clone(), result["reason"].as_str().unwrap().to_owned())
+    };
+    let (seconds, reason) = check(code);
+    assert!(reason.contains("code.c:3"), "{reason}");
+    let commented = format!("\n{}", code.replace("&= 1;\n", "&= 1; // One bit.\n    /* Wait. */\n"));
+    assert_eq!(check(&commented), (seconds.clone(), reason.replace("code.c:3", "code.c:5")));
+    check(&code.replace("&= 1", "&= 3"));
+    assert_eq!(check(code), (seconds, reason));
+}

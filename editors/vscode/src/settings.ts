@@ -15,6 +15,7 @@ const serverNames = {
   branches: "branches",
   mallocMayFail: "malloc-may-fail",
   ignoreKinds: "ignore-kinds",
+  idleSeconds: "idle-seconds",
   checkOpeningAsserts: "check-opening-asserts",
 };
 

@@ -30,6 +30,8 @@ pub struct Attempt {
     pub level: usize,
     pub request: Request,
     pub batch: Batch,
+    /// None of those may be left out.
+    pub has_seeds: bool,
     /// That of the bytes in which alone its jobs differ from an entry.
     pub changed_site: Option<u32>,
 }
@@ -109,7 +111,8 @@ impl Searcher<'_> {
         let level = if tactic == Tactic::Values { self.pace.next_level() } else { 0 };
         let (request, batch) = (self.pace.request(level), Batch::default());
         self.session.exchange.set_ties(&[])?;
-        let mut attempt = Attempt { tactic, level, request, batch, changed_site: None };
+        let mut attempt =
+            Attempt { tactic, level, request, batch, has_seeds: !seeds.is_empty(), changed_site: None };
         if self.runs == 0 {
             attempt.batch.push([], 0);
         }
@@ -157,6 +160,8 @@ impl Searcher<'_> {
         let Some(reply) = self.session.run(request, &tape, LONGEST_BATCH).await? else {
             return Ok(Study::default());
         };
+        // Most of the work is here, in reading what it compared.
+        self.clock.count(reply.work.saturating_mul(8));
         let mut compares = self.session.exchange.compares(&reply)?;
         if is_whole_program(self.job) {
             return Ok(Study { solutions: mutate::solutions(draws, &compares), ..Study::default() });

@@ -3,6 +3,7 @@
 mod batches;
 mod buffers;
 mod bytes;
+mod clock;
 mod corpus;
 mod counterexample;
 mod imported;
@@ -29,6 +30,7 @@ use crate::replay::{
 };
 use crate::tools::wording::counted;
 use batches::{Attempt, Contents};
+use clock::Clock;
 use corpus::{Corpus, Entry};
 pub use counterexample::Counterexamples;
 pub use imported::Imported;
@@ -101,8 +103,8 @@ struct Searcher<'a> {
     has_filled_tape: bool,
     last_ending: Ending,
     last_miss: Option<Miss>,
-    start: Instant,
-    last_novelty: Instant,
+    clock: Clock,
+    last_novelty: Duration,
 }
 
 impl<'a> Searcher<'a> {
@@ -137,8 +139,8 @@ impl<'a> Searcher<'a> {
             has_filled_tape: false,
             last_ending: Ending::Crashed,
             last_miss: None,
-            start: Instant::now(),
-            last_novelty: Instant::now(),
+            clock: Clock::of(job),
+            last_novelty: Duration::ZERO,
         })
     }
 
@@ -146,15 +148,16 @@ impl<'a> Searcher<'a> {
         let job = self.job;
         let is_whole_program = is_whole_program(job);
         let (mut reported, mut is_past_first_runs, mut has_made_way) = (None::<Instant>, false, false);
-        let mut counted = None::<Instant>;
+        let mut counted = None::<Duration>;
         while Instant::now() < job.deadline {
-            let began = Instant::now();
+            let began = self.clock.now();
             // An answer is among the seeds by now, and so in this batch.
             let mut awaits_answer = self.stubborn.is_asking();
             let attempt = self.next_attempt().await?;
             let (level, finds) = (attempt.level, self.run_batch(&attempt).await?);
-            self.shares.record(attempt.tactic, began.elapsed(), finds);
-            if self.start.elapsed() > FIRST_RUNS && !std::mem::replace(&mut is_past_first_runs, true) {
+            self.shares.record(attempt.tactic, self.clock.now() - began, finds);
+            let now = self.clock.now();
+            if now > FIRST_RUNS && !std::mem::replace(&mut is_past_first_runs, true) {
                 job.tell(Outcome::FirstRunsDone);
             }
             if !self.has_input
@@ -167,24 +170,28 @@ impl<'a> Searcher<'a> {
                 reported = Some(Instant::now());
             }
             let counts_lines = if is_whole_program { has_made_way } else { is_past_first_runs };
-            if counts_lines && counted.is_none_or(|last| last.elapsed() > REPORT_PERIOD) {
+            if counts_lines && counted.is_none_or(|last| now - last > REPORT_PERIOD) {
                 self.count_lines()?;
                 self.gather_samples();
-                counted = Some(Instant::now());
+                counted = Some(now);
             }
-            let idle = self.last_novelty.elapsed();
+            let idle = now - self.last_novelty;
             let has_error = self.failures.values().any(Option::is_none);
             let patience = job
                 .settings
                 .timeout
                 .mul_f64(Progress::patience(self.progress.as_ref()) * if has_error { 0.5 } else { 1.0 });
-            let is_spent = idle > patience && idle > self.last_novelty - self.start;
+            let is_spent = idle > patience && idle > self.last_novelty;
             if let Some(progress) =
                 self.progress.as_ref().filter(|_| !awaits_answer && !is_spent && !has_error)
             {
                 awaits_answer = self.stubborn.ask(job, progress, idle);
             }
             if (has_error || !is_whole_program) && is_spent && !awaits_answer {
+                break;
+            }
+            if !has_error && job.pause_after.is_some_and(|work| now > work) {
+                job.tell(Outcome::Paused);
                 break;
             }
             if is_whole_program && idle > STALLED && !std::mem::replace(&mut has_made_way, true) {
@@ -255,11 +262,18 @@ impl<'a> Searcher<'a> {
     /// Returns how many of its runs took a new edge.
     async fn run_batch(&mut self, attempt: &Attempt) -> Result<usize, ReplayError> {
         let Attempt { level, ref batch, request, tactic, .. } = *attempt;
-        let (mut start, mut busy, mut finds) = (Instant::now(), Duration::ZERO, 0);
+        let (start, mut counted, mut finds) = (self.clock.now(), 0, 0);
         let mut next = self.session.run(request, batch, LONGEST_BATCH).await?;
+        let patience = pace::TARGET * if attempt.has_seeds { 300 } else { 20 };
         // Checked code can write over the reply, so it is not trusted to count up.
         for resumed in 1.. {
-            busy += start.elapsed();
+            match &next {
+                Some(reply) => {
+                    self.clock.count(reply.work.saturating_sub(std::mem::replace(&mut counted, reply.work)))
+                }
+                None => self.clock.pass(LONGEST_BATCH),
+            }
+            let busy = self.clock.now() - start;
             let Some(reply) = next else {
                 self.last_miss = Some(Miss { cause: Cause::Stopped, words: CUT_SHORT.into() });
                 self.pace.record(level, busy, None);
@@ -268,7 +282,7 @@ impl<'a> Searcher<'a> {
             };
             finds += usize::from(self.keep(attempt, &reply)?);
             self.consider(&reply).await?;
-            if reply.jobs_done >= batch.count() || resumed >= batch.count() || busy > pace::TARGET * 20 {
+            if reply.jobs_done >= batch.count() || resumed >= batch.count() || busy > patience {
                 self.runs += reply.jobs_done.clamp(1, batch.count());
                 self.legal_runs += reply.legal_runs.min(batch.count());
                 self.cut_runs += reply.long_runs.min(batch.count());
@@ -277,7 +291,6 @@ impl<'a> Searcher<'a> {
                 }
                 break;
             }
-            start = Instant::now();
             next = self.session.resume(LONGEST_BATCH).await?;
         }
         Ok(finds)
@@ -302,10 +315,10 @@ impl<'a> Searcher<'a> {
         self.corpus
             .add(Entry { draws, focus, novelty, steps, level: attempt.level, ..Entry::default() }, &features);
         // Closer comparisons and new loop counts trickle in for ever, so later on only new code keeps a function's search alive.
-        let is_early = self.start.elapsed() < self.job.settings.timeout / 10;
+        let is_early = self.clock.now() < self.job.settings.timeout / 10;
         let is_more = features.iter().any(|feature| !matches!(feature, Feature::CheaperEdge(_)));
         if is_new_code || (is_early && is_more) || is_whole_program(self.job) {
-            self.last_novelty = Instant::now();
+            self.last_novelty = self.clock.now();
         }
         Ok(is_new_code)
     }
@@ -366,11 +379,12 @@ impl Drop for Searcher<'_> {
         let is_worth_counting =
             !self.job.profile().has_one_failure || self.progress.is_some() || !self.has_input;
         if is_worth_counting && !std::thread::panicking() && self.count_lines().is_ok() {
-            self.progress.iter().for_each(|progress| progress.hand_on(self.job, self.start.elapsed()));
+            self.progress.iter().for_each(|progress| progress.hand_on(self.job, self.clock.now()));
         }
         tracing::debug!(
-            "searched {}: {} runs, {} kept, {:?}",
+            "searched {} for {:?}: {} runs, {} kept, {:?}",
             self.job.unit().function,
+            self.clock.now(),
             self.runs,
             self.corpus.entries.len(),
             self.pace

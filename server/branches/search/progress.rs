@@ -46,9 +46,10 @@ impl Progress {
             job.tell(Outcome::Reached(Lines::of(&self.functions, |block| reached.contains(&block))));
             self.wanted = self.unreached.iter().copied().collect();
         }
-        let budget = job.settings.timeout.as_secs_f64();
-        let worth =
-            |block| lessons.effort.get(block).map_or(1.0, |seconds| (1.0 + 4.0 * seconds / budget).powi(-3));
+        let (budget, shared) = (job.settings.timeout, job.lessons.shared());
+        let worth = |block| {
+            shared.effort.get(block).map_or(1.0, |work| (1.0 + 4.0 * work.div_duration_f64(budget)).powi(-3))
+        };
         self.worth = self.unreached.iter().map(worth).sum();
         Ok(())
     }
@@ -69,7 +70,7 @@ impl Progress {
         let blocks: HashSet<u64> = self.functions.iter().flat_map(|it| &it.lines).map(|it| it.1).collect();
         for block in blocks {
             let spent = if self.wanted.contains(&block) { took } else { took.max(job.settings.timeout / 4) };
-            *lessons.effort.entry(block).or_default() += spent.as_secs_f64();
+            *lessons.effort.entry(block).or_default() += spent;
         }
     }
 }

@@ -27,7 +27,7 @@ impl Samples {
         if !std::mem::replace(&mut self.has_read_project, true) {
             new.extend(job.lessons.samples.get_or_init(|| of_project(job)).iter().cloned());
         }
-        let lessons = job.lessons.learnt();
+        let lessons = job.lessons.shared();
         for (unit, contents) in &lessons.contents {
             if lessons.reached.get(unit).is_some_and(|blocks| blocks.iter().any(|&block| wants(block))) {
                 let taken = self.taken.insert(*unit, contents.len()).unwrap_or(0);

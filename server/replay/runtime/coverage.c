@@ -62,7 +62,6 @@ void disprove_finish_coverage(void) {
     exchange->novelty = novelty;
     exchange->focus = focus;
     exchange->steps = exchange->step_limit - steps_left;
-    exchange->total_steps += exchange->steps;
 }
 
 static __attribute__((noinline)) void take_first(uint32_t edge, uintptr_t block) {

@@ -46,7 +46,7 @@ struct job { uint64_t count, seed; };
 struct exchange {
     uint64_t unit, job_count, mode, step_limit, word_count, watched_block, watched_visit, spare;
 
-    uint64_t jobs_done, legal_runs, long_runs, total_steps;
+    uint64_t jobs_done, legal_runs, long_runs, work;
     /* The rest of the reply is about the last job done. */
     uint64_t ending, drawn, steps, novelty, focus, stub, error_number, place, line, column, operand;
     uint64_t visits, compare_count, block_count, frame_count, guessed_count, more_spare[4];

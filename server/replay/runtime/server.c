@@ -59,6 +59,13 @@ void disprove_note_frames(void) {
     if (disprove_exchange->frame_count == 0) _Unwind_Backtrace(note_frame, NULL);
 }
 
+/* In steps: what a run costs besides its own blocks. A rerun follows those of the run before it, and more slowly. */
+static uint64_t work_of_run(void) {
+    enum { OF_ANY_RUN = 150, OF_A_DRAW = 4, BYTES_IN_A_STEP = 8, BYTES_RESTORED_IN_A_STEP = 64 };
+    return OF_ANY_RUN + OF_A_DRAW * (uint64_t)disprove_drawn + disprove_heap_bytes() / BYTES_IN_A_STEP +
+           (SIZE_OF(data) + SIZE_OF(bss)) / BYTES_RESTORED_IN_A_STEP + (disprove_is_rerun ? disprove_exchange->steps : 0);
+}
+
 static void note_ending(enum ending ending, uintptr_t place) {
     struct exchange *exchange = disprove_exchange;
     int was_cut_short = ending == OUT_OF_STEPS || ending == HANG;
@@ -70,11 +77,13 @@ static void note_ending(enum ending ending, uintptr_t place) {
     if (ending != MEMORY_FAULT) exchange->error_number = errno;
     exchange->ending = ending;
     exchange->place = place;
+    exchange->work += work_of_run();
     if (disprove_is_rerun) return;
     exchange->drawn = disprove_drawn;
     exchange->legal_runs += ending == RETURNED || ending == QUIT;
     exchange->long_runs += was_cut_short;
     disprove_finish_coverage();
+    exchange->work += exchange->steps;
     if (!(exchange->mode & SEARCHING)) disprove_note_frames();
 }
 

@@ -1,5 +1,6 @@
 //! The language server, through the protocol and through a real Neovim.
 
+mod budgets;
 mod cancel;
 mod client;
 mod faults;
