@@ -6,8 +6,8 @@ use std::fmt::Write;
 use super::contracts::{ACCEPTS, Contract, ENSURES};
 use super::native::{shown, watches};
 use super::plan::{
-    Block, Call, Count, Flexible, Format, GUESSED_BYTES, Object, Opened, Plan, Shape, Slot, Text, World,
-    drawing_order, length_of_null,
+    Block, Call, Count, Failure, Flexible, Format, GUESSED_BYTES, Object, Opened, Plan, Shape, Slot, Text,
+    World, drawing_order, length_of_null,
 };
 use super::sites::Scalar;
 use crate::source::graph::Graph;
@@ -25,6 +25,8 @@ struct Emitter<'a> {
     native: String,
     /// Numbers the harness's own variables.
     temporaries: usize,
+    /// The variable that holds the count of the last block that drew its own.
+    drawn_count: String,
 }
 
 macro_rules! line {
@@ -42,8 +44,8 @@ pub fn harness(
     source: &Translation,
     shown: Option<&Graph>,
 ) -> (String, String) {
-    let (code, native) = Default::default();
-    let mut emitter = Emitter { plan, contracts, source, shown, code, native, temporaries: 0 };
+    let (code, native, drawn_count) = Default::default();
+    let mut emitter = Emitter { plan, contracts, source, shown, code, native, temporaries: 0, drawn_count };
     line!(emitter, "void {name}(void) {{");
     emitter.native.extend(shown.map(|_| shown::START));
     emitter.body();
@@ -151,6 +153,11 @@ impl Emitter<'_> {
         if let Some(condition) = &call.must_be {
             line!(self, "__disprove_assume(__disprove_returned {condition});");
         }
+        if let Some(Failure { results, tag }) = &call.failure {
+            let tests: Vec<String> =
+                results.iter().map(|test| format!("__disprove_returned {test}")).collect();
+            line!(self, "if ({}) __disprove_tag(0, {tag});", tests.join(" || "));
+        }
         if let Some(variable) = &call.assigned_to {
             line!(self, "{variable} = __disprove_returned;");
         }
@@ -226,6 +233,7 @@ impl Emitter<'_> {
             Shape::Zero => {}
             Shape::Scalar(scalar) => line!(self, "{place} = {};", scalar.draw()),
             Shape::Named(expression) => line!(self, "{place} = {expression};"),
+            Shape::End(start) => line!(self, "{place} = {} + {};", siblings[*start], self.drawn_count),
             Shape::Callback(name, _) => line!(self, "{place} = {name};"),
             Shape::Array(element, _, count) => self.elements(place, element, &count.to_string(), &[]),
             Shape::Flexible(flexible) => self.flexible(place, flexible),
@@ -261,6 +269,11 @@ impl Emitter<'_> {
             Count::BehindSibling(index) => {
                 ("unset_block", format!("*{}", siblings[index]), format!("*{}", siblings[index]))
             }
+            Count::Drawn { site, most } => {
+                let count = self.temporary();
+                line!(self, "unsigned long {count} = __disprove_length({site}, {most});");
+                ("unset_block", count.clone(), count)
+            }
             Count::Computed { amount, least } => {
                 let count = self.temporary();
                 line!(self, "long long {count} = {};", amount.as_c(siblings));
@@ -281,6 +294,7 @@ impl Emitter<'_> {
             line!(self, "{start}[{total}] = 0;");
         }
         line!(self, "{place} = (void *){start};");
+        self.drawn_count = total;
     }
 
     fn flexible(&mut self, place: &str, flexible: &Flexible) {

@@ -1,5 +1,7 @@
 //! The parts of a plan that rest on no evidence. A failure that needs one is a hint, which names it.
 
+use std::ops::RangeInclusive;
+
 use serde::Serialize;
 
 /// The tag of a block that the code only borrows. Any other tag is the position of a guess.
@@ -16,8 +18,8 @@ pub struct Guess {
 #[derive(Clone, Debug, Serialize)]
 pub enum Scope {
     Any,
-    /// Any too, but an assert on a field has only refused the guess, and is no finding.
-    State,
+    /// Any too. One that needs a made-up pointer, an assert on a field or the numbers at these sites is no finding.
+    State(#[serde(skip)] Vec<u32>),
     /// Those that a zero explains: a NULL pointer, a division or an assertion.
     Zeros,
     /// Those in the entry itself.
@@ -28,4 +30,22 @@ pub enum Scope {
     Values(#[serde(skip)] Vec<u32>),
     /// Those that need at least this many bits to be set at this site.
     Bits(u32, #[serde(skip)] u32),
+    /// Those outside an object that need the number at this site to be below zero.
+    Negative(#[serde(skip)] u32),
+    /// Those that need the values at these sites to differ from each other.
+    Varying(#[serde(skip)] Vec<u32>),
+    /// Those of a run that gave this guess's tag to no block, as it does when an earlier call fails.
+    AfterFailure,
+    HandedOn(Precondition),
+}
+
+/// An opening assert of a callee, at one call.
+#[derive(Clone, Debug, Serialize)]
+pub struct Precondition {
+    pub callee: String,
+    pub written: String,
+    /// How many frames there are from the entry to the call.
+    pub depth: usize,
+    #[serde(skip)]
+    pub lines: RangeInclusive<u32>,
 }

@@ -83,7 +83,9 @@ fn times(count: &str, element: &str) -> String {
 
 fn shape(of: &Shape, siblings: &[Slot]) -> Option<String> {
     Some(match of {
-        Shape::Zero | Shape::Named(_) | Shape::Callback(..) | Shape::Opened(_, None) => return None,
+        Shape::Zero | Shape::End(_) | Shape::Named(_) | Shape::Callback(..) | Shape::Opened(_, None) => {
+            return None;
+        }
         Shape::Opened(..) => "how many bytes it gives, then each of them".into(),
         Shape::Scalar(scalar) => match scalar.kind {
             Kind::Choice => "the position of its value in the enum, from 0".into(),
@@ -97,6 +99,7 @@ fn shape(of: &Shape, siblings: &[Slot]) -> Option<String> {
         Shape::Block(block) => {
             let count = match block.count {
                 Count::Fixed(count) | Count::Guessed { drawn: count, .. } => count.to_string(),
+                Count::Drawn { .. } => "a count, then that many".into(),
                 Count::Computed { amount, least } => {
                     let names: Vec<&str> = siblings.iter().map(|slot| slot.name.as_str()).collect();
                     format!("{} (at least {least})", amount.in_words(&names))

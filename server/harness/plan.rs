@@ -102,6 +102,15 @@ pub struct Call {
     pub assigned: Vec<Assigned>,
     /// For a function like `printf`. It is the last of `arguments`, and its own arguments follow.
     pub format: Option<Format>,
+    pub failure: Option<Failure>,
+}
+
+/// How an earlier call says that it failed, and the guess that the run then rests on.
+#[derive(Clone, Debug, Serialize)]
+pub struct Failure {
+    /// Any of these tests of its result, such as `< 0`.
+    pub results: Vec<String>,
+    pub tag: usize,
 }
 
 /// One conversion between two texts, in which a drawn `%` becomes `a`.
@@ -155,6 +164,8 @@ pub enum Shape {
     Callback(#[serde(skip)] String, Definition),
     /// An expression over the plan's own variables, such as `&queue`.
     Named(String),
+    /// Just past the last element of this other slot, whose count is [`Count::Drawn`].
+    End(usize),
     /// NULL when the draw gives 1.
     Nullable(Scalar, Box<Shape>),
 }
@@ -185,6 +196,12 @@ pub enum Count {
     Sibling(usize),
     /// What this other slot points to.
     BehindSibling(usize),
+    /// A length of its own.
+    Drawn {
+        #[serde(skip)]
+        site: u32,
+        most: u32,
+    },
     /// What a contract computes from other slots.
     Computed {
         amount: Amount,
@@ -247,6 +264,13 @@ impl Plan {
     }
 }
 
+impl Block {
+    pub fn one(element_type: Type, element: Shape) -> Self {
+        let (element, count) = (element.into(), Count::Fixed(1));
+        Self { element_type, element, count, terminated: false, freed: false, tag: None }
+    }
+}
+
 impl Shape {
     pub fn without_null(&self) -> &Shape {
         match self {
@@ -265,7 +289,9 @@ impl Shape {
     /// Where it draws its numbers and bytes.
     pub fn sites(&self) -> Vec<u32> {
         match self {
-            Self::Zero | Self::Callback(..) | Self::Named(_) | Self::Opened(_, None) => Vec::new(),
+            Self::Zero | Self::Callback(..) | Self::Named(_) | Self::End(_) | Self::Opened(_, None) => {
+                Vec::new()
+            }
             Self::Scalar(scalar) => vec![scalar.site],
             Self::Flexible(it) => [vec![it.count.site], it.head.sites(), it.element.sites()].concat(),
             Self::Text(text) | Self::Opened(_, Some(text)) => vec![text.length.site, text.byte.site],

@@ -1,12 +1,13 @@
 //! Finds the guess that a failure needs, by moving its input towards one that passes.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::FailureKind::{Assertion, DivisionByZero, NullDereference};
-use super::exchange::{Batch, Ending, Mode, Request};
+use super::FailureKind::{Assertion, DivisionByZero, NullDereference, OutOfBounds};
+use super::exchange::{Batch, Ending, Mode, Reply, Request};
 use super::session::Session;
 use super::{Finding, Severity};
-use crate::harness::guess::{Guess, Scope};
+use crate::harness::guess::{Guess, Precondition, Scope};
 use crate::harness::tape::{Draw, Value};
 use crate::harness::unit::Unit;
 
@@ -14,15 +15,47 @@ const PATIENCE: Duration = Duration::from_secs(1);
 const STEP_LIMIT: u64 = 50_000_000;
 
 /// The same finding, or a hint that names a guess. `draws` are its input, made as small as it can be.
-pub async fn blame(unit: &Unit, session: &mut Session, mut finding: Finding, draws: &[Draw]) -> Finding {
-    if finding.severity == Severity::Hint {
-        return finding;
+/// `None` when it only shows that a struct which the harness made up is not one that the code expects.
+pub async fn blame(
+    unit: &Unit,
+    session: &mut Session,
+    mut finding: Finding,
+    draws: &[Draw],
+) -> Option<Finding> {
+    let is_set = |sites: &[u32]| draws.iter().any(|draw| sites.contains(&draw.site) && draw.value.bits != 0);
+    for guess in unit.guesses() {
+        if let Scope::State(sites) = &guess.scope
+            && (finding.kind == NullDereference
+                || is_set(sites)
+                || differs_with(session, draws, sites, [1]).await)
+        {
+            return None;
+        }
     }
+    if finding.severity == Severity::Hint {
+        return Some(finding);
+    }
+    let marks = marks(unit, session, &finding, draws).await;
     for (tag, Guess { condition, scope }) in unit.guesses().iter().enumerate() {
-        let is_set =
-            |sites: &[u32]| draws.iter().any(|draw| sites.contains(&draw.site) && draw.value.bits != 0);
         let is_needed = match scope {
-            Scope::Any | Scope::State => true,
+            Scope::Any | Scope::State(_) => true,
+            Scope::AfterFailure => marks.contains(&(0, Some(tag))),
+            Scope::HandedOn(Precondition { callee, written, depth, lines }) => {
+                let bare = |text: &str| text.replace(char::is_whitespace, "");
+                let broken = finding.message.strip_prefix(&format!("breaks a precondition of {callee}: "));
+                broken.is_some_and(|broken| bare(broken).contains(&bare(written)))
+                    && finding.stack.len() == *depth
+                    && lines.contains(&finding.location.line)
+            }
+            Scope::Negative(site) => {
+                finding.kind == OutOfBounds
+                    && draws.iter().any(|it| it.site == *site && it.value.integer() < 0)
+            }
+            Scope::Varying(sites) => {
+                let answers = draws.iter().filter(|draw| sites.contains(&draw.site));
+                let answers: BTreeSet<i128> = answers.map(|draw| draw.value.integer()).collect();
+                answers.len() > 1 && differs_with(session, draws, sites, answers).await
+            }
             Scope::Zeros => matches!(finding.kind, NullDereference | DivisionByZero | Assertion),
             Scope::OwnLines => matches!(&finding.stack[..], [only] if only.function == unit.function),
             Scope::Overrun(sites) => finding.overran == Some(tag) && (sites.is_empty() || is_set(sites)),
@@ -46,7 +79,22 @@ pub async fn blame(unit: &Unit, session: &mut Session, mut finding: Finding, dra
             break;
         }
     }
-    finding
+    Some(finding)
+}
+
+/// The tags that the run gives. Going on after a failed allocation is what the user asked to have checked.
+async fn marks(
+    unit: &Unit,
+    session: &mut Session,
+    finding: &Finding,
+    draws: &[Draw],
+) -> Vec<(u64, Option<usize>)> {
+    let has_marks = unit.guesses().iter().any(|guess| matches!(guess.scope, Scope::AfterFailure));
+    if !has_marks || !finding.scenario.failing_allocations.is_empty() {
+        return Vec::new();
+    }
+    let reply = run(session, draws.iter().map(|draw| draw.value).collect()).await;
+    reply.and_then(|reply| session.exchange.noted_blocks(&reply).ok()).unwrap_or_default()
 }
 
 /// Whether the run draws at these sites, and ends otherwise with each of these numbers there.
@@ -73,7 +121,10 @@ async fn differs_with(
 }
 
 async fn end_of(session: &mut Session, tape: Vec<Value>) -> Option<(Ending, u64)> {
+    run(session, tape).await.map(|reply| (reply.ending, reply.place))
+}
+
+async fn run(session: &mut Session, tape: Vec<Value>) -> Option<Reply> {
     let request = Request { mode: Mode::Search, step_limit: STEP_LIMIT, watch: (0, 0) };
-    let reply = session.run(request, &Batch::of(tape, 0), PATIENCE).await.ok()??;
-    Some((reply.ending, reply.place))
+    session.run(request, &Batch::of(tape, 0), PATIENCE).await.ok()?
 }

@@ -80,7 +80,7 @@ pub fn diagnose(stop: &Stop<'_>, draws: &[Draw]) -> Result<Diagnosis, ReplayErro
         Err(reason) => return dismissed(&reason),
     };
 
-    let is_made_up = unit.guesses().iter().any(|guess| matches!(guess.scope, Scope::State));
+    let is_made_up = unit.guesses().iter().any(|guess| matches!(guess.scope, Scope::State(_)));
     if is_made_up && kind == FailureKind::Assertion && text.starts_with("assert") && text.contains("->") {
         return dismissed("an assertion refused the struct that the harness made up");
     }

@@ -191,3 +191,100 @@ fn a_zeroed_context_excuses_only_what_its_zeros_explain() {
     assert_finding(&source("*s->total"), "hint", "a struct that starts as zero");
     assert_finding(&source("s->count | row[at % 5]"), "error", "4 elements");
 }
+
+#[test]
+fn a_callees_assert_on_what_was_only_handed_on_is_the_callers_to_meet() {
+    let source = |body: &str| {
+        format!(
+            "#include <assert.h>\nstatic int cells[8];
+            static int cell(int at) {{ assert(at >= 0 && at < 8); return cells[at]; }}
+            static int same(int at) {{ return cell(at); }}\nint f(int at) {{\n{body}\n}}"
+        )
+    };
+    assert_finding(&source("return same(at);"), "hint", "callers of f need not meet it");
+    assert_finding(&source("if (at < 0 || at > 8) return 0;\nreturn same(at);"), "error", "at < 8)");
+    assert_finding(&source("return cell(at & 15);"), "error", "at < 8)");
+}
+
+#[test]
+fn going_on_after_a_failure_is_a_guess_unless_the_failure_changed_nothing() {
+    let source = |feed: &str| {
+        format!(
+            "struct meter {{ int marks[4], level; }};
+            void meter_init(struct meter *m) {{ *m = (struct meter){{0}}; }}
+            int meter_feed(struct meter *m) {{ {feed} return 0; }}
+            int f(const struct meter *m) {{ return m->marks[m->level]; }}"
+        )
+    };
+    assert_finding(
+        &source("if (++m->level > 3) return -1;"),
+        "hint",
+        "m may be used after meter_feed has failed",
+    );
+    assert_finding(&source("if (m->level > 3) return -1; m->level++;"), "error", "4 elements");
+}
+
+#[test]
+fn a_mapping_that_changes_its_answer_is_a_guess() {
+    let source = |callback: &str, value: &str| {
+        format!(
+            "int f(unsigned ({callback})(int)) {{ int row[4] = {{0}}; return {callback}(1) < 5 ? row[{value}] : 0; }}"
+        )
+    };
+    assert_finding(
+        &source("slot", "slot(1) == 4 ? 0 : slot(1)"),
+        "hint",
+        "other answers for the same arguments",
+    );
+    assert_finding(&source("slot", "slot(1) % 5 * (slot(2) == 4)"), "error", "4 elements");
+    assert_finding(&source("read_port", "read_port(1) == 4 ? 0 : read_port(1)"), "error", "4 elements");
+}
+
+#[test]
+fn a_negative_start_is_a_guess_unless_the_function_tests_it() {
+    let source = |test: &str| {
+        format!(
+            "int f(int from) {{ static int row[4]; {test} for (int i = from; i < 4; i++) if (row[i]) return i; return -1; }}"
+        )
+    };
+    assert_finding(&source(""), "hint", "callers may pass a negative from");
+    assert_finding(&source("if (from > 3) return -1;"), "error", "4 elements");
+}
+
+#[test]
+fn a_made_up_struct_gives_a_hint_only_if_its_numbers_and_pointers_do_not_matter() {
+    let source = |value: &str| {
+        format!(
+            "struct view {{ const char *bytes; unsigned size, at; struct view *next; }};
+            int f(const struct view *v) {{ return {value}; }}"
+        )
+    };
+    assert_finding(&source("v->bytes[v->size]"), "hint", "the fields of its argument can be like this");
+    for value in ["v->size ? v->bytes[v->at % 400] : 0", "60 / v->at", "v->next->size"] {
+        assert_eq!(finding_of_f(&source(value)), ": ", "{value}");
+    }
+}
+
+#[test]
+fn a_start_and_an_end_are_the_ends_of_one_block() {
+    let source = |value: &str| {
+        format!(
+            "int f(const char *at, const char *end) {{ while (at < end && *at != ':') at++; return {value}; }}"
+        )
+    };
+    assert_eq!(finding_of_f(&source("at == end ? 0 : *at")), ": ");
+    assert_finding(&source("*at"), "hint", "nothing may be used from end on");
+    let project = Project::with(&[("code.c", &source("end - at == 3 ? 9 / (at[2] - 'x') : 0"))]);
+    project.check(&["code.c", "--write-tests", "--branches", "search"]);
+    let test = std::fs::read_to_string(project.root().join("disprove-tests/code_test.c")).unwrap();
+    assert!(test.contains("f(at, at + 3);"), "{test}");
+}
+
+#[test]
+fn a_constructor_that_builds_on_zeros_is_given_them() {
+    let source = "#include <stdlib.h>
+        struct hidden; struct stream { struct hidden *state; void *(*get)(size_t); char *window; };
+        int f_init(struct stream *s) { if (!s->get) s->get = malloc; s->window = malloc(2); return s->window[2]; }";
+    let result = check(source, &SEARCH).remove(0);
+    assert_eq!(result["findings"][0]["severity"], "error", "{result}");
+}

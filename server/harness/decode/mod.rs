@@ -41,7 +41,7 @@ pub enum Term {
 struct Written {
     code: String,
     shown: String,
-    /// The number, or the number that it points to.
+    /// The number, the one number that it points to, or how many elements it has.
     integer: i128,
     term: Option<Term>,
 }

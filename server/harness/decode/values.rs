@@ -29,6 +29,10 @@ impl Decoder<'_> {
             Shape::Zero if of_type.pointee().is_some() => Written::plain("NULL"),
             Shape::Zero => Written::plain(if of_type.number().is_some() { "0" } else { "{0}" }),
             Shape::Named(expression) => Written::plain(expression),
+            Shape::End(start) => {
+                let Written { code, integer: count, .. } = &siblings[*start];
+                Written::plain(format!("{code} + {count}"))
+            }
             Shape::Scalar(scalar) => {
                 let drawn = self.draw(scalar);
                 let value = if scalar.least > 0 {
@@ -129,6 +133,10 @@ impl Decoder<'_> {
             Count::Sibling(index) | Count::BehindSibling(index) => {
                 (siblings[index].integer as u64, siblings[index].integer as u64)
             }
+            Count::Drawn { most, .. } => {
+                let count = self.values.pop_front().map_or(0, |value| value.bits.min(most.into()));
+                (count, count)
+            }
             Count::Computed { amount, least } => {
                 let count =
                     amount.value(|at| siblings[at].integer).clamp(least.into(), u64::MAX.into()) as u64;
@@ -170,7 +178,7 @@ impl Decoder<'_> {
             }
             _ => values.shown,
         };
-        Written { code, shown, ..Written::default() }
+        Written { code, shown, integer: drawn.into(), term: None }
     }
 
     fn elements(&mut self, name: &str, of_type: &Type, element: &Shape, count: u64) -> Written {

@@ -47,6 +47,7 @@ impl<'a> Planner<'a, '_> {
             needs: Vec::new(),
             assigned: Vec::new(),
             format: self.variable_arguments(function, &mut parameters)?,
+            failure: None,
         };
         let mut shapes: Vec<Option<Shape>> = vec![None; parameters.len()];
         if let Some((index, shape)) = receiver {
@@ -75,6 +76,9 @@ impl<'a> Planner<'a, '_> {
             }
         }
         let mut counts = self.stated_counts(function, &mut members, &mut shapes)?;
+        if !library.has_contract(function) {
+            self.ranges(&members, &mut shapes)?;
+        }
         for index in 0..members.len() {
             let parameter = &function.parameters[index];
             // `typedef struct big number[1]` only spares callers an `&`.
@@ -112,6 +116,7 @@ impl<'a> Planner<'a, '_> {
         // Whoever wrote a contract has said what is legal.
         if !library.has_contract(function) {
             self.doubt_lengths(&members, &call.arguments);
+            self.doubt_negative(&members, &call.arguments);
             self.doubt_flags(&members, &mut call.arguments);
             self.doubt_documented(function, &mut call.arguments)?;
         }
@@ -120,6 +125,51 @@ impl<'a> Planner<'a, '_> {
             self.share_working_storage(&members, &mut call.arguments);
         }
         Ok(call)
+    }
+
+    /// Makes each `start` and `end` the two ends of one block.
+    fn ranges(&mut self, members: &[Member<'_>], shapes: &mut [Option<Shape>]) -> Result<(), Refusal> {
+        for (index, pair) in members.windows(2).enumerate() {
+            let [start, end] = pair else { continue };
+            let (Some(element), Some(other)) = (start.of_type.pointee(), end.of_type.pointee()) else {
+                continue;
+            };
+            let is_end =
+                lengths::words(end.name).iter().any(|word| ["end", "limit", "stop"].contains(&word.as_str()))
+                    && !(end.pointer.read || end.pointer.written || end.pointer.escapes);
+            let is_sized = element.size(&self.library.source.typed.records, 8).is_some();
+            let is_free = shapes[index].is_none() && shapes[index + 1].is_none();
+            if !is_end || !is_sized || !is_free || element.bare() != other.bare() || !start.pointer.indexed {
+                continue;
+            }
+            let (name, element_type) = (start.name, element.writable());
+            // A call that comes first must not bring in structs that we made up.
+            let is_empty = !self.is_entry && element.number().is_none();
+            let most = match element.number() {
+                Some(_) => self.longest(),
+                None => {
+                    if is_empty {
+                        0
+                    } else {
+                        MOST_STRUCTURED_ELEMENTS
+                    }
+                }
+            };
+            let site = self.sites.add(Role::Structure, name, &Type::Void, Kind::Length, most).site;
+            let is_input = start.pointer.read && !is_empty;
+            let element = if is_input { self.element(name, &element_type, 0)? } else { Shape::Zero };
+            self.cap(format!("{} is at most {most} elements after {name}", end.name));
+            let tag =
+                self.guess(format!("nothing may be used from {} on", end.name), Scope::Overrun(Vec::new()));
+            shapes[index] = Some(Shape::Block(Block {
+                count: Count::Drawn { site, most },
+                terminated: start.pointer.as_string,
+                tag: Some(tag),
+                ..Block::one(element_type, element)
+            }));
+            shapes[index + 1] = Some(Shape::End(index));
+        }
+        Ok(())
     }
 
     fn command_line(&mut self, members: &[Member<'_>], shapes: &mut [Option<Shape>]) {
@@ -133,14 +183,7 @@ impl<'a> Planner<'a, '_> {
         let element = Shape::Text(self.text(members[1].name, false, false)).into();
         let element_type = members[1].of_type.pointee().map_or(Type::Void, Type::writable);
         self.cap(format!("there are at most {MOST_ARGUMENTS} arguments"));
-        shapes.fill(Some(Shape::Block(Block {
-            element_type: element_type.clone(),
-            element: Shape::Zero.into(),
-            count: Count::Fixed(1),
-            terminated: false,
-            freed: false,
-            tag: None,
-        })));
+        shapes.fill(Some(Shape::Block(Block::one(element_type.clone(), Shape::Zero))));
         shapes[0] = Some(Shape::Scalar(Scalar { least: 1, ..count }));
         shapes[1] = Some(Shape::Block(Block {
             element_type,
@@ -191,14 +234,7 @@ impl<'a> Planner<'a, '_> {
                     if is_structured { MOST_STRUCTURED_ELEMENTS } else { self.longest() },
                 );
                 shapes[index] = Some(match length.of_type.pointee() {
-                    Some(pointee) => Shape::Block(Block {
-                        element_type: pointee.writable(),
-                        element: scalar.into(),
-                        count: Count::Fixed(1),
-                        terminated: false,
-                        freed: false,
-                        tag: None,
-                    }),
+                    Some(pointee) => Shape::Block(Block::one(pointee.writable(), scalar)),
                     None => scalar,
                 });
             }

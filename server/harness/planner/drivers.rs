@@ -74,6 +74,7 @@ fn call_with(function: Function<'_>, shapes: impl IntoIterator<Item = Shape>) ->
         needs: Vec::new(),
         assigned: Vec::new(),
         format: None,
+        failure: None,
     }
 }
 

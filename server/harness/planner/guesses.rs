@@ -95,6 +95,22 @@ impl<'a> Planner<'a, '_> {
         }
     }
 
+    /// A loop that starts where its caller says has only its end to watch.
+    pub(super) fn doubt_negative(&mut self, members: &[Member<'_>], slots: &[Slot]) {
+        for (member, slot) in members.iter().zip(slots) {
+            if let Shape::Scalar(scalar) = &slot.shape
+                && scalar.kind.is_signed()
+                && member.number.bounds_loop
+                && !member.number.guarded
+            {
+                self.guess(
+                    format!("callers may pass a negative {}", member.name),
+                    Scope::Negative(scalar.site),
+                );
+            }
+        }
+    }
+
     /// Nothing says which flags a caller may pass, nor whether one changes what a buffer must hold.
     pub(super) fn doubt_flags(&mut self, members: &[Member<'_>], slots: &mut [Slot]) {
         let mut modes = Vec::new();

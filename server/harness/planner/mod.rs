@@ -9,6 +9,7 @@ mod exposure;
 mod formats;
 mod globals;
 mod guesses;
+mod handed_on;
 mod handles;
 mod lengths;
 mod library;
@@ -20,6 +21,7 @@ mod set_up;
 mod shapes;
 mod sizes;
 mod stated;
+mod statuses;
 mod world;
 
 use std::cell::OnceCell;
@@ -47,6 +49,8 @@ pub struct Limitations {
     pub caps: Vec<String>,
     /// It made up a struct whose fields probably have to agree with each other.
     invents_state: bool,
+    /// Where it draws the numbers in such a struct.
+    made_up_sites: Vec<u32>,
 }
 
 #[derive(Clone)]
@@ -97,10 +101,12 @@ pub fn plan<'a>(
         stated.map_or_else(|| planner.call(function, None).map(|it| (Vec::new(), it)), Ok)?;
     let reached = library.reaches(library.source.function(&entry.function).unwrap_or(function));
     if planner.limitations.invents_state {
-        planner.guess("the fields of its argument can be like this".into(), Scope::State);
+        let sites = take(&mut planner.limitations.made_up_sites);
+        planner.guess("the fields of its argument can be like this".into(), Scope::State(sites));
     }
     if !is_stated {
         planner.doubt_direct_call(function);
+        planner.doubt_handed_on(function);
     }
     let reads_input = libc::any_does(library.graph.undefined(&reached), Does::ReadStandardInput);
     let standard_input = reads_input.then(|| planner.text("standard input", false, false));

@@ -6,7 +6,7 @@ use super::lengths::Member;
 use super::shapes::{WRITE_A_DRIVER, is_stream};
 use super::{Planner, Refusal};
 use crate::harness::guess::Scope;
-use crate::harness::plan::{Call, Object, Shape};
+use crate::harness::plan::{Block, Call, Object, Shape};
 use crate::source::summary::PointerUse;
 use crate::source::translation::Function;
 use crate::source::types::Type;
@@ -53,6 +53,16 @@ impl<'a> Planner<'a, '_> {
         let stated = library.stated_constructors(&handle);
         let (is_plain, constructors) =
             if stated.is_empty() { (is_plain, constructors) } else { (false, stated) };
+        // Its callers zero what they do not set, and fields that we made up would only be blamed later.
+        let starts_as_zero = is_filled_in && depth == 1 && !is_plain && usage.reads_first && !is_array;
+        if let Some(pointee) =
+            member.of_type.pointee().filter(|it| starts_as_zero && it.record_key().is_some())
+            && record.is_some_and(|record| record.bytes.is_some())
+        {
+            self.cap(format!("what {} points to starts as zero", member.name));
+            let block = Shape::Block(Block::one(pointee.writable(), Shape::Zero));
+            return Ok(Some(self.nullable(member.name, usage, block)));
+        }
         if is_array || is_filled_in || is_output || (depth == 0 && is_plain) || (depth == 2 && usage.indexed)
         {
             return Ok(None);
@@ -203,6 +213,7 @@ impl<'a> Planner<'a, '_> {
                 let call = self.optional(|planner| planner.call(function, Some((index, argument))));
                 let must_be = (moves && object.constructors.is_some()).then(|| "!= 0".into());
                 calls.extend(call.map(|call| Call {
+                    failure: self.doubt_going_on(function, index, &object.name),
                     assigned_to: moves.then(|| object.name.clone()),
                     must_be,
                     needs,

@@ -26,6 +26,18 @@ pub(super) fn is_stream(of_type: &Type) -> bool {
     matches!(of_type.pointee().map(Type::bare), Some(Type::Record(_, name)) if name == "struct _IO_FILE")
 }
 
+/// Whether a callback looks as if it only computes a number from its arguments, as a hash or a comparison does.
+fn is_mapping(name: &str, signature: &Signature) -> bool {
+    const SOURCES: [&str; 10] =
+        ["read", "get", "recv", "receive", "next", "poll", "rand", "time", "input", "sample"];
+    let is_context = |of_type: &Type| of_type.pointee().is_some_and(|to| to.is_void() && !to.is_const());
+    let mut data = signature.parameters.iter().filter(|of_type| !is_context(of_type)).peekable();
+    signature.result.number().is_some()
+        && data.peek().is_some()
+        && data.all(|of_type| of_type.pointee().is_none_or(Type::is_const))
+        && !words(name).iter().any(|word| SOURCES.iter().any(|source| word.starts_with(source)))
+}
+
 /// Whether every value of the type can be drawn, with nothing made up or left zero.
 fn is_only_numbers(of_type: &Type, records: &Records) -> bool {
     let (mut pending, mut seen) = (vec![of_type], HashSet::new());
@@ -128,7 +140,7 @@ impl Planner<'_, '_> {
         let is_callback = |of_type: &Type| of_type.pointee().is_some_and(|to| to.signature().is_some());
         let is_options =
             !self.under_construction.is_empty() && fields.iter().any(|field| is_callback(&field.of_type));
-        let mut shapes = Vec::new();
+        let (mut shapes, mut invents_state) = (Vec::new(), false);
         for field in fields {
             let is_option = is_options
                 && (is_callback(&field.of_type) || field.of_type.pointee().is_some_and(Type::is_void));
@@ -136,12 +148,11 @@ impl Planner<'_, '_> {
             let is_flexible = matches!(field.of_type.bare(), Type::Array(_, None | Some(0)));
             let stays_zero = field.of_type.is_const()
                 || is_flexible
-                || (depth >= DEEPEST && field.of_type.pointee().is_some());
+                || field.of_type.pointee().is_some_and(|to| depth >= DEEPEST || !self.can_be_made_up(to));
             if stays_zero {
                 self.cap(format!("{name}.{} is zero", field.name));
             }
-            self.limitations.invents_state |= (((field.of_type.pointee().is_some() && !is_option)
-                || is_flexible)
+            invents_state |= (((field.of_type.pointee().is_some() && !is_option) || is_flexible)
                 && counted::counter(fields, field).is_none())
                 || record.is_union;
             shapes.push((stays_zero || is_padding).then_some(Shape::Zero));
@@ -156,6 +167,11 @@ impl Planner<'_, '_> {
             })
             .collect();
         let slots = self.slots(&members, shapes, counts, depth + 1)?;
+        if invents_state {
+            let sites = slots.iter().flat_map(|slot| slot.shape.sites());
+            self.limitations.made_up_sites.extend(sites.filter(|&site| self.sites.role(site) == Role::Raw));
+            self.limitations.invents_state = true;
+        }
         self.doubt_beside_count(name, fields, &slots);
         for slot in slots.iter().filter(|slot| is_options && slot.of_type.pointee().is_none()) {
             self.guess(
@@ -164,6 +180,12 @@ impl Planner<'_, '_> {
             );
         }
         Ok(Shape::Struct(slots))
+    }
+
+    /// Whether a field can point to such a value. Nothing says how long a list of pointers is.
+    fn can_be_made_up(&self, of_type: &Type) -> bool {
+        let is_sized = of_type.size(&self.library.source.typed.records, 8).is_some();
+        of_type.is_void() || of_type.signature().is_some() || (is_sized && of_type.pointee().is_none())
     }
 
     /// What a pointer points to, or NULL where the code tests for that.
@@ -326,6 +348,7 @@ impl Planner<'_, '_> {
         let hash = blake3::hash(signature.declare("", |_| String::new()).as_bytes()).to_hex();
         let for_test = format!("fake_{name}_{}", &hash[..4]);
         let for_harness = format!("__disprove_callback_{}_{}", self.unit_index, self.callbacks.len());
+        let first_site = self.sites.count() as u32;
         let mut definition = drawing_function(
             &for_test,
             &format!("{name}()"),
@@ -334,6 +357,13 @@ impl Planner<'_, '_> {
             self.sites,
             &self.library.source.typed.records,
         );
+        if is_mapping(name, signature) {
+            let sites = (first_site..self.sites.count() as u32).collect();
+            self.guess(
+                format!("{name} may give other answers for the same arguments"),
+                Scope::Varying(sites),
+            );
+        }
         definition.name_in_harness(&for_harness);
         if !signature.result.is_void() && signature.result.number().is_none_or(|number| number.bytes > 8)
             || signature.parameters.iter().any(|of_type| of_type.pointee().is_some())

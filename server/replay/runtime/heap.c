@@ -111,7 +111,12 @@ void *__disprove_guessed_block(unsigned long size) {
     return block;
 }
 
-void __disprove_tag(const void *block, unsigned tag) { note_block(block, tag + 1); }
+/* A tag of no block only says that something happened, so once is enough. */
+void __disprove_tag(const void *block, unsigned tag) {
+    for (uint64_t at = 0; !block && at < disprove_exchange->guessed_count && at < MOST_GUESSED; at++)
+        if (disprove_exchange->guessed[at] == (uint64_t)(tag + 1) << 48) return;
+    note_block(block, tag + 1);
+}
 
 /* The harness keeps on the heap what a caller may keep anywhere. */
 void __wrap_free(void *block) {

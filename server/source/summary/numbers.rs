@@ -14,6 +14,8 @@ pub struct NumberUse {
     pub sizes_allocation: bool,
     /// It is in a comparison, outside any assert.
     pub compared: bool,
+    /// An `if` compares it, so the function does not take it on trust.
+    pub guarded: bool,
     /// A loop's condition compares it or counts it down, or it is the size in a call such as `memcpy`.
     pub bounds_loop: bool,
     /// It is multiplied inside an index, as the width of a matrix is.
@@ -102,6 +104,11 @@ impl<'a> Follower<'a, '_> {
     fn statement(&mut self, statement: &Stmt, parts: &[Sources]) {
         match &statement.kind {
             StmtKind::Loop { .. } => self.mark(joined(parts).counted, |found| found.bounds_loop = true),
+            StmtKind::If(test, ..) if !self.in_assert => {
+                let named = test.walk().filter_map(|part| self.function.parameter_of(part));
+                let named = named.fold(0, |all, at| all | Parameters::checked_shl(1, at as u32).unwrap_or(0));
+                self.mark(named & parts[0].counted, |found| found.guarded = true);
+            }
             StmtKind::Declare { variable, lengths, .. } => {
                 let (lengths, values) = parts.split_at(lengths.len());
                 self.mark(joined(lengths).all, |found| found.sizes_allocation = true);
@@ -148,6 +155,7 @@ impl<'a> Follower<'a, '_> {
                         self.mark(parts[position + 1].all, |found| {
                             found.sizes_allocation |= inner.sizes_allocation;
                             found.compared |= inner.compared;
+                            found.guarded |= inner.guarded;
                             found.bounds_loop |= inner.bounds_loop;
                             found.scales_index |= inner.scales_index;
                             found.tested_by_bit |= inner.tested_by_bit;
