@@ -114,8 +114,13 @@ fn settled(mut contracts: Contracts) -> Contracts {
 }
 
 /// The contracts of a linked source, with what the checked file's prototypes say of its functions.
-pub fn of_linked(source: &Translation, clauses: Vec<Clause>, of_checked: &Contracts) -> Contracts {
-    let (mut found, _) = contracts(source, clauses, false);
+pub fn of_linked(
+    source: &Translation,
+    clauses: Vec<Clause>,
+    of_checked: &Contracts,
+    assume_opening_asserts: bool,
+) -> Contracts {
+    let (mut found, _) = contracts(source, clauses, assume_opening_asserts);
     for function in source.functions().filter(|function| !function.is_static) {
         for declared in of_checked.get(function.name).into_iter().flat_map(|contract| &contract.offered) {
             let contract = found.entry(function.name.to_owned()).or_default();
@@ -216,8 +221,9 @@ impl Contract {
         self.clauses.iter().filter(|clause| clause.code.is_none())
     }
 
-    /// Takes over the clauses that the function has in the file which defines it.
+    /// Takes over the asserts and clauses that the function has in the file which defines it.
     pub fn adopt(&mut self, defined: &Self) {
+        self.opening.clone_from(&defined.opening);
         self.clauses.retain(|own| !defined.has(own));
         self.clauses.extend(defined.clauses.iter().cloned());
     }

@@ -117,6 +117,9 @@ impl Emitter<'_> {
             }
         }
         let mut arguments = self.variables(&call.arguments, "__disprove_argument_");
+        for &(number, limit) in &call.within {
+            line!(self, "__disprove_assume({} <= {});", arguments[number], arguments[limit]);
+        }
         let made = match &call.format {
             Some(format) => self.formatted_call(function, format, &mut arguments),
             None => format!("{function}({})", arguments.join(", ")),

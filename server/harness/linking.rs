@@ -6,7 +6,7 @@ use super::contracts::{Contracts, of_linked};
 use super::program::Linked;
 use super::vetting::vet;
 use crate::project::parts_of;
-use crate::project::target::Target;
+use crate::project::target::{Neighbour, Target};
 use crate::source::clang::ReadError;
 use crate::source::comments::Clause;
 use crate::source::preprocess::{Front, SourceError};
@@ -70,9 +70,18 @@ fn likely_constructors(source: &Translation) -> impl Iterator<Item = Named> {
 fn wanted_by(source: &Translation, more: impl IntoIterator<Item = Named>) -> Vec<String> {
     let is_the_systems =
         |named| source.declaration(named).is_some_and(|at| source.lines.in_system_header(at.end - 1));
-    let all = needed(source).into_iter().chain(more).filter(|&named| !is_the_systems(named));
+    let all = needed(source)
+        .into_iter()
+        .chain(more)
+        .filter(|&named| !is_the_systems(named) && !source.defines(named));
     let names: BTreeSet<&str> = all.map(|named| source.name(named)).collect();
     names.into_iter().filter(|name| !name.starts_with("__VERIFIER_")).map(str::to_owned).collect()
+}
+
+/// What opening asserts name. If they are compiled out, no code needs it.
+fn asserted<'a>(source: &'a Translation, contracts: &'a Contracts) -> impl Iterator<Item = Named> {
+    let opening = contracts.values().flat_map(|contract| &contract.opening);
+    opening.flat_map(|assertion| source.named_in(&assertion.condition))
 }
 
 /// The neighbours that define what the file needs, and what they need in turn.
@@ -80,13 +89,39 @@ pub async fn link(
     front: Front<'_>,
     target: &Target,
     source: &Translation,
-    contracts: &Contracts,
+    contracts: &mut Contracts,
+    assume_opening_asserts: bool,
 ) -> Result<Vec<Linked>, SourceError> {
-    if target.neighbours.is_empty() {
-        return Ok(Vec::new());
+    let mut found = match target.neighbours.is_empty() {
+        true => Vec::new(),
+        false => find(front, target, source, contracts, assume_opening_asserts).await?,
+    };
+    let (sources, own): (Vec<_>, Vec<_>) = found.iter_mut().map(|(_, source, own)| (&*source, own)).unzip();
+    // An assert that is compiled out may call what only a debug build defines.
+    for (home, contracts) in sources.iter().copied().zip(own).chain([(source, contracts)]) {
+        let needed = needed(home);
+        let is_at_hand = |named: Named| {
+            !matches!(named, Named::Function(_))
+                || home.defines(named)
+                || needed.contains(&named)
+                || sources.iter().chain([&source]).any(|other| exports(other, home.name(named)))
+        };
+        for contract in contracts.values_mut() {
+            contract.opening.retain(|assertion| home.named_in(&assertion.condition).all(is_at_hand));
+        }
     }
-    let mut wanted = wanted_by(source, likely_constructors(source));
-    let mut linked: Vec<Linked> = Vec::new();
+    Ok(found.into_iter().map(|(neighbour, source, own)| Linked::new(neighbour, source, own)).collect())
+}
+
+async fn find<'a>(
+    front: Front<'_>,
+    target: &'a Target,
+    source: &Translation,
+    contracts: &Contracts,
+    assume_opening_asserts: bool,
+) -> Result<Vec<(&'a Neighbour, Translation, Contracts)>, SourceError> {
+    let mut wanted = wanted_by(source, likely_constructors(source).chain(asserted(source, contracts)));
+    let mut linked: Vec<(&Neighbour, Translation, Contracts)> = Vec::new();
     let mut candidates = Vec::new();
     if !wanted.is_empty() {
         let others = target.neighbours.iter().filter(|neighbour| neighbour.path != target.path);
@@ -97,12 +132,13 @@ pub async fn link(
         }));
     }
     while let Some(name) = wanted.pop().filter(|_| linked.len() < MOST_LINKED) {
-        if exports(source, &name) || linked.iter().any(|linked| exports(&linked.translation, &name)) {
+        if exports(source, &name) || linked.iter().any(|(_, other, _)| exports(other, &name)) {
             continue;
         }
         // Only a file that may define it is worth reading. A definition starts its line, or follows a type that does.
+        // An indented one has a type before it and no `;` after it.
         let Ok(definition) = regex::bytes::Regex::new(&format!(
-            r"(?m-u)^(\w[^\n=(]*|\w+\([^\n]*\) *)?\b{{start-half}}{}\b{{end-half}}",
+            r"(?m-u)^(\w[^\n=(]*|\w+\([^\n]*\) *)?\b{{start-half}}{0}\b{{end-half}}|^[ \t]+\w[\w *]*[ *]{0} *\([^;{{]*\{{",
             regex::escape(&name)
         )) else {
             continue;
@@ -133,10 +169,10 @@ pub async fn link(
             if let Some((translation, clauses)) =
                 read.take_if(|(other, _)| exports(other, &name) && !is_rival(other))
             {
-                wanted.extend(wanted_by(&translation, []));
-                let mut contracts = of_linked(&translation, clauses, contracts);
+                let mut contracts = of_linked(&translation, clauses, contracts, assume_opening_asserts);
+                wanted.extend(wanted_by(&translation, asserted(&translation, &contracts)));
                 vet(front, &translation, &neighbour.flags, &mut contracts).await?;
-                linked.push(Linked::new(neighbour, translation, contracts));
+                linked.push((*neighbour, translation, contracts));
                 text.clear();
                 break;
             }

@@ -103,6 +103,8 @@ pub struct Call {
     /// For a function like `printf`. It is the last of `arguments`, and its own arguments follow.
     pub format: Option<Format>,
     pub failure: Option<Failure>,
+    /// The positions of a number among the arguments, and of the one that it may not exceed.
+    pub within: Vec<(usize, usize)>,
 }
 
 /// How an earlier call says that it failed, and the guess that the run then rests on.

@@ -69,12 +69,13 @@ async fn prepare_as_it_is(mut target: Target, request: Request<'_>) -> Result<Pr
     let whole = surround(&target, &with_own_lines(&target), scratch.path())?;
     let (source, clauses) =
         front.read(&whole.path, &whole.text, &whole.flags, profile.follows_annotations).await?;
+    let assume_opening_asserts = !request.settings.check_opening_asserts;
     let (mut contracts, strays) = match profile.follows_annotations {
-        true => contracts(&source, clauses, !request.settings.check_opening_asserts),
+        true => contracts(&source, clauses, assume_opening_asserts),
         false => Default::default(),
     };
     vet(front, &source, &whole.flags, &mut contracts).await?;
-    let linked = linking::link(front, &target, &source, &contracts).await?;
+    let linked = linking::link(front, &target, &source, &mut contracts, assume_opening_asserts).await?;
     drop(reader);
     for (name, contract) in linked.iter().flat_map(|linked| linked.exported_contracts()) {
         if source.function(name).is_none() {

@@ -218,12 +218,16 @@ impl Program {
 
     /// Whether the line is in an opening assert of this function, which makes it the caller's fault.
     pub fn is_precondition(&self, function: &str, line: u32) -> bool {
-        let mut opening = self.contracts.get(function).into_iter().flat_map(|contract| &contract.opening);
-        opening.any(|assertion| {
-            (self.source.locate(assertion.statement.start).line
-                ..=self.source.locate(assertion.statement.end).line)
-                .contains(&line)
-        })
+        self.contracts_by_source().filter(|(source, _)| source.function(function).is_some()).any(
+            |(source, contracts)| {
+                let mut opening = contracts.get(function).into_iter().flat_map(|contract| &contract.opening);
+                opening.any(|assertion| {
+                    (source.locate(assertion.statement.start).line
+                        ..=source.locate(assertion.statement.end).line)
+                        .contains(&line)
+                })
+            },
+        )
     }
 }
 

@@ -164,7 +164,7 @@ pub fn diagnose(stop: &Stop<'_>, draws: &[Draw]) -> Result<Diagnosis, ReplayErro
     }))))
 }
 
-/// Whether an overflow or a shift rests on a number that the caller simply chose.
+/// Whether an overflow, a shift or a NULL rests on a number that the caller simply chose.
 fn needs_extreme_number(program: &Program, ending: Ending, draws: &[Draw]) -> bool {
     let is_chosen =
         |draw: &&Draw| matches!(program.sites.role(draw.site), Role::Raw | Role::Supplied | Role::Unassigned);
@@ -176,6 +176,8 @@ fn needs_extreme_number(program: &Program, ending: Ending, draws: &[Draw]) -> bo
         // Every compiler in use defines a left shift into or of the sign bit.
         Ending::BadShiftBase => true,
         Ending::BadShiftCount => largest > 0.0,
+        // As when `localtime` has no year for a time.
+        Ending::NullPointer => largest > f64::from(u32::MAX),
         Ending::Overflowed => largest > LARGEST_ORDINARY || (largest > 0.0 && !has_contents),
         _ => false,
     }

@@ -24,6 +24,16 @@ pub struct Fault {
     pub expectation: Option<Expectation>,
 }
 
+/// Code that reads whole words past an end on purpose does otherwise when it is built for a sanitizer.
+fn expects_checker(program: &Program, frame: &Frame) -> bool {
+    let text = program.file_text(&frame.location.file);
+    let text = String::from_utf8_lossy(&text);
+    let mut tests = text.lines().filter(|line| line.trim_start().starts_with('#'));
+    tests.any(|line| {
+        ["__SANITIZE_ADDRESS__", "address_sanitizer", "VALGRIND"].iter().any(|it| line.contains(it))
+    })
+}
+
 /// The inner error says why it is no finding.
 pub fn read(stop: &Stop<'_>) -> Result<Result<Fault, String>, ReplayError> {
     let Stop { program, unit, session, reply, .. } = *stop;
@@ -74,6 +84,12 @@ pub fn read(stop: &Stop<'_>) -> Result<Result<Fault, String>, ReplayError> {
                 found.stack_pointer.and_then(|pointer| session.memory().read(pointer, info.pointer_bytes));
             let caller = caller.map(|address| MachineFrame { address: address.wrapping_sub(1), base: 0 });
             fault.stack.splice(..0, user_frames(info, caller.as_slice()));
+            let is_past_end =
+                found.message.starts_with("reads past the end") && memory_fault::reads_word(&text);
+            if is_past_end && fault.stack.first().is_some_and(|(top, _)| expects_checker(program, top)) {
+                fault.guess =
+                    Some("that is not meant, though its file has other code for a memory checker".into());
+            }
             fault
         }
         Ending::Assertion if text.starts_with("reach_error") || text.starts_with("__VERIFIER_error") => {

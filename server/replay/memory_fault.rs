@@ -44,6 +44,12 @@ pub fn bytes(count: &str) -> String {
     format!("{count} {}", if count == "1" { "byte" } else { "bytes" })
 }
 
+/// Whether it read one aligned word, which cannot cross into another page.
+pub fn reads_word(report: &str) -> bool {
+    static READ: LazyLock<Regex> = LazyLock::new(|| pattern(r"READ of size (4|8) at 0x([0-9a-f]+)"));
+    READ.captures(report).and_then(|read| hex(read.get(2))?.checked_rem(hex(read.get(1))?)) == Some(0)
+}
+
 /// `report` starts with the sanitizer's name for the fault. An error says why it is no finding.
 pub fn read(
     report: &str,

@@ -9,11 +9,20 @@ use super::typed::{Binary, Expr, ExprKind, Node, Stmt, StmtKind};
 pub struct Guard<'a> {
     pub test: &'a Expr,
     pub fails_when: bool,
-    failure: &'a Expr,
+    /// The call of the C library. Another handler's strings may be anything.
+    failure: Option<&'a Expr>,
 }
 
 pub fn is_failure(source: &Translation, call: &Expr) -> bool {
     source.library_call(call).is_some_and(|entry| entry.does == Does::FailAssertion)
+}
+
+/// What a project's own assert macro may call instead: its handler, or in a release build a promise to the compiler.
+fn is_own_failure(source: &Translation, call: &Expr) -> bool {
+    call.callee().map(|id| &source.typed[id]).is_some_and(|callee| {
+        callee.name == "__builtin_unreachable"
+            || (callee.never_returns && callee.name.to_lowercase().contains("assert"))
+    })
 }
 
 fn is_inert(node: Node<'_>) -> bool {
@@ -65,8 +74,10 @@ pub fn guard<'a>(source: &Translation, node: Node<'a>) -> Option<Guard<'a>> {
     };
     [(true, yes, no), (false, no, yes)].into_iter().find_map(|(fails_when, taken, other)| {
         let taken = taken.filter(|_| other.is_none_or(is_inert))?;
-        let failure = unwrapped(taken).expr().filter(|call| is_failure(source, call))?;
-        Some(Guard { test, fails_when, failure })
+        let failure = unwrapped(taken)
+            .expr()
+            .filter(|call| is_failure(source, call) || is_own_failure(source, call))?;
+        Some(Guard { test, fails_when, failure: Some(failure).filter(|call| is_failure(source, call)) })
     })
 }
 
@@ -94,7 +105,7 @@ pub fn is_idle(statement: &Stmt) -> bool {
 impl Guard<'_> {
     /// The condition as the user wrote it.
     pub fn quoted(&self) -> Option<String> {
-        self.failure.walk().find_map(|part| match &part.kind {
+        self.failure?.walk().find_map(|part| match &part.kind {
             ExprKind::String(bytes) => Some(String::from_utf8_lossy(bytes).into_owned()),
             _ => None,
         })

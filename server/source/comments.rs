@@ -201,7 +201,8 @@ pub fn assert_macro_uses(file: &Path, text: &[u8]) -> Vec<Clause> {
         // One that calls a macro might not expand at the end of the file.
         let is_plain = !written.contains(',')
             && !written.split('(').rev().skip(1).any(|before| {
-                before.trim_end().ends_with(|last: char| last.is_alphanumeric() || last == '_')
+                let is_call = before.trim_end().ends_with(|last: char| last.is_alphanumeric() || last == '_');
+                is_call && !words(before).last().is_some_and(|name| name.contains(char::is_lowercase))
             });
         let is_plain = is_plain && !words(&written).any(|word| undefined.contains(word));
         let code = (is_plain && acsl::plain(&written)? == written).then(|| written.clone())?;

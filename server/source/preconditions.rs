@@ -97,13 +97,14 @@ fn live(function: Function<'_>, guard: Guard<'_>, past: &Past<'_>) -> Option<(St
         return None;
     }
     let condition = format!("{}({code})", if guard.fails_when { "!" } else { "" });
-    Some((
-        past.on_entry(function, &condition, reads_memory)?,
-        guard.quoted().unwrap_or_else(|| code.to_owned()),
-    ))
+    let written = guard.quoted().unwrap_or_else(|| match guard.fails_when {
+        true => condition.clone(),
+        false => code.to_owned(),
+    });
+    Some((past.on_entry(function, &condition, reads_memory)?, written))
 }
 
-/// No compiler has read it, so it may hold only numbers, constants, parameters and their fields.
+/// No compiler has read it, so it may hold only numbers, constants, parameters, their fields and questions about them.
 fn dormant(function: Function<'_>, clause: &Clause, past: &Past<'_>) -> Option<(String, String)> {
     static PATH: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\b[A-Za-z_]\w*(\s*(->|\.)\s*\w+)*(\s*\()?").expect("a valid pattern"));
@@ -112,7 +113,12 @@ fn dormant(function: Function<'_>, clause: &Clause, past: &Past<'_>) -> Option<(
     let (mut names_parameter, mut reads_memory) = (false, code.contains(['[', '*']));
     for path in PATH.find_iter(code).map(|path| path.as_str()) {
         let mut parts = words(path);
-        let first = parts.next().filter(|first| !path.ends_with('(') && !past.locals.contains(first))?;
+        let first = parts.next().filter(|first| !past.locals.contains(first))?;
+        if path.ends_with('(') {
+            (parts.next().is_none() && is_question(function, first)).then_some(())?;
+            reads_memory = true;
+            continue;
+        }
         let Some((_, mut of_type)) = function.typed_parameters().find(|(name, _)| *name == first) else {
             let is_constant =
                 KEYWORDS.contains(&first) || (source.declares(first) && source.named(first).is_none());
@@ -128,6 +134,15 @@ fn dormant(function: Function<'_>, clause: &Clause, past: &Past<'_>) -> Option<(
     let condition =
         past.on_entry(function, &format!("({code})"), reads_memory).filter(|_| names_parameter)?;
     Some((condition, clause.written.clone()))
+}
+
+/// Whether the name is that of another function which only tells something of its one argument.
+fn is_question(asker: Function<'_>, name: &str) -> bool {
+    let Some(signature) = asker.home.signature(name).filter(|_| name != asker.name) else { return false };
+    let [argument] = &signature.parameters[..] else { return false };
+    let sounds_like_one = name.split('_').any(|word| ["is", "isa", "has", "valid"].contains(&word));
+    signature.result.number().is_some()
+        && (sounds_like_one || argument.pointee().is_some_and(|it| it.is_const()))
 }
 
 impl<'a> Past<'a> {

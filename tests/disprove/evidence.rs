@@ -288,3 +288,125 @@ fn a_constructor_that_builds_on_zeros_is_given_them() {
     let result = check(source, &SEARCH).remove(0);
     assert_eq!(result["findings"][0]["severity"], "error", "{result}");
 }
+
+/// The findings of `f` in `code.c`, each as "severity: message".
+fn findings_in(files: &[(&str, &str)]) -> Vec<String> {
+    let result =
+        Project::with(files).check(&[&["code.c", "--function", "f"], &SEARCH[..]].concat()).remove(0);
+    assert!(matches!(result["verdict"].as_str(), Some("violated" | "bounded")), "{result}");
+    let findings = result["findings"].as_array().unwrap().iter();
+    findings
+        .map(|it| format!("{}: {}", it["severity"].as_str().unwrap(), it["message"].as_str().unwrap()))
+        .collect()
+}
+
+fn plan_of(function: &str, source: &str) -> String {
+    let output = Project::with(&[("code.c", source)]).run(&["plan", "code.c", "--function", function]);
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+#[test]
+fn a_projects_own_assert_is_a_precondition_and_no_test_for_null() {
+    for failure in ["__builtin_unreachable()", "assert_failed(\"here\")"] {
+        let source = format!(
+            "_Noreturn void assert_failed(const char *);\nint f(const int *p) {{ !p ? {failure} : (void)0; return *p; }}"
+        );
+        let assumed = assumptions_of_f(&source);
+        assert!(assumed.contains("p is not NULL") && assumed.contains("an opening assert"), "{assumed}");
+    }
+}
+
+#[test]
+fn a_compiled_out_assert_may_ask_a_question_and_holds_for_another_files_calls() {
+    let header = "#define BOX_ASSERT(x)\nstruct box { int kind, at, cells[4]; };
+        void box_init(struct box *b, unsigned char kind); void box_seek(struct box *b, unsigned at);
+        int box_is_row(struct box *b); int box_is_sane(struct box *b); int f(struct box *b);";
+    let other = |check: &str| {
+        format!(
+            "#include \"box.h\"\nvoid box_init(struct box *b, unsigned char kind) {{ *b = (struct box){{.kind = kind & 1}}; }}
+            \nint box_is_row(struct box *b) {{ return b->kind; }}\nvoid box_seek(struct box *b, unsigned at) {{
+            BOX_ASSERT({check});\nif (at < 9) b->at = at; }}"
+        )
+    };
+    let code =
+        "#include \"box.h\"\nint f(struct box *b) {\nBOX_ASSERT(box_is_row(b));\nBOX_ASSERT(box_is_sane(b));
+        return b->cells[b->at] / b->kind; }";
+    let findings = |check| findings_in(&[("box.h", header), ("box.c", &other(check)), ("code.c", code)]);
+    assert_eq!(findings("at < 4"), [""; 0]);
+    assert_eq!(findings("at < 5"), ["error: reads past the end of b, which has 24 bytes"]);
+}
+
+#[test]
+fn the_head_of_a_larger_struct_comes_from_its_constructors() {
+    let source = |at: &str| {
+        format!(
+            "#include <stdlib.h>\nstruct head {{ int kind; }}; struct text {{ struct head head; char *bytes; }};
+            struct head *text_new(void) {{ struct text *t = calloc(1, sizeof *t); t->bytes = calloc(1, 2); return &t->head; }}
+            int f(struct head *h) {{ return ((struct text *)((char *)h - 0))->bytes[{at}]; }}"
+        )
+    };
+    assert_eq!(finding_of_f(&source("1")), ": ");
+    assert_finding(&source("2"), "error", "a buffer of 2 bytes");
+}
+
+#[test]
+fn each_family_of_functions_has_its_own_constructors() {
+    let family = |name: &str| {
+        format!(
+            "void zip_{name}_init(struct zip *z) {{ *z = (struct zip){{0}}; }}
+            int zip_{name}_tell(struct zip *z) {{ return z->at; }} int zip_{name}_step(struct zip *z) {{ return z->at++; }}"
+        )
+    };
+    let source = format!(
+        "struct zip {{ int at; char *p; }}; {} {} int zip_size(struct zip *z) {{ return z->at; }}",
+        family("reader"),
+        family("writer")
+    );
+    assert!(plan_of("zip_reader_tell", &source).contains("z comes from zip_reader_init\n"));
+    assert!(plan_of("zip_size", &source).contains("z comes from zip_reader_init or zip_writer_init\n"));
+}
+
+#[test]
+fn a_constructors_second_length_fits_its_buffer_and_its_context_is_left_alone() {
+    let source = |value: &str| {
+        format!(
+            "struct reader {{ const char *at, *end; void *context; }}; static int *own[1] = {{(int[]){{1}}}};
+            void reader_set_context(struct reader *r, void *context) {{ r->context = context; }}
+            void reader_init(struct reader *r, const char *bytes, unsigned size, unsigned count) {{
+                r->at = bytes; r->end = bytes + count; reader_set_context(r, own); }}
+            int f(struct reader *r) {{ return r->at == r->end ? **(int **)r->context : {value}; }}"
+        )
+    };
+    assert_eq!(finding_of_f(&source("r->end[-1]")), ": ");
+    assert!(assumptions_of_f(&source("0")).contains("count is at most size in reader_init"));
+    assert_finding(&source("*r->end"), "error", "a buffer of 1 byte");
+}
+
+#[test]
+fn a_private_header_offers_nothing_and_an_indented_definition_is_linked() {
+    let code = "#include \"code.h\"\n#include \"code_private.h\"
+        int f(int n) { return 6 / less(n); }\nint outer(void) { return f(2); }";
+    let files = [
+        ("code.h", "int outer(void);\nint less(int n);\n"),
+        ("code_private.h", "int f(int n);\n"),
+        ("less.c", "    int less(int n)\n    {\n        return n & 3;\n    }\n"),
+        ("code.c", code),
+    ];
+    let findings = findings_in(&files);
+    assert!(matches!(&findings[..], [only] if only.ends_with("though it is private")), "{findings:?}");
+}
+
+#[test]
+fn a_word_that_is_read_past_the_end_may_be_meant_where_a_sanitizer_gets_other_code() {
+    let source = |opening: &str| {
+        format!(
+            "{opening}\nunsigned f(const char *text) {{ return *text ? *(const unsigned *)text & 255 : 0; }}"
+        )
+    };
+    assert_finding(
+        &source("#ifdef __SANITIZE_ADDRESS__\n#define BYTEWISE\n#endif"),
+        "hint",
+        "a memory checker",
+    );
+    assert_finding(&source(""), "error", "bytes");
+}

@@ -48,6 +48,7 @@ impl<'a> Planner<'a, '_> {
             assigned: Vec::new(),
             format: self.variable_arguments(function, &mut parameters)?,
             failure: None,
+            within: Vec::new(),
         };
         let mut shapes: Vec<Option<Shape>> = vec![None; parameters.len()];
         if let Some((index, shape)) = receiver {
@@ -115,6 +116,7 @@ impl<'a> Planner<'a, '_> {
         call.arguments = self.slots(&members, shapes, counts, 0)?;
         // Whoever wrote a contract has said what is legal.
         if !library.has_contract(function) {
+            call.within = self.used_lengths(&members, &mut call.arguments);
             self.doubt_lengths(&members, &call.arguments);
             self.doubt_negative(&members, &call.arguments);
             self.doubt_flags(&members, &mut call.arguments);
@@ -125,6 +127,25 @@ impl<'a> Planner<'a, '_> {
             self.share_working_storage(&members, &mut call.arguments);
         }
         Ok(call)
+    }
+
+    /// In `init(buffer, size, count)`, a second length that is never tested says how much of the buffer is in use.
+    fn used_lengths(&mut self, members: &[Member<'_>], slots: &mut [Slot]) -> Vec<(usize, usize)> {
+        let lengths: Vec<usize> = slots.iter().filter_map(|slot| slot.shape.length_slot()).collect();
+        let mut found = Vec::new();
+        for &size in lengths.iter().filter(|_| !self.under_construction.is_empty()).collect::<Vec<_>>() {
+            let is_spare =
+                |it: &&Member<'_>| it.is_length() && !it.number.guarded && !lengths.contains(&(size + 1));
+            if let Some(member) = members.get(size + 1).filter(is_spare)
+                && let (Shape::Scalar(room), Shape::Scalar(used)) =
+                    (&slots[size].shape, &slots[size + 1].shape)
+                && used.kind != Kind::Length
+            {
+                slots[size + 1].shape = self.limited(member, member.of_type, room.least + room.most);
+                found.push((size + 1, size));
+            }
+        }
+        found
     }
 
     /// Makes each `start` and `end` the two ends of one block.

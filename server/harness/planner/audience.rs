@@ -1,8 +1,9 @@
 //! Who may call a function, and what its documentation tells them.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use super::lengths::words;
 use crate::harness::program::Program;
 use crate::project::is_header;
 use crate::source::documentation::{last_comment, says_deprecated, says_private};
@@ -20,6 +21,12 @@ pub struct Audience {
     has_interface: bool,
 }
 
+/// Whether it is a header, and not one that is named like `parser_internal.h`.
+fn is_interface(file: &Path) -> bool {
+    let name = words(&file.file_stem().unwrap_or_default().to_string_lossy());
+    is_header(file) && !name.iter().any(|word| ["private", "priv", "internal"].contains(&word.as_str()))
+}
+
 impl Audience {
     pub fn of(program: &Program) -> Self {
         let (source, mut audience) = (&*program.source, Self::default());
@@ -29,7 +36,7 @@ impl Audience {
                 && !source.lines.in_system_header(item.range.end.saturating_sub(1))
             {
                 let place = source.locate(item.range.start);
-                audience.in_headers.extend(is_header(&place.file).then(|| item.name.clone()));
+                audience.in_headers.extend(is_interface(&place.file).then(|| item.name.clone()));
                 places.entry(place.file).or_default().push((place.line as usize, &item.name));
             }
         }

@@ -75,6 +75,7 @@ fn call_with(function: Function<'_>, shapes: impl IntoIterator<Item = Shape>) ->
         assigned: Vec::new(),
         format: None,
         failure: None,
+        within: Vec::new(),
     }
 }
 

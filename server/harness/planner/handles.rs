@@ -9,6 +9,7 @@ use crate::source::typed::{ExprKind, Node, Origin, Stmt, StmtKind};
 use crate::source::types::{NumberClass, Record, Type};
 
 const MOST_METHODS: usize = 40;
+const SMALLEST_FAMILY: usize = 2;
 const ENDS_LIFE: [&str; 16] = [
     "free", "destroy", "deinit", "uninit", "delete", "close", "release", "fini", "cleanup", "dispose",
     "unref", "decref", "final", "finalize", "finish", "term",
@@ -167,6 +168,34 @@ impl<'a> Library<'a> {
         found.into_iter().map(|(function, (makes, _))| (function, makes)).collect()
     }
 
+    /// Where one type serves several families of functions, as in `zip_reader_*` and `zip_writer_*`, each has its own
+    /// constructors.
+    pub(super) fn keep_kin(
+        &self,
+        function: Function<'a>,
+        handle: &Handle,
+        constructors: &mut Vec<(Function<'a>, Makes)>,
+    ) {
+        let own = words(function.name);
+        let shared =
+            |other: Function<'_>| words(other.name).iter().zip(&own).take_while(|(a, b)| a == b).count();
+        let Some(most) = constructors.iter().map(|&(it, _)| shared(it)).max() else { return };
+        if constructors.iter().all(|&(it, _)| shared(it) == most) {
+            return;
+        }
+        let users = self
+            .public
+            .iter()
+            .filter(|&&it| !self.taking(it, handle).is_empty() && self.makes(it, handle).is_none());
+        let users: Vec<_> = users.map(|it| words(it.name)).collect();
+        let is_family =
+            |start: &[String]| users.iter().filter(|it| it.starts_with(start)).count() >= SMALLEST_FAMILY;
+        constructors.retain(|&(constructor, _)| {
+            let (name, shared) = (words(constructor.name), shared(constructor));
+            shared == most || !name.get(..=shared).is_some_and(is_family) || !is_family(&own[..=shared])
+        });
+    }
+
     /// The functions that hand out such a value from inside another constructed one.
     pub(super) fn accessors(&self, handle: &Handle) -> Vec<(Function<'a>, Makes)> {
         let is_constructed =
@@ -211,8 +240,8 @@ impl<'a> Library<'a> {
             let only_reads = of_type.is_const() || of_type.pointee().is_some_and(Type::is_const);
             let is_constructor =
                 constructors.iter().any(|(constructor, _)| constructor.name == function.name);
-            (!destroys && !self.is_raw_setter(function, index) && !only_reads && !is_constructor)
-                .then_some((function, index))
+            let is_raw = self.is_raw_setter(function, index) || self.rewires(function, index, &constructors);
+            (!destroys && !is_raw && !only_reads && !is_constructor).then_some((function, index))
         };
         let is_rival = |other: &Function<'a>| {
             sounds_first(*other)

@@ -60,7 +60,8 @@ impl Member<'_> {
         let is_one_length = pointee.is_count() && !pointee.is_byte() && sounds_like_length(self.name);
         let could_be_many = self.pointer.indexed
             || (self.pointer.escapes && pointee.record_key().is_none() && !is_one_length);
-        !self.is_taken && (could_be_many || pointee.is_void())
+        let is_head = pointee.record_key().is_some() && self.pointer.largest_struct > 0;
+        !self.is_taken && !is_head && (could_be_many || pointee.is_void())
     }
 
     pub fn is_length(&self) -> bool {

@@ -142,6 +142,12 @@ pub fn plan<'a>(
         ownership,
     };
     plan.world = planner.world(&plan);
+    for Call { function, arguments, within, .. } in plan.calls() {
+        let words = |&(number, limit): &(usize, usize)| {
+            format!("{} is at most {} in {function}", arguments[number].name, arguments[limit].name)
+        };
+        planner.limitations.assumptions.extend(within.iter().map(words));
+    }
     let opening = lives::opening(library, function, &plan).filter(|_| !is_stated);
     Ok(Planned { plan, opening, limitations: planner.limitations, callbacks: planner.callbacks })
 }

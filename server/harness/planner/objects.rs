@@ -35,7 +35,10 @@ impl<'a> Planner<'a, '_> {
             |(handle, _): &(_, _)| is_the_projects || !library.stated_constructors(handle).is_empty();
         let Some((handle, depth)) = handle_of(member.of_type).filter(is_stated) else { return Ok(None) };
         let (usage, record) = (&member.pointer, library.record(&handle));
-        let is_plain = record.is_some_and(|record| record.bytes.is_some() && !library.has_state(record));
+        // One that is cast to a larger struct is only the head of what its constructors make.
+        let is_plain = record.is_some_and(|record| {
+            record.bytes.is_some_and(|bytes| bytes >= usage.largest_struct) && !library.has_state(record)
+        });
         let mut constructors = library.constructors(&handle);
         if constructors.is_empty()
             && record.is_some()
@@ -46,6 +49,7 @@ impl<'a> Planner<'a, '_> {
         {
             constructors = library.accessors(&handle);
         }
+        library.keep_kin(function, &handle, &mut constructors);
         let is_array = record.is_some() && depth == 1 && usage.indexed && !usage.written_whole && is_plain;
         let is_filled_in = library.makes(function, &handle).is_some()
             && (is_plain || constructors.iter().any(|(constructor, _)| constructor.name == function.name));

@@ -36,6 +36,29 @@ impl<'a> Library<'a> {
         fields.map(|field| (field, self.fields().get(record_type, &field.name))).collect()
     }
 
+    /// Whether it only stores a callback or a context, in a field that a constructor has set for its own use.
+    pub(super) fn rewires(
+        &self,
+        method: Function<'a>,
+        object: usize,
+        constructors: &[(Function<'a>, Makes)],
+    ) -> bool {
+        let (usage, parameters) = (self.pointer_use(method, object), self.parameters(method));
+        let is_wire =
+            |of_type: &Type| of_type.pointee().is_some_and(|to| to.is_void() || to.signature().is_some());
+        let stores_one =
+            usage.stored_parameters.iter().any(|&at| parameters.get(at).is_some_and(|(_, it)| is_wire(it)));
+        stores_one
+            && !self.allocates(method)
+            && self.field_uses(parameters[object].1).into_iter().any(|(field, field_use)| {
+                let is_set =
+                    |it: &FieldUse| constructors.iter().any(|&(by, _)| self.reaches_any(by, &it.set_by));
+                is_wire(&field.of_type)
+                    && usage.fields_written.contains(&field.name)
+                    && field_use.is_some_and(is_set)
+            })
+    }
+
     /// The fields that no code expects to be NULL, and that neither the function nor a constructor sets.
     pub(super) fn needs(&self, function: Function<'a>, handle: &Handle, of_type: &Type) -> Vec<Need<'a>> {
         if !self.stated_constructors(handle).is_empty() {
