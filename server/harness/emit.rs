@@ -6,7 +6,7 @@ use std::fmt::Write;
 use super::contracts::{ACCEPTS, Contract, ENSURES};
 use super::native::{shown, watches};
 use super::plan::{
-    Block, Call, Count, Failure, Flexible, Format, GUESSED_BYTES, Object, Opened, Plan, Shape, Slot, Text,
+    Block, Call, Count, Flexible, Format, GUESSED_BYTES, Mark, Object, Opened, Plan, Shape, Slot, Text,
     World, drawing_order, length_of_null,
 };
 use super::sites::Scalar;
@@ -70,7 +70,7 @@ impl Emitter<'_> {
             line!(self, "__disprove_standard_input({bytes}, {length});");
         }
         plan.set_up.iter().for_each(|call| self.call(call));
-        plan.objects.iter().enumerate().for_each(|(position, object)| self.object(position, object));
+        plan.objects.iter().enumerate().for_each(|(position, object)| self.object(Some(position), object));
         if let Some((Scalar { site, most, .. }, calls)) = &plan.steps {
             let most_calls = plan.most_calls;
             line!(self, "for (unsigned __disprove_step = 0;; __disprove_step++) {{");
@@ -85,11 +85,12 @@ impl Emitter<'_> {
         self.call(&plan.entry);
     }
 
-    fn object(&mut self, position: usize, object: &Object) {
+    /// One that is made for a single call has no position in the plan.
+    fn object(&mut self, position: Option<usize>, object: &Object) {
         let name = &object.name;
         let start = if object.on_heap { format!("__disprove_block(sizeof *{name})") } else { "{0}".into() };
         line!(self, "{} = {start};", object.of_type.declare(name));
-        self.native += &watches::of_object(position, object);
+        self.native.extend(position.map(|position| watches::of_object(position, object)));
         for (choice, calls) in object.constructors.iter().chain(&object.set_up) {
             let chosen = self.temporary();
             line!(self, "unsigned {chosen} = {};", choice.draw());
@@ -109,6 +110,10 @@ impl Emitter<'_> {
         let is_entry = *function == self.plan.entry.function;
         let contract = self.contracts.get(function);
         line!(self, "{{");
+        for object in &call.fresh {
+            self.object(None, object);
+            self.native += &watches::of_fresh(object);
+        }
         call.needs.iter().for_each(|object| line!(self, "__disprove_assume({object} != 0);"));
         for (index, assigned) in call.assigned.iter().enumerate() {
             let values = self.variables(&assigned.fields, &format!("__disprove_field_{index}_"));
@@ -156,10 +161,11 @@ impl Emitter<'_> {
         if let Some(condition) = &call.must_be {
             line!(self, "__disprove_assume(__disprove_returned {condition});");
         }
-        if let Some(Failure { results, tag }) = &call.failure {
+        for Mark { results, tag } in &call.marks {
             let tests: Vec<String> =
                 results.iter().map(|test| format!("__disprove_returned {test}")).collect();
-            line!(self, "if ({}) __disprove_tag(0, {tag});", tests.join(" || "));
+            let test = if tests.is_empty() { "1".into() } else { tests.join(" || ") };
+            line!(self, "if ({test}) __disprove_tag(0, {tag});");
         }
         if let Some(variable) = &call.assigned_to {
             line!(self, "{variable} = __disprove_returned;");

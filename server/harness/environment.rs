@@ -98,6 +98,7 @@ impl Environment {
                         &format!("{name}()"),
                         signature,
                         "",
+                        true,
                         sites,
                         &source.typed.records,
                     ));
@@ -238,6 +239,7 @@ impl Environment {
                 &format!("{name}()"),
                 signature,
                 &opening,
+                true,
                 sites,
                 &source.typed.records,
             ));

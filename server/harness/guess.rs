@@ -34,8 +34,12 @@ pub enum Scope {
     Negative(#[serde(skip)] u32),
     /// Those that need the values at these sites to differ from each other.
     Varying(#[serde(skip)] Vec<u32>),
-    /// Those of a run that gave this guess's tag to no block, as it does when an earlier call fails.
-    AfterFailure,
+    /// Those of a run that gave this guess's tag to no block, as a marked call does.
+    Marked,
+    /// Those that need this draw at this site.
+    Drawn(#[serde(skip)] u32, u64),
+    /// Those in which the number at the first site is negative, or above that at the second.
+    Beyond(#[serde(skip)] u32, #[serde(skip)] u32),
     HandedOn(Precondition),
 }
 

@@ -1,6 +1,6 @@
 //! Says in words what a harness draws, for a proposer that reads.
 
-use super::plan::{Call, Conversion, Count, Format, Plan, Shape, Slot, drawing_order};
+use super::plan::{Call, Conversion, Count, Format, Object, Plan, Shape, Slot, drawing_order};
 use super::tape::Kind;
 
 pub fn describe(plan: &Plan) -> Vec<String> {
@@ -9,15 +9,7 @@ pub fn describe(plan: &Plan) -> Vec<String> {
         lines.push("standard input: its length, then each byte".into());
     }
     lines.extend(plan.set_up.iter().flat_map(drawn_for));
-    for object in &plan.objects {
-        for (_, constructors) in object.constructors.iter().chain(&object.set_up) {
-            lines.push(format!(
-                "how {} is made, then that call's values: {}",
-                object.name,
-                calls(constructors, 0)
-            ));
-        }
-    }
+    lines.extend(plan.objects.iter().flat_map(made));
     if let Some((_, steps)) = &plan.steps {
         lines.push(format!(
             "any number of earlier calls, each as its number and then its values, and 0 to end them: {}",
@@ -36,14 +28,15 @@ pub fn describe(plan: &Plan) -> Vec<String> {
     lines
 }
 
+fn made(object: &Object) -> impl Iterator<Item = String> {
+    let stages = object.constructors.iter().chain(&object.set_up);
+    stages.map(|(_, all)| format!("how {} is made, then that call's values: {}", object.name, calls(all, 0)))
+}
+
 fn drawn_for(call: &Call) -> Vec<String> {
-    call.assigned
-        .iter()
-        .map(|assigned| &assigned.fields)
-        .chain([&call.arguments])
-        .flat_map(|all| slots(all))
-        .chain(call.format.iter().map(format))
-        .collect()
+    let own = call.assigned.iter().map(|assigned| &assigned.fields).chain([&call.arguments]);
+    let fresh = call.fresh.iter().flat_map(made);
+    fresh.chain(own.flat_map(|all| slots(all))).chain(call.format.iter().map(format)).collect()
 }
 
 fn format(format: &Format) -> String {

@@ -83,6 +83,8 @@ pub struct Object {
     pub of_type: Type,
     /// The variable points to a zeroed heap block, for a constructor to fill in.
     pub on_heap: bool,
+    /// A constructor reads it, so its callers must have zeroed it.
+    pub needs_zeros: bool,
     /// The draw picks one. With none, the object starts zeroed.
     pub constructors: Option<(Scalar, Vec<Call>)>,
     /// Then one call of each of these follows.
@@ -102,15 +104,17 @@ pub struct Call {
     pub assigned: Vec<Assigned>,
     /// For a function like `printf`. It is the last of `arguments`, and its own arguments follow.
     pub format: Option<Format>,
-    pub failure: Option<Failure>,
+    pub marks: Vec<Mark>,
+    /// Objects that are made anew for each such call, which may keep them.
+    pub fresh: Vec<Object>,
     /// The positions of a number among the arguments, and of the one that it may not exceed.
     pub within: Vec<(usize, usize)>,
 }
 
-/// How an earlier call says that it failed, and the guess that the run then rests on.
+/// A guess that a run rests on from an earlier call on.
 #[derive(Clone, Debug, Serialize)]
-pub struct Failure {
-    /// Any of these tests of its result, such as `< 0`.
+pub struct Mark {
+    /// If there are any, only when the call's result passes one of these tests, such as `< 0`.
     pub results: Vec<String>,
     pub tag: usize,
 }
@@ -254,14 +258,21 @@ impl Object {
     /// Whether it is a struct of the caller's that a constructor fills in.
     pub fn is_filled_in(&self) -> bool {
         let fills = |(_, calls): &(Scalar, Vec<Call>)| calls.iter().all(|call| call.assigned_to.is_none());
-        self.of_type.record_key().is_some() && self.constructors.as_ref().is_some_and(fills)
+        self.of_type.record_key().is_some()
+            && !self.needs_zeros
+            && self.constructors.as_ref().is_some_and(fills)
     }
 }
 
 impl Plan {
     /// Every call that the harness may make.
     pub fn calls(&self) -> impl Iterator<Item = &Call> {
-        let choices = self.objects.iter().flat_map(|object| object.constructors.iter().chain(&object.set_up));
+        let fresh = self.steps.iter().flat_map(|(_, calls)| calls).flat_map(|call| &call.fresh);
+        let choices = self
+            .objects
+            .iter()
+            .chain(fresh)
+            .flat_map(|object| object.constructors.iter().chain(&object.set_up));
         self.set_up.iter().chain(choices.chain(&self.steps).flat_map(|(_, calls)| calls)).chain([&self.entry])
     }
 }

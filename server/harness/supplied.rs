@@ -68,6 +68,7 @@ pub fn drawing_function(
     label: &str,
     signature: &Signature,
     opening: &str,
+    fills_buffers: bool,
     sites: &mut Sites,
     records: &Records,
 ) -> Definition {
@@ -89,7 +90,7 @@ pub fn drawing_function(
         if has_length {
             buffer_length = Some(next.clone());
         }
-        if pointee.is_const() {
+        if pointee.is_const() || (has_length && !fills_buffers) {
             continue;
         } else if has_length {
             let head =

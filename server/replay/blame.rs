@@ -39,13 +39,18 @@ pub async fn blame(
     for (tag, Guess { condition, scope }) in unit.guesses().iter().enumerate() {
         let is_needed = match scope {
             Scope::Any | Scope::State(_) => true,
-            Scope::AfterFailure => marks.contains(&(0, Some(tag))),
+            Scope::Marked => marks.contains(&(0, Some(tag))),
             Scope::HandedOn(Precondition { callee, written, depth, lines }) => {
                 let bare = |text: &str| text.replace(char::is_whitespace, "");
                 let broken = finding.message.strip_prefix(&format!("breaks a precondition of {callee}: "));
                 broken.is_some_and(|broken| bare(broken).contains(&bare(written)))
                     && finding.stack.len() == *depth
                     && lines.contains(&finding.location.line)
+            }
+            Scope::Drawn(site, bits) => draws.iter().any(|it| it.site == *site && it.value.bits == *bits),
+            Scope::Beyond(position, length) => {
+                let at = |site| draws.iter().filter(move |it| it.site == site).map(|it| it.value.integer());
+                at(*position).zip(at(*length)).any(|(position, length)| !(0..=length).contains(&position))
             }
             Scope::Negative(site) => {
                 finding.kind == OutOfBounds
@@ -89,7 +94,7 @@ async fn marks(
     finding: &Finding,
     draws: &[Draw],
 ) -> Vec<(u64, Option<usize>)> {
-    let has_marks = unit.guesses().iter().any(|guess| matches!(guess.scope, Scope::AfterFailure));
+    let has_marks = unit.guesses().iter().any(|guess| matches!(guess.scope, Scope::Marked));
     if !has_marks || !finding.scenario.failing_allocations.is_empty() {
         return Vec::new();
     }

@@ -77,6 +77,12 @@ pub fn read(stop: &Stop<'_>) -> Result<Result<Fault, String>, ReplayError> {
                 Ok(found) => found,
                 Err(reason) => return Ok(Err(reason)),
             };
+            let is_callback = |frame: &MachineFrame| {
+                info.function_at(frame.address).is_some_and(|it| it.starts_with("__disprove_callback"))
+            };
+            if found.kind == FailureKind::ReadOnlyWrite && frames.iter().any(is_callback) {
+                return Ok(Err("the harness's callback wrote to what it was only meant to read".into()));
+            }
             let expectation = text.starts_with("use-after-poison").then_some(Expectation::EmptyBlocksUnused);
             let mut fault =
                 Fault { overran: found.overran, expectation, ..plain(found.kind, &found.message) };

@@ -410,3 +410,87 @@ fn a_word_that_is_read_past_the_end_may_be_meant_where_a_sanitizer_gets_other_co
     );
     assert_finding(&source(""), "error", "bytes");
 }
+
+#[test]
+fn a_call_that_keeps_a_second_object_gets_a_new_one_each_time_and_its_test_does_too() {
+    let source = "#include <stdlib.h>\nstruct node { struct node *first, *next; };
+        struct node *node_new(void) { return calloc(1, sizeof(struct node)); }
+        void node_add(struct node *to, struct node *child) { child->next = to->first; to->first = child; }
+        int f(const struct node *n) { int row[2] = {0}, at = 0; for (n = n->first; n; n = n->next) at++; return row[at]; }";
+    assert_finding(source, "hint", "node_add may be given such an object as child");
+    let project = Project::with(&[("code.c", source)]);
+    let output =
+        project.run(&["check", "code.c", "--function", "f", "--write-tests", "--branches", "search"]);
+    let test = std::fs::read_to_string(project.root().join("disprove-tests/code_test.c"));
+    let test = test.unwrap_or_else(|_| panic!("{output:?}"));
+    assert_eq!(
+        [test.matches("child = node_new();").count(), test.matches("*child").count()],
+        [2, 1],
+        "{test}"
+    );
+}
+
+#[test]
+fn a_constructor_that_takes_another_object_is_a_guess_where_one_needs_none() {
+    let source = |plain: &str| {
+        format!(
+            "#include <stdlib.h>\nstruct pad {{ char *p; int rows; }}; struct pen {{ struct pad *pad; int rows; }};
+            struct pad *pad_new(void) {{ return calloc(1, sizeof(struct pad)); }}
+            void pad_grow(struct pad *p) {{ p->rows = 1; }}
+            struct pen *pen_on(struct pad *pad) {{ struct pen *p = malloc(sizeof *p); *p = (struct pen){{pad, pad->rows}}; return p; }}
+            {plain} int f(const struct pen *p) {{ return 6 / p->rows; }}"
+        )
+    };
+    let plain =
+        "struct pen *pen_new(void) { struct pen *p = malloc(sizeof *p); *p = (struct pen){0, 1}; return p; }";
+    assert_finding(&source(plain), "hint", "pen_on may be given such an object as pad");
+    assert_finding(&source(""), "error", "by zero");
+}
+
+#[test]
+fn a_callback_does_not_write_to_a_constant_that_it_is_sent() {
+    for name in ["write_to", "io"] {
+        let source = format!(
+            "int f(int ({name})(void *context, void *bytes, int count), int n) {{ return n ? {name}(0, \"<a>\", 3) : 0; }}"
+        );
+        assert_eq!(finding_of_f(&source), ": ", "{name}");
+    }
+}
+
+#[test]
+fn a_cursor_past_its_buffer_and_an_enums_count_are_guesses() {
+    let next = |test: &str| {
+        format!(
+            "int f(const char *text, unsigned len, unsigned *pos) {{ return {test} ? -1 : text[(*pos)++]; }}"
+        )
+    };
+    assert_finding(&next("*pos == len"), "hint", "pos may be outside 0 to len");
+    assert_finding(&next("*pos > len"), "error", "buffer");
+    let name = |size: &str| {
+        format!(
+            "enum hue {{ RED, BLUE, HUE_COUNT }}; static const int codes[{size}]; int f(enum hue h) {{ return codes[h]; }}"
+        )
+    };
+    assert_finding(&name("HUE_COUNT"), "hint", "callers may pass HUE_COUNT");
+    assert_finding(&name("BLUE"), "error", "1 element");
+}
+
+#[test]
+fn a_block_is_not_lost_by_a_bare_setter_or_for_want_of_being_collected() {
+    let source = |rest: &str| {
+        format!(
+            "#include <stdlib.h>\nstruct job {{ char *out; }};
+            struct job *job_new(void) {{ struct job *j = malloc(sizeof *j); j->out = malloc(4); return j; }} {rest}"
+        )
+    };
+    let kinds = |function: &str, rest: &str| {
+        check(&source(rest), &[&SEARCH[..], &["--function", function]].concat()).remove(0)["findings"][0]["kind"].clone()
+    };
+    let free = "void job_free(struct job *j) { free(j); }";
+    assert_eq!(kinds("job_free", free), "leak");
+    assert_eq!(
+        kinds("job_free", &format!("{free} char *job_finish(struct job *j) {{ return j->out; }}")),
+        Value::Null
+    );
+    assert_eq!(kinds("job_lend", "void job_lend(struct job *j, char *out) { j->out = out; }"), Value::Null);
+}

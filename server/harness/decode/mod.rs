@@ -9,7 +9,7 @@ mod supplied;
 mod values;
 mod world;
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use crate::harness::plan::{Call, Object, Plan, Shape, Slot};
 use crate::harness::program::Program;
@@ -60,6 +60,8 @@ struct Decoder<'a> {
     decoded: Decoded,
     /// How often each variable name has been used.
     names: HashMap<String, usize>,
+    /// The objects that have a variable. One that is made for each call takes the same one again.
+    declared: HashSet<String>,
     last_call: Option<String>,
     expectation: Option<Expectation>,
     /// The variable that holds the result of the last call.
@@ -88,6 +90,7 @@ pub fn decode(
         values,
         decoded: Decoded::default(),
         names: HashMap::new(),
+        declared: HashSet::new(),
         last_call: None,
         expectation,
         last_result: None,
@@ -126,7 +129,8 @@ impl Decoder<'_> {
             });
             self.decoded.scenario.standard_input = Some(bytes);
         }
-        plan.objects.iter().for_each(|object| _ = self.names.insert(object.name.clone(), 1));
+        let fresh = plan.calls().flat_map(|call| &call.fresh);
+        plan.objects.iter().chain(fresh).for_each(|object| _ = self.names.insert(object.name.clone(), 1));
         plan.set_up.iter().for_each(|call| self.call(call));
         plan.objects.iter().for_each(|object| self.object(object));
         // With no draw left for the next step, the run failed in the one before.
@@ -149,13 +153,16 @@ impl Decoder<'_> {
     }
 
     fn object(&mut self, object: &Object) {
-        let declaration = object.of_type.declare(&object.name);
+        let declaration = match self.declared.insert(object.name.clone()) {
+            true => object.of_type.declare(&object.name),
+            false => object.name.clone(),
+        };
         let constructor = object
             .constructors
             .as_ref()
             .and_then(|(choice, calls)| calls.get(self.draw(choice).bits as usize));
         match constructor {
-            Some(call) if call.assigned_to.is_some() => {
+            Some(call) if call.assigned_to.is_some() && !object.on_heap => {
                 self.call(call);
                 if let Some(last) = self.decoded.scenario.statements.last_mut() {
                     last.replace_range(..object.name.len(), &declaration);
@@ -178,6 +185,7 @@ impl Decoder<'_> {
     }
 
     fn call(&mut self, call: &Call) {
+        call.fresh.iter().for_each(|object| self.object(object));
         let mut fields = Vec::new();
         for assigned in &call.assigned {
             for (field, value) in assigned.fields.iter().zip(self.slots(&assigned.fields)) {

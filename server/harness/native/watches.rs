@@ -14,6 +14,11 @@ pub fn of_object(position: usize, object: &Object) -> String {
     }
 }
 
+/// A call may or may not take it over, so it is never lost.
+pub fn of_fresh(object: &Object) -> String {
+    format!("__disprove_keep(&{0}, sizeof {0});\n", object.name)
+}
+
 pub fn before_entry(plan: &Plan) -> String {
     let line =
         |it: &Ownership| format!("__disprove_before_entry({});\n", u8::from(it.answers_for_earlier_blocks));

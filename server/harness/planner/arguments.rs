@@ -47,7 +47,8 @@ impl<'a> Planner<'a, '_> {
             needs: Vec::new(),
             assigned: Vec::new(),
             format: self.variable_arguments(function, &mut parameters)?,
-            failure: None,
+            marks: Vec::new(),
+            fresh: Vec::new(),
             within: Vec::new(),
         };
         let mut shapes: Vec<Option<Shape>> = vec![None; parameters.len()];
@@ -119,6 +120,8 @@ impl<'a> Planner<'a, '_> {
             call.within = self.used_lengths(&members, &mut call.arguments);
             self.doubt_lengths(&members, &call.arguments);
             self.doubt_negative(&members, &call.arguments);
+            self.doubt_cursor(&members, &call.arguments);
+            self.doubt_sentinels(&members, &call.arguments);
             self.doubt_flags(&members, &mut call.arguments);
             self.doubt_documented(function, &mut call.arguments)?;
         }
@@ -180,6 +183,9 @@ impl<'a> Planner<'a, '_> {
             let is_input = start.pointer.read && !is_empty;
             let element = if is_input { self.element(name, &element_type, 0)? } else { Shape::Zero };
             self.cap(format!("{} is at most {most} elements after {name}", end.name));
+            if start.pointer.as_string {
+                self.assume(format!("a zero follows the elements of {name}"));
+            }
             let tag =
                 self.guess(format!("nothing may be used from {} on", end.name), Scope::Overrun(Vec::new()));
             shapes[index] = Some(Shape::Block(Block {

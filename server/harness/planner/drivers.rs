@@ -74,7 +74,8 @@ fn call_with(function: Function<'_>, shapes: impl IntoIterator<Item = Shape>) ->
         needs: Vec::new(),
         assigned: Vec::new(),
         format: None,
-        failure: None,
+        marks: Vec::new(),
+        fresh: Vec::new(),
         within: Vec::new(),
     }
 }

@@ -111,6 +111,49 @@ impl<'a> Planner<'a, '_> {
         }
     }
 
+    /// A cursor that the caller keeps for a buffer is what an earlier call left there.
+    pub(super) fn doubt_cursor(&mut self, members: &[Member<'_>], slots: &[Slot]) {
+        let Some(length) = slots.iter().find_map(|slot| slot.shape.length_slot()).map(|at| &slots[at]) else {
+            return;
+        };
+        for (member, slot) in members.iter().zip(slots) {
+            let is_position = words(member.name)
+                .iter()
+                .any(|word| ["offset", "off", "pos", "position", "cursor"].contains(&word.as_str()));
+            let is_kept = member.pointer.written && member.pointer.reads_first && !member.pointer.indexed;
+            let is_state = is_kept || (self.is_entry && !self.objects.is_empty() && !member.number.guarded);
+            if let (&[position], &[limit]) = (&slot.shape.sites()[..], &length.shape.sites()[..])
+                && is_position
+                && is_state
+            {
+                self.guess(
+                    format!("{} may be outside 0 to {}", member.name, length.name),
+                    Scope::Beyond(position, limit),
+                );
+            }
+        }
+    }
+
+    /// An enum's last value may only count the others, and no object need be made of the one that stands for none.
+    pub(super) fn doubt_sentinels(&mut self, members: &[Member<'_>], slots: &[Slot]) {
+        for (member, slot) in
+            members.iter().zip(slots).filter(|(member, _)| member.combined_flags().is_none())
+        {
+            let (Shape::Scalar(scalar), Some(number)) = (&slot.shape, member.of_type.number()) else {
+                continue;
+            };
+            for (at, (name, _)) in number.enumerators.iter().enumerate() {
+                let has = |wanted: &[&str]| words(name).iter().any(|word| wanted.contains(&word.as_str()));
+                let counts = at + 1 == number.enumerators.len() && has(&["count", "max", "num", "last"]);
+                if counts
+                    || (!self.under_construction.is_empty() && has(&["invalid", "unknown", "undefined"]))
+                {
+                    self.guess(format!("callers may pass {name}"), Scope::Drawn(scalar.site, at as u64));
+                }
+            }
+        }
+    }
+
     /// Nothing says which flags a caller may pass, nor whether one changes what a buffer must hold.
     pub(super) fn doubt_flags(&mut self, members: &[Member<'_>], slots: &mut [Slot]) {
         let mut modes = Vec::new();

@@ -226,10 +226,21 @@ impl<'a> Library<'a> {
         self.known.methods.get(handle.clone(), || self.find_methods(handle))
     }
 
+    fn takes_over(&self, function: Function<'a>, parameter: usize) -> bool {
+        let is_const = self.parameters(function)[parameter].1.pointee().is_some_and(Type::is_const);
+        !is_const && self.pointer_use(function, parameter).escapes
+    }
+
     fn find_methods(&self, handle: &Handle) -> Vec<(Function<'a>, usize)> {
         let constructors = self.constructors(handle);
         let method = |&function: &Function<'a>| {
-            let [(index, 1 | 2)] = self.taking(function, handle)[..] else { return None };
+            let index = match self.taking(function, handle)[..] {
+                [(index, 1 | 2)] => index,
+                [(index, 1), (other, 1)] if !constructors.is_empty() && self.takes_over(function, other) => {
+                    index
+                }
+                _ => return None,
+            };
             let parameters = self.parameters(function);
             let (_, of_type) = parameters[index];
             let usage = self.pointer_use(function, index);

@@ -63,6 +63,7 @@ impl<'a> Library<'a> {
                         name: String::new(),
                         of_type,
                         on_heap: false,
+                        needs_zeros: false,
                         constructors: None,
                         set_up: Vec::new(),
                     });

@@ -22,6 +22,7 @@ mod shapes;
 mod sizes;
 mod stated;
 mod statuses;
+mod steps;
 mod world;
 
 use std::cell::OnceCell;
@@ -75,6 +76,8 @@ struct Planner<'a, 'b> {
     is_entry: bool,
     objects: Vec<(handles::Handle, Object)>,
     under_construction: Vec<handles::Handle>,
+    /// While a step is planned: the handles of which it gets an object of its own, though the entry has one.
+    step_takes: Option<Vec<handles::Handle>>,
     shared: Vec<Slot>,
     callbacks: Vec<Definition>,
     names: BTreeSet<String>,
@@ -169,6 +172,7 @@ impl<'a, 'b> Planner<'a, 'b> {
             is_entry: true,
             objects: Vec::new(),
             under_construction: Vec::new(),
+            step_takes: None,
             shared: Vec::new(),
             callbacks: Vec::new(),
             names: BTreeSet::new(),

@@ -1,17 +1,21 @@
-//! Plans a constructed object: how it is made, and the calls that may change it.
+//! Plans a constructed object: how it is made, and how it is passed.
+
+use std::cmp::Reverse;
 
 use super::formats::is_va_list;
-use super::handles::{Makes, handle_of};
-use super::lengths::Member;
+use super::handles::{Handle, Makes, handle_of};
+use super::lengths::{Member, words};
 use super::shapes::{WRITE_A_DRIVER, is_stream};
 use super::{Planner, Refusal};
 use crate::harness::guess::Scope;
-use crate::harness::plan::{Block, Call, Object, Shape};
+use crate::harness::plan::{Block, Call, Mark, Object, Shape};
 use crate::source::summary::PointerUse;
 use crate::source::translation::Function;
 use crate::source::types::Type;
 
 const MOST_CONSTRUCTORS: usize = 12;
+/// For an object that only an earlier call takes.
+const FEW_CONSTRUCTORS: usize = 4;
 
 impl<'a> Planner<'a, '_> {
     pub(super) fn is_constructed(&self, of_type: &Type) -> bool {
@@ -55,7 +59,7 @@ impl<'a> Planner<'a, '_> {
             && (is_plain || constructors.iter().any(|(constructor, _)| constructor.name == function.name));
         let is_output = depth == 2 && !usage.reads_first;
         let stated = library.stated_constructors(&handle);
-        let (is_plain, constructors) =
+        let (is_plain, mut constructors) =
             if stated.is_empty() { (is_plain, constructors) } else { (false, stated) };
         // Its callers zero what they do not set, and fields that we made up would only be blamed later.
         let starts_as_zero = is_filled_in && depth == 1 && !is_plain && usage.reads_first && !is_array;
@@ -95,27 +99,37 @@ impl<'a> Planner<'a, '_> {
             .objects
             .iter()
             .find(|(known, _)| *known == handle && !self.is_entry)
+            .filter(|_| !self.step_takes.iter().flatten().any(|taken| *taken == handle))
             .map(|(_, object)| object.clone());
         let object = match existing {
             Some(object) => object,
             None => {
-                let on_heap = own_depth == 0 && (usage.freed || depth == 2);
+                let on_heap = own_depth == 0 && (usage.freed || depth == 2 || self.step_takes.is_some());
                 let of_type = at_depth(member.of_type, depth, own_depth + usize::from(on_heap));
                 let mut object = Object {
                     name: self.variable_name(member.name),
                     of_type,
                     on_heap,
+                    needs_zeros: constructors.iter().any(|&(function, makes)| {
+ matches!(makes, Makes::Through { parameter, .. } if library.pointer_use(function, parameter).reads_first) }),
                     constructors: None,
                     set_up: Vec::new(),
                 };
                 self.under_construction.push(handle.clone());
-                let calls: Vec<Call> = constructors
+                let most = if self.step_takes.is_some() { FEW_CONSTRUCTORS } else { MOST_CONSTRUCTORS };
+                if constructors.len() > most {
+                    let own = words(function.name);
+                    let shared = |other: &str| words(other).iter().filter(|word| own.contains(word)).count();
+                    constructors.sort_by_cached_key(|(constructor, _)| Reverse(shared(constructor.name)));
+                }
+                let mut calls: Vec<Call> = constructors
                     .iter()
                     .filter_map(|&(function, makes)| {
                         self.optional(|planner| planner.construction(function, makes, &object))
                     })
-                    .take(MOST_CONSTRUCTORS)
+                    .take(most)
                     .collect();
+                self.doubt_parts(&handle, &mut calls);
                 let set_up = self.set_up_calls(&object, &needed);
                 self.under_construction.pop();
                 object.set_up = set_up?;
@@ -146,6 +160,33 @@ impl<'a> Planner<'a, '_> {
         }))
     }
 
+    /// Where an object can be made by itself, nothing says in which state another may be to become a part of it.
+    fn doubt_parts(&mut self, handle: &Handle, constructors: &mut [Call]) {
+        let part = |call: &Call| {
+            let is_part = |of_type: &Type| {
+                handle_of(of_type).is_some_and(|(other, _)| other != *handle && self.has_methods(&other))
+                    && self.is_constructed(of_type)
+            };
+            call.arguments.iter().find(|slot| is_part(&slot.of_type)).map(|slot| slot.name.clone())
+        };
+        let parts: Vec<Option<String>> = constructors.iter().map(part).collect();
+        if parts.contains(&None) && self.library.stated_constructors(handle).is_empty() {
+            for (call, part) in constructors.iter_mut().zip(parts) {
+                let mark = part.map(|part| self.mark_given(&call.function, &part));
+                call.marks.extend(mark);
+            }
+        }
+    }
+
+    fn has_methods(&self, handle: &Handle) -> bool {
+        !self.library.methods(handle).is_empty()
+    }
+
+    pub(super) fn mark_given(&mut self, function: &str, parameter: &str) -> Mark {
+        let condition = format!("{function} may be given such an object as {parameter}");
+        Mark { results: Vec::new(), tag: self.guess(condition, Scope::Marked) }
+    }
+
     pub(super) fn construction(
         &mut self,
         function: Function<'a>,
@@ -172,65 +213,15 @@ impl<'a> Planner<'a, '_> {
             }
         }
     }
-
-    /// The calls that may change the entry's objects before it runs.
-    pub(super) fn methods(&mut self, entry: &Call) -> Vec<Call> {
-        let library = self.library;
-        let is_argument = |object: &Object| {
-            entry.arguments.iter().any(|slot| matches!(slot.shape.without_null(), Shape::Named(name) if name.trim_start_matches(['&', '*']) == object.name))
-        };
-        let objects: Vec<_> =
-            self.objects.iter().filter(|(_, object)| is_argument(object)).cloned().collect();
-        let mut calls = Vec::new();
-        for (handle, object) in objects {
-            for (function, index) in library.methods(&handle) {
-                if object
-                    .set_up
-                    .iter()
-                    .flat_map(|(_, calls)| calls)
-                    .any(|call| call.function == function.name)
-                {
-                    continue;
-                }
-                let (name, of_type) = library.parameters(function)[index];
-                let usage = library.pointer_use(function, index);
-                // A method that takes a second object may take it over, and it would then be used twice.
-                let takes_another = library.parameters(function).iter().any(|(other, of_type)| {
-                    *other != name
-                        && of_type.pointee().is_some_and(|pointee| !pointee.is_const())
-                        && (self.is_constructed(of_type) || (usage.escapes && handle_of(of_type).is_some()))
-                });
-                let depth = handle_of(of_type).map_or(0, |(_, depth)| depth);
-                let mut needs = Vec::new();
-                let Some(argument) = reference(&object, depth, &usage, &mut needs).filter(|_| !takes_another)
-                else {
-                    continue;
-                };
-                let is_pointer = object.of_type.pointee().is_some() && !object.on_heap;
-                let moves = is_pointer
-                    && depth == 1
-                    && library.returned_depth(function, &handle) == Some(1)
-                    && (usage.freed || usage.returned || object.constructors.is_none());
-                if usage.freed && !moves {
-                    continue;
-                }
-                let call = self.optional(|planner| planner.call(function, Some((index, argument))));
-                let must_be = (moves && object.constructors.is_some()).then(|| "!= 0".into());
-                calls.extend(call.map(|call| Call {
-                    failure: self.doubt_going_on(function, index, &object.name),
-                    assigned_to: moves.then(|| object.name.clone()),
-                    must_be,
-                    needs,
-                    ..call
-                }));
-            }
-        }
-        calls
-    }
 }
 
 /// The object, as an argument that is behind `depth` pointers.
-fn reference(object: &Object, depth: usize, usage: &PointerUse, needs: &mut Vec<String>) -> Option<Shape> {
+pub(super) fn reference(
+    object: &Object,
+    depth: usize,
+    usage: &PointerUse,
+    needs: &mut Vec<String>,
+) -> Option<Shape> {
     let (name, is_pointer) = (&object.name, object.of_type.pointee().is_some());
     let copes_with_null = usage.null_tested || usage.alias_null_tested || !(usage.read || usage.written);
     if is_pointer && (depth == 0 || (depth == 1 && !copes_with_null)) {

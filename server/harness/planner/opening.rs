@@ -268,7 +268,7 @@ impl Reader<'_, '_> {
                 self.assume(format!("{name} points to at least one `{}`", block.element_type.declare("")));
                 Count::AtLeast(1)
             }
-            plan::Count::Guessed { .. } => Count::AtLeast(0),
+            plan::Count::Guessed { .. } | plan::Count::Drawn { .. } => Count::AtLeast(0),
         };
         let is_one = block.count == plan::Count::Fixed(1);
         Input::Block(Box::new(opening::Block {

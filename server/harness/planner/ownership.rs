@@ -25,8 +25,34 @@ impl<'a> Planner<'a, '_> {
             _ => None,
         };
         // Of several objects, one may be an output, which the caller should have emptied.
-        let answers_for_earlier_blocks = self.objects.len() < 2 && !words(entry.name).iter().any(starts_life);
+        let answers_for_earlier_blocks = self.objects.len() < 2
+            && !words(entry.name).iter().any(starts_life)
+            && !self.objects.iter().any(|(handle, _)| self.leaves_to_caller(entry, handle));
         Some(Ownership { answers_for_earlier_blocks, teardown })
+    }
+
+    /// Whether the entry only stores its caller's block, or tears down an object whose product was never collected.
+    fn leaves_to_caller(&self, entry: Function<'a>, handle: &Handle) -> bool {
+        let library = self.library;
+        let [(object, _)] = library.taking(entry, handle)[..] else { return false };
+        let (usage, parameters) = (library.pointer_use(entry, object), library.parameters(entry));
+        let is_block =
+            |&at: &usize| at != object && parameters.get(at).is_some_and(|(_, it)| it.pointee().is_some());
+        let collects = |other: &Function<'a>| {
+            let result = library.signature(*other).and_then(|it| it.result.pointee());
+            sounds_final(other.name)
+                && result.is_some_and(|it| !it.is_const())
+                && !library.taking(*other, handle).is_empty()
+                && library.returned_depth(*other, handle).is_none()
+        };
+        match sounds_final(entry.name) {
+            true => !collects(&entry) && library.public.iter().any(collects),
+            false => {
+                usage.stored_parameters.iter().any(is_block)
+                    && !usage.frees_field
+                    && !library.allocates(entry)
+            }
+        }
     }
 
     fn teardown(&self, entry: Function<'a>, handle: &Handle, object: &Object) -> Option<Teardown> {

@@ -38,6 +38,18 @@ fn is_mapping(name: &str, signature: &Signature) -> bool {
         && !words(name).iter().any(|word| SOURCES.iter().any(|source| word.starts_with(source)))
 }
 
+/// Whether a callback is handed a buffer to read, by its own name or else by that of the function.
+fn is_sink(name: &str, function: &str) -> bool {
+    const SINKS: [&str; 9] = ["write", "save", "send", "put", "dump", "print", "emit", "flush", "out"];
+    const SOURCES: [&str; 8] = ["read", "load", "recv", "receive", "get", "fill", "input", "rand"];
+    let direction = |name: &str| {
+        let has =
+            |starts: &[&str]| words(name).iter().any(|word| starts.iter().any(|it| word.starts_with(it)));
+        (has(&SINKS) || has(&SOURCES)).then(|| !has(&SOURCES))
+    };
+    direction(name).or_else(|| direction(function)).unwrap_or(false)
+}
+
 /// Whether every value of the type can be drawn, with nothing made up or left zero.
 fn is_only_numbers(of_type: &Type, records: &Records) -> bool {
     let (mut pending, mut seen) = (vec![of_type], HashSet::new());
@@ -359,6 +371,7 @@ impl Planner<'_, '_> {
             &format!("{name}()"),
             signature,
             "",
+            !is_sink(name, self.entry),
             self.sites,
             &self.library.source.typed.records,
         );

@@ -3,7 +3,7 @@
 use super::lengths::words;
 use super::{Library, Planner};
 use crate::harness::guess::Scope;
-use crate::harness::plan::Failure;
+use crate::harness::plan::Mark;
 use crate::source::translation::Function;
 use crate::source::typed::{Node, StmtKind};
 use crate::source::types::NumberClass;
@@ -41,17 +41,12 @@ impl<'a> Library<'a> {
 
 impl<'a> Planner<'a, '_> {
     /// `object` is the parameter that takes the object of this name.
-    pub(super) fn doubt_going_on(
-        &mut self,
-        method: Function<'a>,
-        object: usize,
-        name: &str,
-    ) -> Option<Failure> {
+    pub(super) fn doubt_going_on(&mut self, method: Function<'a>, object: usize, name: &str) -> Option<Mark> {
         let results = self.library.failing_results(method, object);
         if results.is_empty() || !self.library.pointer_use(method, object).written {
             return None;
         }
         let condition = format!("{name} may be used after {} has failed", method.name);
-        Some(Failure { results, tag: self.guess(condition, Scope::AfterFailure) })
+        Some(Mark { results, tag: self.guess(condition, Scope::Marked) })
     }
 }
