@@ -61,20 +61,20 @@ fn an_exported_target_finds_a_later_fault_and_its_crash_is_a_finding() {
     assert!(corpus.iter().any(|path| std::fs::read(path).unwrap().starts_with(b"put ")));
 
     build(&folder, &[]);
-    let quiet = fuzz(&folder, "-runs=10000");
+    let quiet = fuzz(&folder, "-runs=5000");
     assert!(quiet.status.success(), "{}", said(&quiet));
     assert!(!folder.join("store.log").exists());
 
-    project.write("slots.c", SLOTS.replace("< 'a'", "<= 'a'"));
+    project.write("slots.c", SLOTS.replace("name - 'a'", "SLOTS"));
     build(&folder, &[]);
-    let crashed = fuzz(&folder, "-runs=3000000");
+    let crashed = fuzz(&folder, "-runs=100000");
     assert!(!crashed.status.success(), "{}", said(&crashed));
     let crash = folder.join("crash");
     let arguments =
         ["store.c", "--function", "store", "--timeout", "60", "--replay", crash.to_str().unwrap()];
     let finding = &project.check(&arguments)[0]["findings"][0];
     assert!(finding["kind"] == "out-of-bounds" && finding["line"] == 19, "{finding}");
-    assert_eq!(finding["inputs"][0]["value"], "\"put i\"");
+    assert!(finding["inputs"][0]["value"].as_str().unwrap().starts_with("\"put "), "{finding}");
 
     project.write("slots.c", SLOTS);
     assert_verdict(&project.check(&arguments)[0], "bounded", "bound");

@@ -19,7 +19,7 @@ compile() { cc -o "$work/code/$1.o" "$@"; }
 @SOURCES@
 
 # Only the checked code's calls go to the runtime, and not those of libFuzzer.
-$CC $flags -r -nostdlib -no-pie -o "$work/code.o" "$work"/code/*.o -Wl,--allow-multiple-definition,@WRAPS@
+$CC $flags -r -nostdlib -o "$work/code.o" "$work"/code/*.o -Wl,--allow-multiple-definition,@WRAPS@
 cc -fno-sanitize=all -std=gnu11 -o "$work/runtime.o" runtime.c
 cc -fno-sanitize=all -DEND=first -o "$work/first.o" marker.c
 cc -fno-sanitize=all -DEND=last -o "$work/last.o" marker.c
