@@ -12,7 +12,8 @@ const LONGEST_TEXT: usize = 56;
 const TEXTS_BYTES: usize = 16 + 2 * LONGEST_TEXT;
 const BLOCK_MAP_SIZE: u64 = 1 << 21;
 
-const TIES: u64 = STEERING + 8 * 3;
+const REALIGNS: u64 = STEERING + 8 * 3;
+const TIES: u64 = REALIGNS + 8;
 const COUNTS: u64 = TIES + 8 * (1 + MOST_TIES as u64);
 const FEATURES: u64 = COUNTS + 8 * 4;
 const TEXTS: u64 = FEATURES + 4 * MOST_FEATURES;
@@ -75,6 +76,11 @@ impl Exchange {
         Steering { rewards_cheaper, compares_per_place, calls_site }: Steering,
     ) -> io::Result<()> {
         self.set(STEERING, &[rewards_cheaper.into(), compares_per_place, calls_site.unwrap_or(0).into()])
+    }
+
+    /// Whether the runtime skips or invents bytes where a job has more or fewer than its run draws.
+    pub fn set_realigning(&self, realigns: bool) -> io::Result<()> {
+        self.set(REALIGNS, &[realigns.into()])
     }
 
     /// The places of the comparisons that the runtime keeps equal, by mending each job that breaks one.

@@ -147,6 +147,33 @@ fn a_checksum_stays_right_while_the_rest_changes() {
 }
 
 #[test]
+fn two_texts_that_each_fit_are_too_long_together() {
+    let code = "#include <stdio.h>
+        #include <string.h>
+        int join(const char *pair) {
+            char section[900], key[900], both[900];
+            if (sscanf(pair, \"[%800[a-z]]%800[a-z]\", section, key) != 2) return 0;
+            return sprintf(both, \"%s:%s\", section, key);
+        }";
+    assert_fails_at(&check(code, &SEARCH_ALONE)[0], 6);
+}
+
+#[test]
+fn a_count_grows_while_what_follows_its_bytes_stays() {
+    let code = "int __VERIFIER_nondet_int(void);
+        unsigned char __VERIFIER_nondet_uchar(void);
+        int receive(void) {
+            unsigned char count = __VERIFIER_nondet_uchar(), kept[250];
+            if (__VERIFIER_nondet_int() != 0x1badcafe) return -1;
+            for (int at = 0; at < count; at++) __VERIFIER_nondet_uchar();
+            if (__VERIFIER_nondet_int() != count) return -1;
+            if (__VERIFIER_nondet_int() != 0x0ddba115) return -1;
+            return kept[count] = 0;
+        }";
+    assert_fails_at(&check(code, &SEARCH_ALONE)[0], 9);
+}
+
+#[test]
 fn cbmc_opens_a_branch_and_the_search_goes_on_behind_it() {
     // The text is longer than any that CBMC draws by itself.
     let code = "int unlock(const unsigned char *text, unsigned long size) {

@@ -111,6 +111,7 @@ impl Searcher<'_> {
         let level = if tactic == Tactic::Values { self.pace.next_level() } else { 0 };
         let (request, batch) = (self.pace.request(level), Batch::default());
         self.session.exchange.set_ties(&[])?;
+        self.session.exchange.set_realigning(is_under_way)?;
         let mut attempt =
             Attempt { tactic, level, request, batch, has_seeds: !seeds.is_empty(), changed_site: None };
         if self.runs == 0 {

@@ -59,9 +59,12 @@ impl Progress {
     }
 
     /// The part of the budget for which to go on with nothing new.
-    pub fn patience(progress: Option<&Self>) -> f64 {
+    pub fn patience(progress: Option<&Self>, has_error: bool) -> f64 {
         let worth = progress.map_or(0.0, |progress| progress.worth);
-        LEAST_PATIENCE + (1.0 - LEAST_PATIENCE) * worth / (worth + HALF_PATIENT_LINES)
+        let left = worth / (worth + HALF_PATIENT_LINES);
+        // The few lines behind an error are often out of reach until it is mended.
+        let (left, scale) = if has_error { (left * left, 0.5) } else { (left, 1.0) };
+        scale * (LEAST_PATIENCE + (1.0 - LEAST_PATIENCE) * left)
     }
 
     /// Tells the file's other units how long this search took over its lines. One that it reached counts in full.

@@ -34,12 +34,25 @@ impl Stretcher<'_> {
     }
 
     pub fn bytes(&mut self, bytes: &[u8], most: usize) -> Vec<u8> {
+        if self.random.u8(..5) == 0 {
+            return self.words_that_fit_only_apart(bytes, most);
+        }
         let filler = match self.random.u8(..4) {
             0 => self.words.string(self.random).to_vec(),
             1 => vec![self.words.byte(self.random)],
             _ => vec![b"a0"[self.random.usize(..2)]],
         };
         self.elements(bytes, &filler, most)
+    }
+
+    /// Grows two or three words to just over half of a size, for code that joins them.
+    fn words_that_fit_only_apart(&mut self, bytes: &[u8], most: usize) -> Vec<u8> {
+        let is_letter = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_alphanumeric);
+        let ends = (0..bytes.len()).filter(|&at| is_letter(at) && !is_letter(at + 1));
+        let (count, added) = (self.random.usize(2..=3), self.target(most) / 2 + 2);
+        let ends = self.random.choose_multiple(ends, count);
+        let copies = |at: usize| vec![bytes[at]; if ends.contains(&at) { 1 + added } else { 1 }];
+        (0..bytes.len()).flat_map(copies).collect()
     }
 
     /// Repeats one piece, or two that may open and close something.

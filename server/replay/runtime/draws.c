@@ -2,7 +2,7 @@
 
 uint32_t disprove_drawn;
 static const struct value *tape;
-static uint32_t tape_length;
+static uint32_t tape_length, tape_at, bytes_in_a_row, bytes_on_tape;
 static int inventing;
 static uint32_t invented_calls;
 
@@ -10,7 +10,7 @@ void disprove_start_draws(const struct job *job) {
     tape = (const struct value *)(job + 1);
     tape_length = job->count;
     inventing = job->seed != 0;
-    disprove_drawn = invented_calls = 0;
+    disprove_drawn = invented_calls = tape_at = bytes_in_a_row = bytes_on_tape = 0;
     if (inventing) disprove_start_inventing(job->seed);
 }
 
@@ -41,13 +41,37 @@ static int is_call_too_many(enum kind kind, uint32_t site) {
     return kind == CHOICE && site == disprove_exchange->steering.calls_site && ++invented_calls > MOST_INVENTED_CALLS;
 }
 
+static int is_of_bytes(enum kind kind) { return kind == I8 || kind == U8; }
+
+/* A mutant may draw more or fewer bytes than its tape has. The values after them then keep their meaning, and one
+   that gave their number, as the result of a `read` does, still gives it. */
+static const struct value *next_on_tape(enum kind kind) {
+    static struct value recounted;
+    if (tape_at < tape_length && disprove_exchange->mode & SEARCHING && disprove_exchange->steering.realigns) {
+        if (is_of_bytes(kind)) {
+            bytes_in_a_row++;
+            if (!is_of_bytes(tape[tape_at].kind)) return NULL;
+            bytes_on_tape++;
+        } else {
+            for (; tape_at < tape_length && is_of_bytes(tape[tape_at].kind); tape_at++) bytes_on_tape++;
+            int gave_number = tape_at < tape_length && tape[tape_at].bits == bytes_on_tape;
+            int is_stale = gave_number && kind < CHOICE && bytes_in_a_row != bytes_on_tape;
+            recounted = (struct value){.bits = bytes_in_a_row, .kind = U32};
+            bytes_in_a_row = bytes_on_tape = 0;
+            if (is_stale) return tape_at++, &recounted;
+        }
+    }
+    return tape_at < tape_length ? &tape[tape_at++] : NULL;
+}
+
 /* `frame` is the primitive's. Two frames up is the line that called a nondeterministic function,
    which tells apart draws that share a site. Checked code is built with frame pointers. */
 static uint64_t draw(enum kind kind, uint32_t site, uint32_t most, void **frame) {
     uint32_t caller = (uintptr_t)((void **)frame[0])[1];
     uint64_t bits = 0;
     if (disprove_drawn >= MOST_VALUES) disprove_end(EXHAUSTED, 0);
-    if (disprove_drawn < tape_length) bits = disprove_convert(tape[disprove_drawn], kind);
+    const struct value *given = next_on_tape(kind);
+    if (given) bits = disprove_convert(*given, kind);
     else if (inventing && !is_call_too_many(kind, site)) bits = disprove_invent(kind, caller + site * 40503u, most);
     if (kind == BOOL) bits = bits != 0;
     if (kind >= CHOICE && bits > most) bits %= (uint64_t)most + 1;

@@ -19,6 +19,7 @@ struct steering {
     uint64_t rewards_cheaper; /* A run is new if it takes a known edge at less cost. */
     uint64_t compares_per_place;
     uint64_t calls_site;      /* It chooses the calls before the entry, or is 0. */
+    uint64_t realigns;        /* The jobs were made from logged runs, so their values have the right kinds. */
     uint64_t tie_count;
     uint64_t ties[MOST_TIES]; /* Comparisons that mend.c keeps equal. */
 
