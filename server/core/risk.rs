@@ -56,6 +56,9 @@ pub enum Gap {
     /// It is no gap for a prover that shows that each loop ends.
     #[error("a loop that may not end can run before or after another operand's check")]
     LoopBesideCheck,
+    /// The same.
+    #[error("nothing gets smaller with each recursive call, or each pass of a loop")]
+    Endless,
     #[error("this assert has a side effect, which a build with NDEBUG lacks")]
     EffectInAssert,
     #[error("the arguments do not fit the format")]

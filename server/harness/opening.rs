@@ -39,8 +39,9 @@ pub enum Input {
     /// A value in one of these ranges, each with its last.
     Integer(Integer, Vec<(i128, i128)>),
     Struct(Vec<Member>),
-    /// This many `_Bool`s.
-    Truths(u64),
+    Truths(Truths),
+    /// An open `FILE`.
+    Stream,
     /// With the position of the length that is then 0.
     Nullable(Box<Input>, Option<usize>),
     Block(Box<Block>),
@@ -48,6 +49,15 @@ pub enum Input {
         is_freed: bool,
     },
     Callback(Vec<Handed>),
+}
+
+/// An array, or one element, whose `_Bool`s hold 0 or 1. The rest may hold anything.
+#[derive(Clone, Debug, Serialize)]
+pub struct Truths {
+    pub bytes: u64,
+    pub element_bytes: u64,
+    /// Within each element.
+    pub offsets: Vec<Range<u64>>,
 }
 
 /// What a function of the caller's may do with one of its arguments, unless that is NULL.
@@ -134,13 +144,14 @@ pub enum Holds {
     Integer(Integer),
     /// An array of this many, which may hold a string.
     Characters(u64),
-    /// Offsets of `_Bool`s, which hold 0 or 1.
-    Truths(Range<u64>),
-    /// With the size of what it points to, and the parts of that.
+    Truths(Truths),
     Pointer {
         element_bytes: u64,
         is_text: bool,
+        /// The parts of what it points to.
         inner: Vec<Part>,
+        /// The name of an earlier pointer, whose block this one may point into, as a cursor or an end does.
+        anchor: Option<String>,
     },
     Function(Vec<Handed>),
 }

@@ -97,6 +97,11 @@ impl Unit {
         self.plan.as_ref()?.ownership.as_ref()?.teardown.as_ref()?.function.as_deref()
     }
 
+    /// Whether its harness may call anything but the entry.
+    pub fn has_earlier_calls(&self) -> bool {
+        self.plan.as_ref().is_some_and(|plan| plan.calls().count() > 1)
+    }
+
     pub fn harness_name(&self) -> String {
         format!("__disprove_unit_{}", self.index)
     }

@@ -6,15 +6,8 @@ use crate::source::libc::{self, Does};
 use crate::source::translation::Function;
 use crate::source::typed::{Expr, Node, Stmt, StmtKind, Storage};
 
-/// Whether a route has shown that every run ends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Termination {
-    Shown,
-    Open,
-}
-
-/// Those of the kinds that are turned on which the unit's code could have.
-pub fn exceptions(subject: &Subject<'_>, termination: Termination) -> Vec<OptionalKind> {
+/// Those of the kinds that are turned on which the unit's code could have, and which the route has not `covered`.
+pub fn exceptions(subject: &Subject<'_>, covered: &[OptionalKind]) -> Vec<OptionalKind> {
     let Subject { program, unit, .. } = subject;
     let any = |test: fn(Function<'_>, &Stmt) -> bool| {
         program.graph.functions(&unit.reaches).any(|it| statements(it).any(|statement| test(it, statement)))
@@ -23,9 +16,9 @@ pub fn exceptions(subject: &Subject<'_>, termination: Termination) -> Vec<Option
     let is_open = |kind: &OptionalKind| match kind {
         OptionalKind::Leak => allocates,
         OptionalKind::Uninitialized => allocates || any(declares_unset_local),
-        OptionalKind::Hang => termination == Termination::Open && any(may_repeat),
+        OptionalKind::Hang => any(may_repeat),
     };
-    program.native.kinds.iter().copied().filter(is_open).collect()
+    program.native.kinds.iter().copied().filter(|kind| !covered.contains(kind)).filter(is_open).collect()
 }
 
 /// As one of a proof's assumptions.

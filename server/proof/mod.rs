@@ -19,11 +19,11 @@ use crate::core::{Core, Mutability, Type, Variable};
 use crate::harness::contracts::Contract;
 use crate::harness::exports;
 use crate::project::is_header;
+use crate::project::settings::OptionalKind;
 use crate::reason::Reason;
 use crate::replay::{Finding, Replayer};
 use crate::source::libc;
 use crate::source::translation::Function;
-use exceptions::Termination;
 
 /// The cache may read one back, for code that has not changed since it was made.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
@@ -56,12 +56,12 @@ impl Proof {
         replayer: &Replayer,
         route: String,
         invariants: Vec<String>,
-        termination: Termination,
+        covered: &[OptionalKind],
     ) -> Result<Self, Refused> {
         lowered.obstacle.clone().map_or(Ok(()), Err)?;
         match replayer.spot_check(subject.unit, subject.limits.deadline).await {
             Ok(findings) if findings.is_empty() => {
-                let exceptions = exceptions::exceptions(subject, termination);
+                let exceptions = exceptions::exceptions(subject, covered);
                 let mut assumptions = assumptions(subject, &lowered.core);
                 assumptions.extend(exceptions.iter().map(|&kind| exceptions::in_words(kind).to_owned()));
                 Ok(Self { route, invariants, assumptions, has_exceptions: !exceptions.is_empty() })

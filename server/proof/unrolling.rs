@@ -3,6 +3,7 @@
 use super::checker::{Checker, Verdicts};
 use super::{Obstacle, Proof, Refused, Subject};
 use crate::core::Purpose;
+use crate::project::settings::OptionalKind;
 use crate::replay::Replayer;
 use crate::tools::cbmc::{NoAnswer, Query};
 use crate::tools::process::Limits;
@@ -49,7 +50,6 @@ impl Round<'_, '_> {
             true => format!("CBMC, with every loop unrolled to its end (bound {})", self.bound),
             false => "CBMC, on every path".to_owned(),
         };
-        Proof::conclude(subject, checker.lowered(), replayer, route, Vec::new(), super::Termination::Shown)
-            .await
+        Proof::conclude(subject, checker.lowered(), replayer, route, Vec::new(), &[OptionalKind::Hang]).await
     }
 }

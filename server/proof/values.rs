@@ -18,7 +18,7 @@ pub async fn prove(subject: &Subject<'_>, frama_c: &Path, replayer: &Replayer) -
     let checker = Checker::new(subject, lowered).await.map_err(Obstacle::from)?;
     cbmc_agrees(subject, &checker).await?;
     let route = "Frama-C's value analysis, with no alarm".to_owned();
-    Proof::conclude(subject, checker.lowered(), replayer, route, Vec::new(), super::Termination::Open).await
+    Proof::conclude(subject, checker.lowered(), replayer, route, Vec::new(), &[]).await
 }
 
 /// What Eva's own view of memory and numbers lacks.

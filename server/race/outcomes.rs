@@ -35,6 +35,8 @@ pub struct Outcomes {
     pub last_stop: Option<Reason>,
     /// No contender was stopped before it had said all it can.
     pub is_complete: bool,
+    /// A prover was stopped before it had said all it can.
+    pub has_unfinished_prover: bool,
 }
 
 impl Outcomes {
@@ -137,8 +139,12 @@ impl Outcomes {
                 (None, unit.skipped.iter().map(|why| Reason::new(Code::NoHarness, why)).collect())
             }
         };
-        let reasons =
-            with_obstacle(unit, verdict, self.is_complete, with_idle_driver(unit, verdict, reasons));
+        let reasons = with_obstacle(
+            unit,
+            verdict,
+            self.has_unfinished_prover,
+            with_idle_driver(unit, verdict, reasons),
+        );
         let proof =
             self.proof.as_ref().filter(|_| verdict == Verdict::Proved).map(|(proof, _)| proof.clone());
         let notes = notes.iter().filter(|_| proof.is_some());
@@ -181,20 +187,23 @@ fn with_idle_driver(unit: &Unit, verdict: Verdict, mut reasons: Vec<Reason>) -> 
     reasons
 }
 
-/// A bound alone does not say why there is no proof.
-fn with_obstacle(unit: &Unit, verdict: Verdict, is_complete: bool, mut reasons: Vec<Reason>) -> Vec<Reason> {
-    if verdict == Verdict::Bounded && reasons.iter().all(|reason| reason.code == Code::Bound) {
-        reasons.extend(match (unit.stubs.first(), unit.caps.first().filter(|_| unit.opening.is_none())) {
-            (Some(stub), _) => {
-                Some(Reason::new(Code::Unsupported, format!("no proof: no file defines `{stub}`")))
-            }
-            (_, Some(cap)) => Some(Obstacle::Cap(cap.clone()).into()),
-            _ if is_complete => None,
-            _ => Some(Reason::new(
-                Code::OutOfBudget,
-                "no proof: no prover had an answer in time. A longer `timeout` may give one",
-            )),
-        });
+/// A prover that finishes says what is in its way. This speaks for one that did not.
+fn with_obstacle(
+    unit: &Unit,
+    verdict: Verdict,
+    has_unfinished_prover: bool,
+    mut reasons: Vec<Reason>,
+) -> Vec<Reason> {
+    if verdict == Verdict::Bounded
+        && has_unfinished_prover
+        && reasons.iter().all(|reason| reason.code == Code::Bound)
+    {
+        reasons.push(
+            match unit.caps.first().filter(|_| unit.opening.is_none() && unit.any_length.is_none()) {
+                Some(cap) => Obstacle::Cap(cap.clone()).into(),
+                None => Reason::new(Code::OutOfBudget, "no proof: no prover had an answer in time"),
+            },
+        );
     }
     reasons
 }

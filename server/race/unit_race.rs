@@ -351,6 +351,10 @@ impl UnitRace {
             let words = format!("the clock stopped the search after {} s", settings.timeout.as_secs_f64());
             self.outcomes.last_stop = Some(Reason::new(Code::Bound, words));
         }
+        let mut unfinished =
+            (0..file.contenders.len()).filter(|contender| !self.finished.contains(contender));
+        self.outcomes.has_unfinished_prover = is_full
+            && unfinished.any(|it| matches!(file.contenders[it].stage(), Stage::Provers | Stage::Exhaustive));
         if (is_full && has_all_the_rest)
             || self.outcomes.is_settled(settings.accept_scaled)
             || self.outcomes.is_complete

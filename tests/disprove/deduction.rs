@@ -55,7 +55,15 @@ impl Planted {
             "-DRUNS",
             &flag,
         ];
-        assert!(Command::new("cc").current_dir(&root).args(flags).arg("code.c").status().unwrap().success());
+        assert!(
+            Command::new("cc")
+                .current_dir(&root)
+                .args(flags)
+                .args(["code.c", "-lm"])
+                .status()
+                .unwrap()
+                .success()
+        );
         let passes = |run: &str| {
             let options = "detect_leaks=0:allocator_may_return_null=1:symbolize=0";
             let output =
@@ -113,4 +121,19 @@ fn a_proof_states_its_invariant_and_who_may_change_the_object() {
     assert_eq!(result["proof"]["invariants"], serde_json::json!(["between calls: ring->head <= 15"]));
     let assumed = "ring comes from ring_init, and is changed only by ring_push, ring_pop";
     assert!(result["assumptions"].to_string().contains(assumed), "{result}");
+}
+
+#[test]
+fn a_proof_leaves_open_just_the_kinds_that_it_cannot_rule_out() {
+    let results = check(include_str!("../cases/planted/tidiness.c"), &ALONE);
+    assert_eq!(results.len(), 15);
+    for result in results {
+        let (name, assumed) = (result["function"].as_str().unwrap(), result["assumptions"].to_string());
+        assert_eq!(result["verdict"], "proved", "{result}");
+        for (ending, words) in
+            [("_leak", "no block leaks"), ("_unset", "no unset value"), ("_hang", "it returns")]
+        {
+            assert_eq!(assumed.contains(words), name.ends_with(ending), "{result}");
+        }
+    }
 }

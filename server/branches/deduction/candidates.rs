@@ -156,7 +156,7 @@ fn bounds_of_lasting(terms: &mut Terms, slots: &[(Term, Role, Vec<Term>)], all: 
 fn guesses(prover: &mut Prover, cut: usize, count: usize, tier: Tier) -> Vec<Term> {
     let mined = mined(prover, cut, count);
     let Cut { slots, arrivals, subject, ages, .. } = &prover.cuts()[cut];
-    let (is_loop, oldest) = (matches!(subject, Subject::Loop(_)), *ages.start());
+    let (is_loop, oldest) = (matches!(subject, Subject::Loop { .. }), *ages.start());
     let values = |at: usize| arrivals.iter().map(|arrival| arrival.values[at]).collect::<Vec<_>>();
     let slots: Vec<_> =
         slots.iter().enumerate().map(|(at, slot)| (slot.symbol, slot.role.clone(), values(at))).collect();
@@ -186,7 +186,7 @@ fn guesses(prover: &mut Prover, cut: usize, count: usize, tier: Tier) -> Vec<Ter
         }
         match role {
             Role::Other if is_loop => truths.push(terms.equal(*symbol, values[0])),
-            Role::Kind if terms.range(*symbol).most == Some(1) => excuses.push(terms.is(*symbol, 0)),
+            Role::Kind if terms.range(*symbol).most <= Some(2) => excuses.push(terms.is(*symbol, 0)),
             _ => {}
         }
     }
@@ -196,6 +196,13 @@ fn guesses(prover: &mut Prover, cut: usize, count: usize, tier: Tier) -> Vec<Ter
             let either = [terms.is(*kind, 1), terms.is(*size, 0)];
             truths.push(terms.any(&either));
         }
+    }
+    // A cursor is NULL when its buffer is.
+    let kinds: Vec<Term> =
+        slots.iter().filter(|slot| slot.1 == Role::Kind).map(|slot| slot.0).take(MOST_PAIRED / 2).collect();
+    for (&one, &other) in kinds.iter().flat_map(|one| kinds.iter().map(move |other| (one, other))) {
+        let (one, other) = (terms.is(one, 0), terms.is(other, 0));
+        truths.push(terms.implies(one, other));
     }
     let widest = numbers
         .iter()

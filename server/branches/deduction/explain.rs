@@ -22,7 +22,7 @@ pub fn reason(prover: &mut Prover, miss: &Miss) -> Reason {
     let (sources, age) = (&prover.lowered().sources, prover.solver.terms.age(obligation.truth));
     let nearest = prover.cuts().iter().filter(|cut| !cut.is_earlier && is_fault && *cut.ages.start() <= age);
     let advice = match nearest.max_by_key(|cut| *cut.ages.start()).map(|cut| &cut.subject) {
-        Some(&Subject::Loop(at)) if sources.is_users(at) => {
+        Some(&Subject::Loop { at, is_recursion: false }) if sources.is_users(at) => {
             format!(", in or after the loop{}", Line::of(sources, at))
         }
         _ => String::new(),

@@ -3,9 +3,10 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::candidates::{self, Tier};
-use crate::core::{Gap, Risk};
+use crate::core::Risk;
+use crate::project::settings::OptionalKind;
 use crate::proof::deduction::logic::{Answer, FALSE, Given, TRUE, Term};
-use crate::proof::deduction::{Certificate, Invariant, Prover};
+use crate::proof::deduction::{Certificate, Extra, Invariant, Prover};
 
 #[derive(Debug)]
 pub enum Miss {
@@ -125,7 +126,7 @@ fn attempt(prover: &mut Prover, tier: Tier) -> Result<Certificate, Miss> {
     let ((given, origins), mut used) = (pool.given(), Vec::new());
     // What rules out a proof whatever holds is the most worth telling, and the quickest to find.
     let mut order: Vec<usize> = (0..prover.obligations().len()).collect();
-    order.retain(|&it| prover.obligations()[it].risk != Gap::LoopBesideCheck.into());
+    order.retain(|&it| !prover.obligations()[it].is_about_ending());
     order.sort_by_key(|&it| prover.obligations()[it].is_earlier);
     for obligation in order {
         let (guard, truth) = (prover.obligations()[obligation].guard, prover.obligations()[obligation].truth);
@@ -144,8 +145,20 @@ fn attempt(prover: &mut Prover, tier: Tier) -> Result<Certificate, Miss> {
             }
         }
     }
+    let mut hoped = vec![OptionalKind::Hang];
+    for kind in [OptionalKind::Leak, OptionalKind::Uninitialized] {
+        let extras: Vec<_> = prover.extras().iter().copied().filter(|it| it.kind == kind).collect();
+        let show = |extra: &Extra| match prover.follows(extra.guard, extra.truth, &given) {
+            Answer::Impossible(own) => Some(own),
+            Answer::Open(_) => None,
+        };
+        if let Some(all) = extras.iter().map(show).collect::<Option<Vec<_>>>() {
+            used.extend(all.into_iter().flatten().map(|at| origins[at]));
+            hoped.push(kind);
+        }
+    }
     prover
-        .certify(&pool.closure(used), &measures)
+        .certify(&pool.closure(used), &measures, &hoped)
         .map_err(|open| open.map_or(Miss::Refused, |obligation| Miss::Open { obligation, given }))
 }
 

@@ -63,10 +63,8 @@ impl Branch for Deduction {
         if job.unit().opening.is_some() && self.of_capped.is_none_or(|wanted| wanted == is_capped) {
             prove(job).await.unwrap_or_else(|reason| job.tell(Outcome::unknown(reason)));
         } else if self.of_capped.is_none() {
-            job.tell(Outcome::unknown(Reason::new(
-                Code::Unsupported,
-                "no proof: deduction does not cover `main`, a driver's inputs or a format",
-            )));
+            let words = "no proof: deduction does not cover `main`, a driver's inputs or a format";
+            job.tell(Outcome::unknown(Reason::new(Code::Unsupported, words)));
         }
     }
 }
@@ -121,7 +119,10 @@ fn search(job: &Job, sources: &Arc<Sources>, stop: &Stop) -> Result<Certificate,
             if peels == 0 && is_in_entry && !stop() {
                 job.tell(Outcome::unknown(reason.insert(explain::reason(&mut prover, &miss)).clone()));
             }
-            prover.cuts().iter().any(|cut| matches!(cut.subject, deduction::Subject::Loop(_)))
+            prover
+                .cuts()
+                .iter()
+                .any(|cut| matches!(cut.subject, deduction::Subject::Loop { is_recursion: false, .. }))
                 && miss.may_yield(&prover)
         })
     };

@@ -39,7 +39,9 @@ impl<'a> Lowering<'a> {
         let found = self
             .sources
             .function(self.frame.source, id)
-            .or_else(|| self.contract(&declared.name))
+            .or_else(|| {
+                self.contract(&declared.name).filter(|_| libc::stream_position(&declared.name).is_none())
+            })
             .or_else(in_library)
             .ok_or_else(|| Gap::NoBody(declared.name.clone()))?;
         attribute_gap(&declared.attributes).map_or(Ok(found), Err)
@@ -153,6 +155,12 @@ impl<'a> Lowering<'a> {
         }
         let defined = self.resolve(id);
         let values = self.arguments(arguments.iter().collect())?;
+        if matches!(defined, Err(Gap::NoBody(_)))
+            && self.core.open.is_some()
+            && libc::only_computes(&declared.name)
+        {
+            return Ok(wanted.map(|of| self.any(of)));
+        }
         let defined = defined?;
         let result = self.call_defined(defined, values, arguments)?;
         self.check(

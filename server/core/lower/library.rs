@@ -21,6 +21,13 @@ impl Lowering<'_> {
         if let Some(primitive) = name.strip_prefix(PRIMITIVE) {
             return Some(self.primitive(primitive, arguments, element));
         }
+        if self.core.open.is_some() {
+            if let Some(stream) = libc::stream_position(name) {
+                return Some(self.stream_call(name, arguments, stream));
+            } else if name == "sscanf" {
+                return Some(self.scan(arguments));
+            }
+        }
         let meaning = libc::find(name)?.meaning;
         let is_left_out = matches!(meaning, Meaning::Format { .. }) && self.core.open.is_none();
         (!matches!(meaning, Meaning::None | Meaning::Written) && !is_left_out)
@@ -192,6 +199,13 @@ impl Lowering<'_> {
             (Meaning::AssertFail, _) if !arguments.iter().any(typed::Expr::has_effects) => {
                 self.emit(Stmt::End)
             }
+            (Meaning::Print { streams: 1 }, [stream, format, values @ ..])
+                if self.core.open.is_some() && self.standard_stream(stream).is_err() =>
+            {
+                let (stream, _) = self.print(std::slice::from_ref(stream), format, values)?;
+                self.call_contract("__stream", stream)?;
+                return Ok(Some(self.any(Type::Scalar(Scalar::INT))));
+            }
             (Meaning::Print { streams }, _) if arguments.len() >= streams => {
                 arguments[..streams].iter().try_for_each(|stream| self.standard_stream(stream))?;
                 if let Some((format, values)) = arguments[streams..].split_first() {
@@ -202,28 +216,26 @@ impl Lowering<'_> {
             (Meaning::Format { leading }, _) if arguments.len() > leading => {
                 let (mut values, most) =
                     self.print(&arguments[..leading], &arguments[leading], &arguments[leading + 1..])?;
-                let contract =
-                    self.contract(if leading == 1 { "sprintf" } else { "snprintf" }).ok_or(Gap::Format)?;
                 values.push(most);
-                return self.call_defined(contract, values, &[]);
+                return self.call_contract(if leading == 1 { "sprintf" } else { "snprintf" }, values);
             }
             _ => return Err(Gap::construct("this call of the C library")),
         }
         Ok(None)
     }
 
-    fn standard_stream(&self, stream: &typed::Expr) -> Lowered<()> {
+    pub(super) fn is_standard_stream(&self, stream: &typed::Expr, names: &[&str]) -> bool {
         let is_standard = |id| {
             let variable: &typed::Variable = &self.typed()[id];
             variable.storage == Storage::External
                 && self.sources.variable(self.frame.source, id).is_none()
-                && ["stdout", "stderr"].contains(&variable.name.as_str())
+                && names.contains(&variable.name.as_str())
         };
-        match &stream.unconverted().kind {
-            ExprKind::Load(place) if matches!(place.kind, ExprKind::Variable(id) if is_standard(id)) => {
-                Ok(())
-            }
-            _ => Err(Gap::construct("a stream other than `stdout` and `stderr`")),
-        }
+        matches!(&stream.unconverted().kind, ExprKind::Load(place) if matches!(place.kind, ExprKind::Variable(id) if is_standard(id)))
+    }
+
+    fn standard_stream(&self, stream: &typed::Expr) -> Lowered<()> {
+        let is_standard = self.is_standard_stream(stream, &["stdout", "stderr"]);
+        is_standard.then_some(()).ok_or_else(|| Gap::construct("a stream other than `stdout` and `stderr`"))
     }
 }

@@ -14,6 +14,7 @@ mod places;
 mod pointers;
 mod start;
 mod statements;
+mod streams;
 
 use std::collections::HashMap;
 

@@ -2,8 +2,8 @@
 
 use super::Library;
 use super::handles::{Handle, handle_of};
-use crate::harness::opening::{self, Count, Handed, Holds, Input, Integer, Member, Part};
-use crate::harness::plan::{self, Call, Object, Shape, Slot, length_of_null};
+use crate::harness::opening::{self, Count, Handed, Holds, Input, Integer, Member, Part, Truths};
+use crate::harness::plan::{self, Call, Object, Opened, Shape, Slot, length_of_null};
 use crate::harness::supplied::is_buffer_with_length;
 use crate::harness::tape::Kind;
 use crate::source::amount::Amount;
@@ -13,6 +13,7 @@ const MOST_PARTS: usize = 48;
 /// How many pointers an invariant follows.
 const DEEPEST: usize = 2;
 const MOST_NESTING: usize = 8;
+const MOST_FIELDS: usize = 200;
 
 /// The parts of a call that are being read.
 struct Reader<'a, 'b> {
@@ -53,10 +54,27 @@ impl<'a> Library<'a> {
         self.source.typed.records.get(&of_type.record_key()?).filter(|record| !record.is_union)
     }
 
+    /// `None` if it has no `_Bool`, but for those in unions and in arrays of structs within its elements.
+    fn truths(&self, of_type: &Type) -> Option<Truths> {
+        let mut element = of_type;
+        while let Type::Array(inner, _) = element.bare() {
+            element = inner;
+        }
+        let (mut pending, mut offsets) = (vec![(0, element)], Vec::new());
+        for _ in 0..MOST_FIELDS {
+            let Some((start, next)) = pending.pop() else { break };
+            offsets.extend(is_truth(next).then(|| start..start + self.bytes_of(next).unwrap_or(0)));
+            let fields = self.struct_of(next).into_iter().flat_map(|record| &record.fields);
+            pending.extend(fields.filter(|it| it.bits.is_none()).map(|it| (start + it.offset, &it.of_type)));
+        }
+        offsets.retain(|it| !it.is_empty());
+        Some(Truths { bytes: self.bytes_of(of_type)?, element_bytes: self.bytes_of(element)?, offsets })
+            .filter(|it| !it.offsets.is_empty())
+    }
+
     /// Any value of the type in which each `_Bool` is 0 or 1.
     fn valid(&self, of_type: &Type, nesting: usize) -> Input {
         match self.struct_of(of_type).filter(|_| nesting < MOST_NESTING) {
-            _ if is_truth(of_type) => self.bytes_of(of_type).map_or(Input::Any, Input::Truths),
             Some(record) => {
                 let members = record.fields.iter().filter(|field| field.bits.is_none()).map(|field| Member {
                     name: field.name.clone(),
@@ -67,7 +85,7 @@ impl<'a> Library<'a> {
                     members.filter(|it| !matches!(it.input, Input::Any)).take(MOST_PARTS).collect();
                 if members.is_empty() { Input::Any } else { Input::Struct(members) }
             }
-            None => Input::Any,
+            None => self.truths(of_type).map_or(Input::Any, Input::Truths),
         }
     }
 
@@ -82,9 +100,7 @@ impl<'a> Library<'a> {
     ) {
         let holds = match (of_type.bare(), integer(of_type)) {
             _ if of_type.is(Qualifier::Volatile) || parts.len() >= MOST_PARTS || name.len() > 200 => return,
-            _ if is_truth(of_type) && of_type.number().is_none() => {
-                Holds::Truths(offset..offset + self.bytes_of(of_type).unwrap_or(0))
-            }
+            (Type::Array(..), _) if let Some(truths) = self.truths(of_type) => Holds::Truths(truths),
             (_, Some(integer)) => Holds::Integer(integer),
             (Type::Array(element, Some(length @ 1..)), _) if element.is_char() => Holds::Characters(*length),
             (Type::Pointer(to), _) if let Some(signature) = to.signature() => {
@@ -97,11 +113,16 @@ impl<'a> Library<'a> {
                 {
                     self.parts(&format!("*{name}"), to, 0, &[around, &[key]].concat(), &mut inner);
                 }
-                Holds::Pointer {
-                    element_bytes: self.bytes_of(to).unwrap_or(1).max(1),
-                    is_text: to.is_char(),
-                    inner,
-                }
+                let element_bytes = self.bytes_of(to).unwrap_or(1).max(1);
+                let whole = |name: &str| {
+                    name.trim_end_matches(|it: char| it.is_alphanumeric() || it == '_').to_owned()
+                };
+                let is_alike = |part: &&Part| {
+                    matches!(part.holds, Holds::Pointer { element_bytes: its, .. } if its == element_bytes)
+                        && whole(&part.name) == whole(name)
+                };
+                let anchor = parts.iter().find(is_alike).map(|part| part.name.clone());
+                Holds::Pointer { element_bytes, is_text: to.is_char(), inner, anchor }
             }
             _ => {
                 let fields = self.struct_of(of_type).into_iter().flat_map(|record| &record.fields);
@@ -212,7 +233,7 @@ impl Reader<'_, '_> {
         match shape {
             Shape::Scalar(scalar) if let Some((number, integer)) = of_type.number().zip(integer(of_type)) => {
                 let allowed = match scalar.kind {
-                    Kind::Bool => return Input::Truths(1),
+                    Kind::Bool => return self.library.valid(of_type, 0),
                     Kind::Length if scalar.least > 0 && !self.is_entry => {
                         self.assumptions.push(format!(
                             "{} was given a {name} of at least {}",
@@ -251,13 +272,22 @@ impl Reader<'_, '_> {
                 }
                 Input::Struct(members)
             }
-            Shape::Block(block) => self.block(name, of_type, block),
+            Shape::Block(block) => self.block(name, block),
+            Shape::Opened(Opened::Stream, _) => {
+                self.assume(format!("{name} is an open stream"));
+                Input::Stream
+            }
             Shape::Named(_) if of_type.pointee().is_some() => Input::Any,
             _ => self.library.valid(of_type, 0),
         }
     }
 
-    fn block(&mut self, name: &str, of_type: &Type, block: &plan::Block) -> Input {
+    fn block(&mut self, name: &str, block: &plan::Block) -> Input {
+        let is_read_text = block.element_type.is_char() && !matches!(*block.element, Shape::Zero);
+        if is_read_text && matches!(block.count, plan::Count::Guessed { .. }) && self.is_entry {
+            self.assume(format!("{name} is a string"));
+            return Input::Text { is_freed: self.note_freed(name, block.freed) };
+        }
         let count = match block.count {
             plan::Count::Fixed(count) => Count::Computed(Amount::constant(count as i64), None),
             plan::Count::Sibling(at) | plan::Count::BehindSibling(at) => {
@@ -274,9 +304,12 @@ impl Reader<'_, '_> {
         Input::Block(Box::new(opening::Block {
             count,
             element_bytes: self.library.bytes_of(&block.element_type).unwrap_or(0),
-            first: match is_one || is_truth(&block.element_type) && of_type.pointee().is_some() {
+            first: match is_one {
                 true => self.input(&format!("*{name}"), &block.element_type, &block.element),
-                false => Input::Any,
+                false => {
+                    let of_each = self.library.truths(&block.element_type);
+                    of_each.map_or(Input::Any, |it| Input::Truths(Truths { bytes: i64::MAX as u64, ..it }))
+                }
             },
             is_terminated: block.terminated && block.element_type.is_byte(),
             is_freed: self.note_freed(name, block.freed),

@@ -28,7 +28,7 @@ impl Run<'_> {
         match self.objects[object].origin {
             Origin::Variable(mutability) => !writes || mutability == Mutability::Writable,
             Origin::Allocated(_) | Origin::Given | Origin::ErrorNumber => true,
-            Origin::Callback(_) | Origin::Hook(_) => false,
+            Origin::Stream | Origin::Callback(_) | Origin::Hook(_) => false,
         }
     }
 
@@ -71,6 +71,9 @@ impl Run<'_> {
                 let (start, bytes) =
                     (self.value(state, written).pointer(), self.value(state, bytes).number());
                 self.note_access(state, &start, None);
+                if !writes {
+                    self.note_read(state, &start, bytes);
+                }
                 self.spans(state, &start, bytes, *writes)
             }
             Memory::Stays(moved) => {
@@ -281,9 +284,10 @@ impl Run<'_> {
         let fits = self.terms.at_most(size, most);
         let is_made = self.terms.all(&[state.guard(), fits]);
         let object = self.new_object("", size, TRUE, Origin::Allocated(is_made));
-        if is_zeroed {
-            self.objects[object].contents = self.memory.add(Layer::Uniform(self.terms.number(0)));
-        }
+        self.objects[object].contents = match is_zeroed {
+            true => self.memory.add(Layer::Uniform(self.terms.number(0))),
+            false => self.memory.unset(&mut self.terms),
+        };
         let (block, null) = (self.terms.start_of(object), self.terms.start_of(0));
         self.terms.choose_pointer(fits, &block, &null)
     }

@@ -7,6 +7,7 @@ use super::run::Run;
 use super::state::State;
 use super::values::{Pointer, Unit, Value};
 use crate::core::{Expr, Kind, Op, Place, Scalar, Step, Type, Var};
+use crate::project::settings::OptionalKind;
 
 impl Run<'_> {
     pub fn variable(&mut self, state: &State, var: Var) -> Value {
@@ -21,12 +22,31 @@ impl Run<'_> {
         }
     }
 
+    /// As the code reads it.
+    pub fn read(&mut self, state: &State, place: &Place) -> Value {
+        let value = match *place.step() {
+            Step::Variable(var) if !self.is_in_memory(var) => {
+                let is_set = self.terms.not(state.unset.get(&var).copied().unwrap_or(FALSE));
+                self.hope(state, is_set, OptionalKind::Uninitialized);
+                self.variable(state, var)
+            }
+            _ => {
+                let (pointer, bytes) = (self.place_of(state, place), self.size_of(state, place.of()));
+                self.note_read(state, &pointer, bytes);
+                self.load(state, &pointer, Unit::of(place.of()))
+            }
+        };
+        self.name(&value, || Name::Place(place.clone()));
+        value
+    }
+
     pub fn assign(&mut self, state: &mut State, var: Var, value: Value) {
         if self.is_in_memory(var) {
             self.store(state, &self.core.whole(var), value);
         } else {
             self.name(&value, || Name::Place(self.core.whole(var)));
             state.values.insert(var, value);
+            state.unset.remove(&var);
         }
     }
 
@@ -144,16 +164,7 @@ impl Run<'_> {
             }
             &Kind::Number(value) => self.terms.number(value),
             Kind::Null => return Value::Pointer(self.terms.start_of(0)),
-            Kind::Load(place) => {
-                let value = if let Step::Variable(var) = place.step() {
-                    self.variable(state, *var)
-                } else {
-                    let pointer = self.place_of(state, place);
-                    self.load(state, &pointer, Unit::of(place.of()))
-                };
-                self.name(&value, || Name::Place(place.clone()));
-                return value;
-            }
+            Kind::Load(place) => return self.read(state, place),
             Kind::Address(place) => {
                 let pointer = self.place_of(state, place);
                 let Some(part) = place.enclosure() else { return Value::Pointer(pointer) };

@@ -1,7 +1,8 @@
 //! Runs the entry, after all that can have happened before it.
 
 use super::inputs::Arguments;
-use super::logic::{FALSE, TRUE, Term};
+use super::lasting::Taken;
+use super::logic::{FALSE, TRUE};
 
 use super::run::{Origin, Run};
 use super::state::State;
@@ -27,7 +28,7 @@ fn names<'a>(calls: impl IntoIterator<Item = &'a Call>, separator: &str) -> Stri
 
 impl Run<'_> {
     /// Returns the state in which the entry has returned.
-    pub fn run(&mut self, opening: &Opening) -> (State, Option<Value>) {
+    pub fn run(&mut self, opening: &Opening) -> State {
         let first = self.begin();
         let changing = self.core.open.iter().flat_map(|open| &open.changing);
         let mut history =
@@ -82,8 +83,10 @@ impl Run<'_> {
         self.is_earlier = false;
 
         let (mut state, arguments) = self.before(&history, &opening.entry, None);
+        let first = self.objects.len();
         let result = self.make_call(&mut state, &opening.entry, &arguments.values);
-        (state, result)
+        self.hope_all_are_kept(&state, result.as_ref(), first);
+        state
     }
 
     fn add_cut(&mut self, slots: Vec<Slot>, assumption: String) -> usize {
@@ -176,7 +179,10 @@ impl Run<'_> {
 
     /// The invariants must hold here: the module's, and those of these objects.
     fn arrive(&mut self, history: &History<'_>, state: &State, objects: &[(usize, &Life, Pointer)]) {
-        let mut taken: Vec<(Term, Term)> = objects.iter().map(|(.., start)| (TRUE, start.object)).collect();
+        let mut taken: Vec<Taken> = objects
+            .iter()
+            .map(|(.., start)| Taken { name: String::new(), is_taken: TRUE, start: start.clone() })
+            .collect();
         if let Some((cut, variables)) = history.module.as_ref().filter(|_| state.is_reached()) {
             let mut values = Vec::new();
             for &(object, parts) in variables {

@@ -1,14 +1,14 @@
 //! Makes every legal input of a call at once, and makes the call.
 
 use super::logic::{FALSE, Range, TRUE, Term};
-use super::memory::{Contents, Layer};
+use super::memory::{Cells, Contents, Layer};
 use super::names::Name;
 use super::run::{Origin, Run};
 use super::state::State;
 use super::values::{ObjectId, Pointer, Unit, Value};
 use crate::core::{Gap, Scalar, Type};
 use crate::harness::contracts::{ACCEPTS, ENSURES};
-use crate::harness::opening::{Block, Call, Count, Input, Integer, Member};
+use crate::harness::opening::{Block, Call, Count, Input, Integer, Member, Truths};
 
 /// No 64-bit Linux has more address space for a process.
 const LARGEST_GIVEN_BITS: u32 = 56;
@@ -40,15 +40,18 @@ impl Run<'_> {
         }
     }
 
-    /// Anything, but 0 or 1 at these offsets.
-    pub fn valid_contents(&mut self, truths: &[std::ops::Range<u64>]) -> Contents {
-        let any = self.memory.unknown(&mut self.terms);
-        truths.iter().fold(any, |under, offsets| self.with_truths(under, offsets.clone()))
-    }
-
-    pub fn with_truths(&mut self, under: Contents, offsets: std::ops::Range<u64>) -> Contents {
-        let truths = self.memory.add(Layer::Truths(self.terms.unknown()));
-        self.memory.overlay(&mut self.terms, under, (offsets.start.into(), offsets.end.into()), truths)
+    pub fn with_truths(&mut self, under: Contents, start: u64, truths: &Truths) -> Contents {
+        let (start, from) = (i128::from(start), self.memory.add(Layer::Truths(self.terms.unknown())));
+        truths.offsets.iter().fold(under, |under, offsets| {
+            let cells = Cells {
+                is_any: false,
+                within: (start, start + i128::from(truths.bytes)),
+                each: truths.element_bytes.into(),
+                start: start + i128::from(offsets.start),
+                bytes: (offsets.end - offsets.start).into(),
+            };
+            self.memory.add(Layer::Every { under, cells, from, may_stay: false })
+        })
     }
 
     /// The most bytes that an object of the caller's can have.
@@ -112,8 +115,13 @@ impl Run<'_> {
                 self.names.insert(number, Name::Text(name.to_owned()));
                 return Some(Value::Number(number));
             }
-            Input::Truths(_) => {
-                return Some(Value::Bytes(self.memory.add(Layer::Truths(self.terms.unknown()))));
+            Input::Truths(truths) => {
+                let any = self.memory.unknown(&mut self.terms);
+                return Some(Value::Bytes(self.with_truths(any, 0, truths)));
+            }
+            Input::Stream => {
+                let size = self.terms.number(1);
+                self.new_object(name, size, FALSE, Origin::Stream)
             }
             Input::Struct(members) => {
                 let prefix = name
@@ -160,7 +168,7 @@ impl Run<'_> {
     fn put(&mut self, under: Contents, offset: u64, input: &Input, value: Value) -> Contents {
         let at = self.terms.number(offset.into());
         match (input, value) {
-            (&Input::Truths(count), _) => self.with_truths(under, offset..offset + count),
+            (Input::Truths(truths), _) => self.with_truths(under, offset, truths),
             (Input::Integer(integer, _), value) => {
                 self.memory.store(under, at, Unit::Number(scalar(*integer)), value)
             }

@@ -3,6 +3,8 @@
 //! It is cut like a loop whose passes are the public calls. Its slots describe it, and an invariant over them must
 //! hold once it is made, and again after each call that may change it.
 
+use std::collections::HashMap;
+
 use super::inputs::scalar;
 use super::logic::{FALSE, Range, TRUE, Term};
 use super::memory::{Contents, EVERYWHERE};
@@ -19,8 +21,17 @@ pub const WILD: i128 = -1;
 pub const NULL: i128 = 0;
 /// It points into a live block that nothing else here points into, or to a function of the caller's.
 pub const OWN: i128 = 1;
+/// For a pointer to data: it points into the block of its anchor, at the distance that the slot before says.
+const BESIDE: i128 = 2;
 
 const ALLOCATORS: [&str; 4] = ["malloc", "calloc", "realloc", "free"];
+
+/// An object that something already stands for, where the truth holds.
+pub struct Taken {
+    pub name: String,
+    pub is_taken: Term,
+    pub start: Pointer,
+}
 
 impl Run<'_> {
     /// The objects that stand for functions, each with the function's name.
@@ -68,9 +79,20 @@ impl Run<'_> {
                     let range = Range::new(WILD, kinds.len() as i128 - 1);
                     self.add_slot(slots, Name::Kinds(name.clone(), kinds), range, Role::Kind);
                 }
-                Holds::Pointer { element_bytes, is_text, inner } => {
-                    let kinds = vec!["NULL".to_owned(), "valid".into()];
-                    self.add_slot(slots, Name::Kinds(name.clone(), kinds), Range::new(WILD, OWN), Role::Kind);
+                Holds::Pointer { element_bytes, is_text, inner, anchor } => {
+                    let mut kinds = vec!["NULL".to_owned(), "valid".into()];
+                    if let Some(anchor) = anchor {
+                        let distances = Range::new(-self.largest(), self.largest());
+                        self.add_slot(
+                            slots,
+                            Name::Text(format!("({name} - {anchor})")),
+                            distances,
+                            Role::Number,
+                        );
+                        kinds.push(format!("in the block of {anchor}"));
+                    }
+                    let range = Range::new(WILD, kinds.len() as i128 - 1);
+                    self.add_slot(slots, Name::Kinds(name.clone(), kinds), range, Role::Kind);
                     self.add_slot(slots, text("\\freeable"), truth, Role::Truth);
                     self.add_slot(slots, text("\\block_length"), sizes, Role::Size((*element_bytes).into()));
                     if *is_text {
@@ -107,7 +129,7 @@ impl Run<'_> {
         values: &mut impl Iterator<Item = Term>,
     ) -> Contents {
         // A string's end comes first, so that no field has to be read through it.
-        let mut stores = Vec::new();
+        let (mut stores, mut anchors) = (Vec::new(), HashMap::<&String, Pointer>::new());
         for Part { name, offset, holds } in parts {
             let (at, mut next) =
                 (self.terms.number((*offset).into()), || values.next().expect("each slot has a value"));
@@ -116,8 +138,8 @@ impl Run<'_> {
                     stores.push((at, Unit::Number(scalar(*integer)), Value::Number(next())));
                     continue;
                 }
-                Holds::Truths(offsets) => {
-                    contents = self.with_truths(contents, offsets.clone());
+                Holds::Truths(truths) => {
+                    contents = self.with_truths(contents, *offset, truths);
                     continue;
                 }
                 Holds::Characters(length) => {
@@ -128,12 +150,15 @@ impl Run<'_> {
                 Holds::Function(writes) => {
                     let (origin, size) = (self.stand_in(name, initial, at, writes), self.terms.number(1));
                     let own = self.new_object(name, size, FALSE, origin);
-                    (
-                        next(),
-                        [own].into_iter().chain(self.tokens().into_iter().map(|token| token.0)).collect(),
-                    )
+                    let all: Vec<ObjectId> =
+                        [own].into_iter().chain(self.tokens().into_iter().map(|token| token.0)).collect();
+                    (next(), all.into_iter().map(|object| self.terms.start_of(object)).collect())
                 }
-                Holds::Pointer { is_text, inner, .. } => {
+                Holds::Pointer { element_bytes, is_text, inner, anchor } => {
+                    let beside = anchor.as_ref().map(|anchor| {
+                        let bytes = self.terms.times(next(), (*element_bytes).into());
+                        self.terms.moved(&anchors[anchor], bytes)
+                    });
                     let (kind, is_freeable, size) = (next(), next(), next());
                     let is_freeable = self.terms.is_true(is_freeable);
                     let block = self.new_object(name, size, is_freeable, Origin::Given);
@@ -142,12 +167,14 @@ impl Run<'_> {
                         held = self.with_terminator(held, 0, size, values);
                     }
                     self.objects[block].contents = self.described(held, inner, None, values);
-                    (kind, vec![block])
+                    let start = self.terms.start_of(block);
+                    anchors.insert(name, start.clone());
+                    (kind, Vec::from_iter([start].into_iter().chain(beside)))
                 }
             };
             let mut pointer = self.terms.wild();
-            for (code, object) in (NULL..).zip([0].into_iter().chain(targets)) {
-                let (is_it, start) = (self.terms.is(kind, code), self.terms.start_of(object));
+            for (code, start) in (NULL..).zip([self.terms.start_of(0)].into_iter().chain(targets)) {
+                let is_it = self.terms.is(kind, code);
                 pointer = self.terms.choose_pointer(is_it, &start, &pointer);
             }
             stores.push((at, Unit::Pointer, Value::Pointer(pointer)));
@@ -216,7 +243,7 @@ impl Run<'_> {
         state: &State,
         start: &Pointer,
         parts: &[Part],
-        taken: &mut Vec<(Term, Term)>,
+        taken: &mut Vec<Taken>,
         values: &mut Vec<Term>,
     ) {
         for part in parts {
@@ -238,18 +265,17 @@ impl Run<'_> {
         }
     }
 
-    /// Adds the value of each slot for the object at `start`. `taken` are the objects that something already stands
-    /// for, each with the truth that it does.
+    /// Adds the value of each slot for the object at `start`.
     fn describe(
         &mut self,
         state: &State,
         start: &Pointer,
         parts: &[Part],
-        taken: &mut Vec<(Term, Term)>,
+        taken: &mut Vec<Taken>,
         values: &mut Vec<Term>,
     ) {
         let zero = self.terms.number(0);
-        for Part { offset, holds, .. } in parts {
+        for Part { name, offset, holds } in parts {
             let offset = self.terms.number((*offset).into());
             let place = self.terms.moved(start, offset);
             let (pointer, is_own, mut kind) = match holds {
@@ -268,7 +294,11 @@ impl Run<'_> {
                 Holds::Function(_) => {
                     let pointer = self.load(state, &place, Some(Unit::Pointer)).pointer();
                     let is_own = self.for_target(&pointer, |this, it| {
-                        vec![if this.is_data(it, false) { FALSE } else { TRUE }]
+                        vec![if matches!(this.objects[it].origin, Origin::Callback(_) | Origin::Hook(_)) {
+                            TRUE
+                        } else {
+                            FALSE
+                        }]
                     });
                     let mut kind = self.terms.number(WILD);
                     for (code, object) in
@@ -284,7 +314,7 @@ impl Run<'_> {
                     }
                     (pointer, is_own, kind)
                 }
-                Holds::Pointer { .. } => {
+                Holds::Pointer { element_bytes, anchor, .. } => {
                     let pointer = self.load(state, &place, Some(Unit::Pointer)).pointer();
                     let is_block = |origin: &Origin| matches!(origin, Origin::Allocated(_) | Origin::Given);
                     let mut all = vec![
@@ -293,14 +323,23 @@ impl Run<'_> {
                             vec![if is_block(&this.objects[it].origin) { TRUE } else { FALSE }]
                         }),
                     ];
-                    for &(is_taken, object) in taken.iter() {
-                        let both = [is_taken, self.terms.equal(object, pointer.object)];
+                    for other in taken.iter() {
+                        let both = [other.is_taken, self.terms.equal(other.start.object, pointer.object)];
                         let is_shared = self.terms.all(&both);
                         all.push(self.terms.not(is_shared));
                     }
                     let is_own = self.terms.all(&all);
-                    taken.push((is_own, pointer.object));
-                    (pointer, is_own, self.terms.number(WILD))
+                    let mut kind = self.terms.number(WILD);
+                    if let Some(anchor) = anchor {
+                        let anchor =
+                            taken.iter().rfind(|it| it.name == *anchor).expect("it is an earlier part");
+                        let (is_beside, distance) = self.distance(anchor, &pointer, (*element_bytes).into());
+                        let beside = self.terms.number(BESIDE);
+                        kind = self.terms.choice(is_beside, beside, kind);
+                        values.push(distance);
+                    }
+                    taken.push(Taken { name: name.clone(), is_taken: is_own, start: pointer.clone() });
+                    (pointer, is_own, kind)
                 }
             };
             for (is_it, code) in [(is_own, OWN), (self.terms.is_null(&pointer), NULL)] {
@@ -314,13 +353,30 @@ impl Run<'_> {
         }
     }
 
+    /// Whether the pointer may reach all that its anchor may, and then how many elements it is past that.
+    fn distance(&mut self, anchor: &Taken, pointer: &Pointer, each: i128) -> (Term, Term) {
+        let (bytes, zero) = (self.terms.subtract(pointer.offset, anchor.start.offset), self.terms.number(0));
+        let rest = self.terms.remainder(bytes, each);
+        let all = [
+            anchor.is_taken,
+            self.for_target(pointer, |_, _| Vec::new()),
+            self.terms.equal(anchor.start.object, pointer.object),
+            self.terms.is(rest, 0),
+            self.terms.between(-self.largest(), bytes, self.largest()),
+            self.terms.at_most(pointer.low, anchor.start.offset),
+            self.terms.at_most(anchor.start.high, pointer.high),
+        ];
+        let (is_beside, elements) = (self.terms.all(&all), self.terms.quotient(bytes, each));
+        (is_beside, self.terms.choice(is_beside, elements, zero))
+    }
+
     fn describe_block(
         &mut self,
         state: &State,
         (pointer, is_own): (&Pointer, Term),
         is_text: bool,
         inner: &[Part],
-        taken: &mut Vec<(Term, Term)>,
+        taken: &mut Vec<Taken>,
         values: &mut Vec<Term>,
     ) {
         let (is_start, zero) = (self.terms.is(pointer.offset, 0), self.terms.number(0));

@@ -22,9 +22,21 @@ impl Run<'_> {
             ("copy_text", [Value::Pointer(to), Value::Pointer(from), bytes]) => {
                 self.demand_bytes(state, from, bytes.number(), false);
                 self.demand_bytes(state, to, bytes.number(), true);
+                self.note_read(state, from, bytes.number());
                 let from = self.bytes_at(state, from);
                 self.copy(state, to, from, bytes.number());
                 Some(arguments[0].clone())
+            }
+            ("__disprove_contract___stream", [Value::Pointer(stream)]) => {
+                let is_stream = self.for_target(stream, |this, it| {
+                    vec![if this.objects[it].origin == Origin::Stream { TRUE } else { FALSE }]
+                });
+                self.demand(
+                    state,
+                    is_stream,
+                    Gap::construct("a stream that is neither standard nor an argument"),
+                );
+                None
             }
             ("scramble", [Value::Pointer(to), bytes]) => {
                 self.demand_bytes(state, to, bytes.number(), true);
@@ -109,6 +121,9 @@ impl Run<'_> {
             facts.push(self.terms.implies(is_zero, is_before));
         }
         facts.into_iter().for_each(|fact| state.assume(&mut self.terms, fact));
+        let has_end = self.terms.bit(is_short);
+        let bytes = self.terms.add(length, has_end);
+        self.note_read(state, text, bytes);
         length
     }
 

@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::logic::{FALSE, Range, Term};
-use super::memory::{Contents, EVERYWHERE, Extent, Layer};
+use super::memory::{Cells, Contents, EVERYWHERE, Layer};
 use super::names::Name;
 use super::numbers::values_of;
 use super::run::{Jumps, Run};
@@ -36,11 +36,23 @@ struct Change {
     has_new_limits: bool,
 }
 
-#[derive(Clone, Default, PartialEq)]
-struct Frame {
+/// All that a pass may change.
+#[derive(Clone, Default)]
+pub struct Frame {
     changes: BTreeMap<Location, Change>,
-    extents: BTreeMap<ObjectId, BTreeSet<Extent>>,
+    extents: BTreeMap<ObjectId, BTreeSet<Cells>>,
     freed: BTreeSet<ObjectId>,
+    /// How the code names each location.
+    places: BTreeMap<Location, Place>,
+}
+
+/// What one pass comes to.
+pub struct Pass<T> {
+    /// The states in which another starts.
+    pub again: Vec<State>,
+    /// For a recursive function: the state in which it returns to an earlier pass.
+    pub returned: Option<State>,
+    pub outcome: T,
 }
 
 /// The state at the start of any pass.
@@ -76,8 +88,7 @@ impl Run<'_> {
                 return;
             }
         }
-        let (entry, older) = (std::mem::replace(state, State::unreached()), self.objects.len());
-        let (mut frame, mut places) = (Frame::default(), BTreeMap::new());
+        let (entry, mut frame) = (std::mem::replace(state, State::unreached()), Frame::default());
         // Without this start, the first trial would take `all[i]` for the one cell that it is at first.
         for statement in statements(body) {
             if let Stmt::Store(place, _) = statement
@@ -85,30 +96,60 @@ impl Run<'_> {
                 && matches!(entry.values.get(&var), Some(Value::Number(_)))
             {
                 frame.changes.insert(Location::Variable(var), Change::default());
-                places.insert(Location::Variable(var), place.clone());
+                frame.places.insert(Location::Variable(var), place.clone());
             }
         }
+        self.at = at;
+        let exits = self.cut(entry, frame, false, |this, head, _| {
+            let (mut end, mut exits) = (head.clone(), Jumps::new());
+            this.block(&mut end, body, &mut exits);
+            Pass { again: vec![end], returned: None, outcome: exits }
+        });
+        exits
+            .into_iter()
+            .flatten()
+            .for_each(|(label, states)| jumps.entry(label).or_default().extend(states));
+    }
+
+    /// Returns the outcome of a pass that stands for every one. `frame` is a first guess.
+    pub fn cut<T>(
+        &mut self,
+        entry: State,
+        mut frame: Frame,
+        is_recursion: bool,
+        mut run_pass: impl FnMut(&mut Self, &State, &Frame) -> Pass<T>,
+    ) -> Option<T> {
+        let (at, older) = (self.at, self.objects.len());
         for _ in 0..MOST_TRIALS {
-            let counts = (self.obligations.len(), self.cuts.len(), self.endings.len(), self.objects.len());
+            let counts = [
+                self.obligations.len(),
+                self.extras.len(),
+                self.cuts.len(),
+                self.endings.len(),
+                self.recursive_calls.len(),
+            ];
             let (first, flag) = (self.terms.unknowns(), self.terms.flag());
-            let mut head = self.head(&entry, &frame, &places);
+            let mut head = self.head(&entry, &frame);
             let last = self.terms.unknowns();
-            self.forget_extents(&mut head, &frame, &places);
+            self.forget_extents(&mut head, &entry, &frame);
             head.state.assume(&mut self.terms, flag);
-            let (mut end, mut exits) = (head.state.clone(), Jumps::new());
-            self.block(&mut end, body, &mut exits);
+            let Pass { mut again, returned, outcome } = run_pass(self, &head.state, &frame);
+            again.retain(State::is_reached);
             let known = frame.clone();
-            if end.is_reached() {
-                self.widen(&mut frame, &mut places, &entry, &head.state, &end, older);
+            for end in again.iter().chain(&returned).filter(|it| it.is_reached()) {
+                self.widen(&mut frame, &entry, &head.state, end, older);
             }
-            if frame == known {
-                let arrivals = [&entry, &end].into_iter().filter(|it| it.is_reached()).map(|it| Arrival {
+            if (&frame.changes, &frame.extents, &frame.freed)
+                == (&known.changes, &known.extents, &known.freed)
+            {
+                again.iter().chain(&returned).for_each(|end| self.hope_all_are_freed(end, older));
+                let arrivals = [&entry].into_iter().chain(&again).map(|it| Arrival {
                     guard: it.guard(),
                     values: head.sources.iter().map(|source| self.observe(it, source)).collect(),
                 });
                 let (arrivals, symbols) =
                     (arrivals.collect(), head.slots.iter().map(|it| it.symbol).collect());
-                let (subject, uses) = (Subject::Loop(at), vec![(flag, symbols)]);
+                let (subject, uses) = (Subject::Loop { at, is_recursion }, vec![(flag, symbols)]);
                 let is_earlier = self.is_earlier;
                 self.cuts.push(Cut {
                     subject,
@@ -118,17 +159,28 @@ impl Run<'_> {
                     uses,
                     arrivals,
                 });
-                return exits
-                    .into_iter()
-                    .for_each(|(label, states)| jumps.entry(label).or_default().extend(states));
+                return Some(outcome);
             }
-            self.obligations.truncate(counts.0);
-            self.cuts.truncate(counts.1);
-            self.endings.truncate(counts.2);
-            self.objects.truncate(counts.3);
-            self.homes.retain(|_, object| *object < counts.3);
+            self.obligations.truncate(counts[0]);
+            self.extras.truncate(counts[1]);
+            self.cuts.truncate(counts[2]);
+            self.endings.truncate(counts[3]);
+            self.recursive_calls.truncate(counts[4]);
+            self.objects.truncate(older);
+            self.homes.retain(|_, object| *object < older);
+            self.escapes.retain(|(object, _)| *object < older);
         }
         self.is_abandoned = true;
+        None
+    }
+
+    /// The state with all memory forgotten that the frame holds, and no invariant.
+    pub fn after_any_passes(&mut self, state: &State, frame: &Frame) -> State {
+        let mut frame = frame.clone();
+        frame.changes.retain(|location, _| matches!(location, Location::Cell(..)));
+        let mut head = self.head(state, &frame);
+        self.forget_extents(&mut head, state, &frame);
+        head.state
     }
 
     fn at_location(&mut self, state: &State, location: Location) -> Value {
@@ -172,10 +224,10 @@ impl Run<'_> {
     }
 
     /// Each unknown that it makes is a slot, or says what the state was on entry.
-    fn head(&mut self, entry: &State, frame: &Frame, places: &BTreeMap<Location, Place>) -> Head {
+    fn head(&mut self, entry: &State, frame: &Frame) -> Head {
         let mut head = Head { state: entry.clone(), slots: Vec::new(), sources: Vec::new() };
         for (&location, change) in &frame.changes {
-            let place = &places[&location];
+            let place = &frame.places[&location];
             let value = match (self.at_location(entry, location), place.of()) {
                 (Value::Pointer(old), _) => {
                     Value::Pointer(self.moving_pointer(&mut head, location, change, old, place))
@@ -274,13 +326,15 @@ impl Run<'_> {
     }
 
     /// These unknowns differ from pass to pass and are no slots, so no invariant may speak of them.
-    fn forget_extents(&mut self, head: &mut Head, frame: &Frame, places: &BTreeMap<Location, Place>) {
+    fn forget_extents(&mut self, head: &mut Head, entry: &State, frame: &Frame) {
         for (&object, extents) in &frame.extents {
             let (before, any) =
                 (self.held(&head.state, object).contents, self.memory.unknown(&mut self.terms));
-            let mut contents = extents
-                .iter()
-                .fold(before, |under, &it| self.memory.overlay(&mut self.terms, under, it, any));
+            let truths = self.memory.add(Layer::Truths(self.terms.unknown()));
+            let mut contents = extents.iter().fold(before, |under, &cells| {
+                let (from, may_stay) = if cells.is_any { (any, false) } else { (truths, true) };
+                self.memory.add(Layer::Every { under, cells, from, may_stay })
+            });
             for (slot, source) in head.slots.iter().zip(&head.sources) {
                 if let &Source::Byte(own, at) = source
                     && own == object
@@ -298,26 +352,25 @@ impl Run<'_> {
                     && own == object
                 {
                     let value = self.at_location(&head.state, location);
-                    contents = self.with_cell(contents, (offset, unit), value, &places[&location]);
+                    contents = self.with_cell(contents, (offset, unit), value, &frame.places[&location]);
                 }
             }
             self.set_contents(&mut head.state, object, contents);
         }
+        for object in Vec::from_iter(head.state.objects.keys().copied()) {
+            let [now, before] = [&head.state, entry].map(|state| self.held(state, object).contents);
+            if now != before {
+                let contents = self.memory.add(Layer::Passes { now, before });
+                self.set_contents(&mut head.state, object, contents);
+            }
+        }
     }
 
     /// Adds to the frame all that differs between the head and the end of a pass. Only the `older` objects last.
-    fn widen(
-        &mut self,
-        frame: &mut Frame,
-        places: &mut BTreeMap<Location, Place>,
-        entry: &State,
-        head: &State,
-        end: &State,
-        older: usize,
-    ) {
+    fn widen(&mut self, frame: &mut Frame, entry: &State, head: &State, end: &State, older: usize) {
         for (&var, _) in head.values.iter().filter(|(var, value)| end.values.get(var) != Some(value)) {
             frame.changes.entry(Location::Variable(var)).or_default();
-            places.insert(Location::Variable(var), self.core.whole(var));
+            frame.places.insert(Location::Variable(var), self.core.whole(var));
         }
         for object in BTreeSet::from_iter(
             head.objects.keys().chain(end.objects.keys()).copied().filter(|&it| it < older),
@@ -326,7 +379,7 @@ impl Run<'_> {
             if before.is_live != after.is_live {
                 frame.freed.insert(object);
             }
-            self.add_writes(frame, places, object, before.contents, after.contents);
+            self.add_writes(frame, object, before.contents, after.contents);
         }
         for (&location, change) in &mut frame.changes {
             let values = [entry, head, end].map(|state| self.at_location(state, location));
@@ -343,44 +396,52 @@ impl Run<'_> {
         }
     }
 
-    fn add_writes(
-        &mut self,
-        frame: &mut Frame,
-        places: &mut BTreeMap<Location, Place>,
-        object: ObjectId,
-        before: Contents,
-        after: Contents,
-    ) {
+    fn add_writes(&mut self, frame: &mut Frame, object: ObjectId, before: Contents, after: Contents) {
         let (mut pending, mut seen) = (vec![after], HashSet::from([before]));
         while let Some(contents) = pending.pop() {
-            let extent = match self.memory.layers[contents] {
+            let cells = match self.memory.layers[contents] {
                 _ if !seen.insert(contents) => continue,
+                _ if contents < before => Cells::all(EVERYWHERE),
                 Layer::Choice(_, yes, no) => {
                     pending.extend([yes, no]);
                     continue;
                 }
-                _ if contents < before => EVERYWHERE,
+                Layer::Passes { now, .. } => {
+                    pending.push(now);
+                    continue;
+                }
                 Layer::Store { under, at, unit, within, ref place, .. } => {
                     pending.push(under);
                     let cell = self.terms.constant(at).map(|offset| Location::Cell(object, offset, unit));
                     let has_room = |cell: &Location| {
                         frame.changes.contains_key(cell) || frame.changes.len() < MOST_CELLS
                     };
-                    let Some((cell, place)) = cell.filter(has_room).zip(place.as_ref()) else {
-                        frame.extents.entry(object).or_default().insert(within);
+                    if let Some((cell, place)) = cell.filter(has_room).zip(place.as_ref()) {
+                        frame.changes.entry(cell).or_default();
+                        frame.places.entry(cell).or_insert_with(|| place.clone());
                         continue;
-                    };
-                    frame.changes.entry(cell).or_default();
-                    places.entry(cell).or_insert_with(|| place.clone());
-                    continue;
+                    }
+                    // The offset is a constant plus a multiple of `each`, whatever the unknowns are.
+                    let (bytes, (_, constant)) = (self.memory.width(unit), self.terms.parts(at));
+                    let varying = self.terms.plus(at, -constant);
+                    let each = self.terms.divisor(varying);
+                    let is_any = each == 0 || place.as_ref().is_none_or(|place| *place.of() != Type::BOOL);
+                    match each > bytes {
+                        true => Cells { is_any, within, each, start: constant.rem_euclid(each), bytes },
+                        false => Cells { is_any, ..Cells::all(within) },
+                    }
                 }
                 Layer::Copy { under, within, .. } => {
                     pending.push(under);
-                    within
+                    Cells::all(within)
                 }
-                _ => EVERYWHERE,
+                Layer::Every { under, cells, may_stay, .. } if may_stay || cells.is_any => {
+                    pending.push(under);
+                    cells
+                }
+                _ => Cells::all(EVERYWHERE),
             };
-            frame.extents.entry(object).or_default().insert(extent);
+            frame.extents.entry(object).or_default().insert(cells);
         }
     }
 }

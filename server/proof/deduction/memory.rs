@@ -14,6 +14,7 @@ pub type Extent = (i128, i128);
 pub const EVERYWHERE: Extent = (-FAR, FAR);
 
 const MOST_ENDS: usize = 10;
+const LONGEST_HISTORY: usize = 2000;
 /// A read at an unknown index of a longer table gives any value between its least and its most.
 const LONGEST_EXACT_TABLE: usize = 16;
 
@@ -21,6 +22,8 @@ const LONGEST_EXACT_TABLE: usize = 16;
 pub enum Layer {
     /// The number is that of an unknown array.
     Unknown(usize),
+    /// The same, where nothing has been stored yet.
+    Unset(usize),
     /// Each byte is 0 or 1.
     Truths(usize),
     /// The first zero is at this offset.
@@ -46,6 +49,73 @@ pub enum Layer {
         within: Extent,
     },
     Choice(Term, Contents, Contents),
+    /// These cells are those of `from`. With `may_stay`, each may also be as it was.
+    Every {
+        under: Contents,
+        cells: Cells,
+        from: Contents,
+        may_stay: bool,
+    },
+    /// It reads as `now`, which stands for any number of passes of a loop. What was unset `before` may still be.
+    Passes {
+        now: Contents,
+        before: Contents,
+    },
+}
+
+/// The same bytes of each element of an array. With an `each` of 1, that is all of `within`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Cells {
+    /// Otherwise they are `_Bool`s. Those sort first, so that anything else that a loop writes comes over them.
+    pub is_any: bool,
+    pub within: Extent,
+    pub each: i128,
+    /// The offset of one of them, and its size.
+    pub start: i128,
+    pub bytes: i128,
+}
+
+impl Cells {
+    pub fn all(within: Extent) -> Self {
+        Self { is_any: true, within, each: 1, start: 0, bytes: 1 }
+    }
+
+    /// Whether an access touches one, and whether it lies wholly in them.
+    fn meet(self, terms: &mut Terms, at: Term, width: i128) -> (Term, Term) {
+        let (low, high) = self.within;
+        let mut touches = vec![terms.between(low - width + 1, at, high - 1)];
+        let mut is_inside = vec![terms.between(low, at, high - width)];
+        if self.bytes < self.each {
+            let past = terms.plus(at, -self.start);
+            let rest = terms.remainder(past, self.each);
+            let is_between = terms.between(self.bytes, rest, self.each - width);
+            touches.push(terms.not(is_between));
+            is_inside.push(terms.between(0, rest, self.bytes - width));
+        }
+        (terms.all(&touches), terms.all(&is_inside))
+    }
+}
+
+impl Layer {
+    /// Those that a read may go on to, each with what is added to the offset there.
+    fn sources(&self, terms: &mut Terms) -> Vec<(Contents, Term)> {
+        let zero = terms.number(0);
+        match *self {
+            Self::Store { under, .. } | Self::Every { under, .. } | Self::Passes { now: under, .. } => {
+                vec![(under, zero)]
+            }
+            Self::Copy { under, at, from, from_at, .. } => {
+                vec![(under, zero), (from, terms.subtract(from_at, at))]
+            }
+            Self::Choice(_, yes, no) => vec![(yes, zero), (no, zero)],
+            Self::Unknown(_)
+            | Self::Unset(_)
+            | Self::Truths(_)
+            | Self::Text(..)
+            | Self::Table(..)
+            | Self::Uniform(_) => Vec::new(),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -54,10 +124,22 @@ pub struct Memory {
     pub pointer_bytes: i128,
     reads: HashMap<(Contents, Term, Unit), Value>,
     ranges: HashMap<usize, Range>,
+    unset: HashMap<(Contents, Term, Term), Term>,
+    /// For each layer.
+    may_be_unset: Vec<bool>,
 }
 
 impl Memory {
     pub fn add(&mut self, layer: Layer) -> Contents {
+        self.may_be_unset.push(match layer {
+            Layer::Unset(_) => true,
+            Layer::Store { under, .. }
+            | Layer::Copy { under, .. }
+            | Layer::Every { under, .. }
+            | Layer::Passes { before: under, .. } => self.may_be_unset[under],
+            Layer::Choice(_, yes, no) => self.may_be_unset[yes] || self.may_be_unset[no],
+            _ => false,
+        });
         self.layers.push(layer);
         self.layers.len() - 1
     }
@@ -66,24 +148,90 @@ impl Memory {
         self.add(Layer::Unknown(terms.unknown()))
     }
 
+    pub fn unset(&mut self, terms: &mut Terms) -> Contents {
+        self.add(Layer::Unset(terms.unknown()))
+    }
+
+    /// False only if all these bytes have been set, given that no unset byte was ever copied.
+    pub fn is_unset(&mut self, terms: &mut Terms, contents: Contents, at: Term, bytes: Term) -> Term {
+        if let Some(known) =
+            self.unset.get(&(contents, at, bytes)).or((!self.may_be_unset[contents]).then_some(&FALSE))
+        {
+            return *known;
+        }
+        let truth = match self.layers[contents] {
+            Layer::Copy { under, at: start, bytes: size, .. } => {
+                self.is_unset_beside(terms, under, (at, bytes), (start, size))
+            }
+            Layer::Store { under, at: start, unit, .. } => {
+                let size = terms.number(self.width(unit));
+                self.is_unset_beside(terms, under, (at, bytes), (start, size))
+            }
+            Layer::Every { under, .. } | Layer::Passes { before: under, .. } => {
+                self.is_unset(terms, under, at, bytes)
+            }
+            Layer::Choice(test, yes, no) => {
+                let [yes, no] = [yes, no].map(|side| self.is_unset(terms, side, at, bytes));
+                terms.either(test, yes, no)
+            }
+            _ => TRUE,
+        };
+        self.unset.insert((contents, at, bytes), truth);
+        truth
+    }
+
+    /// The same for what a write leaves of a read. Each is an offset and a size.
+    fn is_unset_beside(
+        &mut self,
+        terms: &mut Terms,
+        under: Contents,
+        (at, bytes): (Term, Term),
+        (start, size): (Term, Term),
+    ) -> Term {
+        let (end, its_end, fewer) =
+            (terms.add(at, bytes), terms.add(start, size), terms.subtract(bytes, size));
+        let is_inside = [terms.at_most(start, at), terms.at_most(end, its_end)];
+        let is_inside = terms.all(&is_inside);
+        let (at, bytes) = match () {
+            () if is_inside == TRUE => return FALSE,
+            () if end == its_end => (at, fewer),
+            () if at == start => (its_end, fewer),
+            () => (at, bytes),
+        };
+        let both = [terms.not(is_inside), self.is_unset(terms, under, at, bytes)];
+        terms.all(&both)
+    }
+
+    /// The layers that a read may get to, each with what is added to its offsets to give those of `contents`.
+    fn history(&self, terms: &mut Terms, contents: Contents) -> Vec<(Contents, Term)> {
+        let (mut pending, mut seen, mut all) =
+            (vec![(contents, terms.number(0))], HashSet::new(), Vec::new());
+        while let Some((contents, shift)) = pending.pop().filter(|_| all.len() < LONGEST_HISTORY) {
+            if seen.insert((contents, shift)) {
+                all.push((contents, shift));
+                let sources = self.layers[contents].sources(terms);
+                pending.extend(sources.into_iter().map(|(source, by)| (source, terms.subtract(shift, by))));
+            }
+        }
+        all
+    }
+
+    /// Offsets at which there may be a pointer. Each is only a guess.
+    pub fn stored_pointers(&self, terms: &mut Terms, contents: Contents) -> Vec<Term> {
+        let stored = |(contents, shift)| match self.layers[contents] {
+            Layer::Store { at, unit: Unit::Pointer, .. } => Some((at, shift)),
+            _ => None,
+        };
+        let all: Vec<(Term, Term)> = self.history(terms, contents).into_iter().filter_map(stored).collect();
+        all.into_iter().map(|(at, shift)| terms.add(at, shift)).collect()
+    }
+
     pub fn width(&self, unit: Unit) -> i128 {
         if let Unit::Number(scalar) = unit { (scalar.bits() / 8).into() } else { self.pointer_bytes }
     }
 
     pub fn store(&mut self, under: Contents, at: Term, unit: Unit, value: Value) -> Contents {
         self.add(Layer::Store { under, at, unit, value, within: EVERYWHERE, place: None })
-    }
-
-    /// Takes those bytes from the same offsets of `from`.
-    pub fn overlay(
-        &mut self,
-        terms: &mut Terms,
-        under: Contents,
-        (low, high): Extent,
-        from: Contents,
-    ) -> Contents {
-        let (at, bytes) = (terms.number(low), terms.number(high - low));
-        self.add(Layer::Copy { under, at, bytes, from, from_at: at, within: (low, high) })
     }
 
     pub fn choose_contents(&mut self, test: Term, yes: Contents, no: Contents) -> Contents {
@@ -159,6 +307,21 @@ impl Memory {
                     false => this.read(terms, under, at, unit),
                 })
             }
+            Layer::Passes { now, .. } => self.read(terms, now, at, unit),
+            Layer::Every { under, cells, from, may_stay } => {
+                let (touches, is_inside) = cells.meet(terms, at, width);
+                let is_inside = if touches == is_inside { TRUE } else { is_inside };
+                let stays = if may_stay { terms.flag() } else { FALSE };
+                let changes = [touches, terms.not(stays)];
+                let changes = terms.all(&changes);
+                self.either(terms, changes, |this, terms, changes| match changes {
+                    true => this.either(terms, is_inside, |this, terms, is_inside| match is_inside {
+                        true => this.read(terms, from, at, unit),
+                        false => terms.any_value(unit),
+                    }),
+                    false => this.read(terms, under, at, unit),
+                })
+            }
             Layer::Uniform(byte) if terms.constant(byte) == Some(0) => match unit {
                 Unit::Number(_) => Value::Number(byte),
                 Unit::Pointer => Value::Pointer(terms.start_of(0)),
@@ -185,7 +348,9 @@ impl Memory {
                 let rest = terms.choice(is_end, zero, any);
                 Value::Number(terms.choice(is_before, letter, rest))
             }
-            Layer::Unknown(array) if let Unit::Number(scalar @ Scalar::Int { .. }) = unit => {
+            Layer::Unknown(array) | Layer::Unset(array)
+                if let Unit::Number(scalar @ Scalar::Int { .. }) = unit =>
+            {
                 Value::Number(terms.cell(array, at, Range::of(scalar)))
             }
             _ => terms.any_value(unit),
@@ -228,32 +393,21 @@ impl Memory {
 
     /// Offsets at which a zero may end a string. Each is only a guess, which its user must test.
     pub fn ends(&self, terms: &mut Terms, contents: Contents) -> Vec<Term> {
-        let (mut pending, mut seen, mut ends) =
-            (vec![(contents, terms.number(0))], HashSet::new(), Vec::new());
-        let mut stored = Vec::new();
-        while let Some((contents, shift)) = pending.pop().filter(|_| seen.len() < 2000) {
+        let (mut ends, mut stored) = (Vec::new(), Vec::new());
+        for (contents, shift) in self.history(terms, contents) {
             match self.layers[contents] {
-                _ if !seen.insert((contents, shift)) => {}
                 Layer::Text(_, length) => ends.push(terms.add(length, shift)),
                 Layer::Table(_, _, ref values) => ends.push(terms.plus(shift, values.len() as i128)),
-                Layer::Store { under, at, unit, ref value, ref place, .. } => {
-                    if self.width(unit) == 1 && terms.is(value.number(), 0) != FALSE {
-                        let is_plain = terms.constant(value.number()).is_some() || place.is_none();
-                        if is_plain { &mut ends } else { &mut stored }.push(terms.add(at, shift));
-                    }
-                    pending.push((under, shift));
+                Layer::Store { at, unit, ref value, ref place, .. }
+                    if self.width(unit) == 1 && terms.is(value.number(), 0) != FALSE =>
+                {
+                    let is_plain = terms.constant(value.number()).is_some() || place.is_none();
+                    if is_plain { &mut ends } else { &mut stored }.push(terms.add(at, shift));
                 }
-                Layer::Copy { under, at, bytes, from, from_at, .. } => {
-                    if matches!(self.layers[from], Layer::Uniform(_)) {
-                        ends.push(terms.sum(&[(at, 1), (bytes, 1), (shift, 1)], -1));
-                    }
-                    pending.extend([
-                        (under, shift),
-                        (from, terms.sum(&[(shift, 1), (at, 1), (from_at, -1)], 0)),
-                    ]);
+                Layer::Copy { at, bytes, from, .. } if matches!(self.layers[from], Layer::Uniform(_)) => {
+                    ends.push(terms.sum(&[(at, 1), (bytes, 1), (shift, 1)], -1));
                 }
-                Layer::Choice(_, yes, no) => pending.extend([(yes, shift), (no, shift)]),
-                Layer::Unknown(_) | Layer::Truths(_) | Layer::Uniform(_) => {}
+                _ => {}
             }
         }
         let mut seen = HashSet::new();

@@ -12,8 +12,10 @@ mod loops;
 mod memory;
 pub mod names;
 mod numbers;
+mod recursion;
 mod run;
 mod state;
+mod tidiness;
 mod values;
 
 use std::collections::{BTreeSet, HashMap};
@@ -23,10 +25,11 @@ use std::sync::Arc;
 use logic::{Answer, Given, Node, Solver, Stop, Term};
 use names::{Name, Writer};
 
-use super::{Lowered, Obstacle, Proof, Refused, Termination, short_place};
+use super::{Lowered, Obstacle, Proof, Refused, short_place};
 use crate::core::{Expr, Gap, Position, Risk, Sources};
 use crate::harness::contracts::{ACCEPTS, ENSURES};
 use crate::harness::opening::Opening;
+use crate::project::settings::OptionalKind;
 use crate::replay::Replayer;
 
 /// Something that must hold wherever the guard does.
@@ -40,6 +43,21 @@ pub struct Obligation {
     pub is_earlier: bool,
     pub access: Option<Access>,
     pub check: Option<Expr>,
+}
+
+impl Obligation {
+    /// Whether it needs nothing more once every loop and recursion is shown to end.
+    pub fn is_about_ending(&self) -> bool {
+        matches!(self.risk, Risk::Gap(Gap::LoopBesideCheck | Gap::Endless))
+    }
+}
+
+/// The same, where a proof can do without it, and then leaves a kind of failure open.
+#[derive(Clone, Copy, Debug)]
+pub struct Extra {
+    pub guard: Term,
+    pub truth: Term,
+    pub kind: OptionalKind,
 }
 
 /// What a reason can say of a pointer.
@@ -63,17 +81,16 @@ pub struct Cut {
     pub ages: RangeInclusive<usize>,
     /// Where each flag is true, the invariants hold of those values.
     uses: Vec<(Term, Vec<Term>)>,
-    /// For a loop: its entry, and then the end of a pass if there is one.
+    /// For a loop: its entry, and then each start of another pass.
     pub arrivals: Vec<Arrival>,
 }
 
 #[derive(Debug)]
 pub enum Subject {
-    Loop(Position),
+    /// Or the start of a recursive function.
+    Loop { at: Position, is_recursion: bool },
     /// An object, or the statics.
-    Lasting {
-        assumption: String,
-    },
+    Lasting { assumption: String },
 }
 
 #[derive(Debug)]
@@ -139,6 +156,7 @@ pub struct Prover {
     pub solver: Solver,
     lowered: Arc<Lowered>,
     obligations: Vec<Obligation>,
+    extras: Vec<Extra>,
     cuts: Vec<Cut>,
     names: HashMap<Term, Name>,
     assumptions: Vec<String>,
@@ -153,8 +171,8 @@ pub struct Certificate {
     lowered: Arc<Lowered>,
     invariants: Vec<String>,
     assumptions: Vec<String>,
-    /// Every loop that the entry runs is shown to end.
-    terminates: bool,
+    /// Those that the entry is shown not to have.
+    covered: Vec<OptionalKind>,
 }
 
 /// The functions that the opening calls. It recurses as deeply as the code is nested.
@@ -174,16 +192,17 @@ impl Prover {
     /// `peels` passes of each loop run as they are. `None` if there is too much to run, or no time.
     pub fn new(lowered: &Arc<Lowered>, opening: &Opening, peels: u32, stop: Stop) -> Option<Self> {
         let mut run = run::Run::new(&lowered.core, &lowered.sources, peels, stop.clone());
-        let (last, _) = run.run(opening);
+        let last = run.run(opening);
         run.endings.push(last.guard());
         let ends = run.terms.any(&run.endings);
-        let run::Run { terms, obligations, cuts, names, assumptions, hooks, is_abandoned, .. } = run;
+        let run::Run { terms, obligations, extras, cuts, names, assumptions, hooks, is_abandoned, .. } = run;
         let terms_of_the_code = terms.count();
         let (solver, lowered) = (Solver::new(terms, stop), lowered.clone());
         (!is_abandoned).then_some(Self {
             solver,
             lowered,
             obligations,
+            extras,
             cuts,
             names,
             assumptions,
@@ -195,6 +214,10 @@ impl Prover {
 
     pub fn obligations(&self) -> &[Obligation] {
         &self.obligations
+    }
+
+    pub fn extras(&self) -> &[Extra] {
+        &self.extras
     }
 
     /// How many terms there were before any was proposed.
@@ -253,23 +276,28 @@ impl Prover {
 
     /// Whether each pass of a loop makes the measure smaller. It has a floor, since each slot has a range.
     pub fn decreases(&mut self, cut: usize, measure: Term, given: &[Given]) -> Answer {
-        let Some(Arrival { guard, values }) = self.cuts[cut].arrivals.get(1) else {
-            return Answer::Impossible(Vec::new());
-        };
-        let (guard, values) = (*guard, values.clone());
         if !self.is_about(cut, measure) || self.solver.terms.range(measure).least.is_none() {
             return Answer::Open(None);
         }
-        let next = self.with_values(cut, measure, &values);
-        let is_smaller = self.solver.terms.less(next, measure);
-        self.follows(guard, is_smaller, given)
+        let mut used = Vec::new();
+        for arrival in 1..self.cuts[cut].arrivals.len() {
+            let Arrival { guard, ref values } = self.cuts[cut].arrivals[arrival];
+            let next = self.with_values(cut, measure, &values.clone());
+            let is_smaller = self.solver.terms.less(next, measure);
+            match self.follows(guard, is_smaller, given) {
+                Answer::Impossible(own) => used.extend(own),
+                open => return open,
+            }
+        }
+        Answer::Impossible(used)
     }
 
-    /// Checks a whole proof. `measures` may have one for each loop, by its cut.
+    /// Checks a whole proof. `measures` may have one for each loop, by its cut. The extras of the `hoped` kinds are tried.
     pub fn certify(
         &mut self,
         invariants: &[Invariant],
         measures: &HashMap<usize, Term>,
+        hoped: &[OptionalKind],
     ) -> Result<Certificate, Option<usize>> {
         let given: Vec<Given> = invariants.iter().flat_map(|invariant| &invariant.given).copied().collect();
         let is_shown = |answer: Answer| matches!(answer, Answer::Impossible(_));
@@ -285,8 +313,8 @@ impl Prover {
                 || measures.get(&cut).is_some_and(|&it| is_shown(self.decreases(cut, it, &given)))
         });
         for number in 0..self.obligations.len() {
-            let Obligation { guard, truth, ref risk, .. } = self.obligations[number];
-            if !(terminates && *risk == Gap::LoopBesideCheck.into()
+            let Obligation { guard, truth, .. } = self.obligations[number];
+            if !(terminates && self.obligations[number].is_about_ending()
                 || is_shown(self.follows(guard, truth, &given)))
             {
                 return Err(Some(number));
@@ -296,8 +324,18 @@ impl Prover {
         if is_shown(self.solver.solve(&[self.ends], &given)) || self.solver.is_stopped() {
             return Err(None);
         }
+        let mut covered = hoped.to_vec();
+        covered.retain(|&kind| match kind {
+            OptionalKind::Hang => terminates,
+            _ => self
+                .extras
+                .clone()
+                .iter()
+                .filter(|it| it.kind == kind)
+                .all(|it| is_shown(self.follows(it.guard, it.truth, &given))),
+        });
         let (lowered, assumptions) = (self.lowered.clone(), self.all_assumptions(invariants));
-        Ok(Certificate { lowered, invariants: self.describe(invariants), assumptions, terminates })
+        Ok(Certificate { lowered, invariants: self.describe(invariants), assumptions, covered })
     }
 
     fn all_assumptions(&self, invariants: &[Invariant]) -> Vec<String> {
@@ -331,8 +369,8 @@ impl Prover {
                 continue;
             }
             let place = match &self.cuts[*cut].subject {
-                Subject::Loop(at) if !self.lowered.sources.is_users(*at) => continue,
-                Subject::Loop(at) => self.lowered.sources.locate(*at),
+                Subject::Loop { at, .. } if !self.lowered.sources.is_users(*at) => continue,
+                Subject::Loop { at, .. } => self.lowered.sources.locate(*at),
                 Subject::Lasting { .. } => {
                     all.push(format!("between calls: {}", self.describe_lasting(*cut, *truth, invariants)));
                     continue;
@@ -382,9 +420,11 @@ impl Certificate {
         } else {
             "deduction, with no cap on sizes or calls"
         };
-        let termination = if self.terminates { Termination::Shown } else { Termination::Open };
+        // Deduction takes what it is given to be set, and does not follow the blocks that earlier calls made.
+        let mut covered = self.covered;
+        covered.retain(|&kind| kind == OptionalKind::Hang || !subject.unit.has_earlier_calls());
         let mut proof =
-            Proof::conclude(subject, &self.lowered, replayer, route.into(), self.invariants, termination)
+            Proof::conclude(subject, &self.lowered, replayer, route.into(), self.invariants, &covered)
                 .await?;
         proof
             .assumptions

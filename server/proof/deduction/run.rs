@@ -4,17 +4,20 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use super::logic::{FALSE, Range, Stop, TRUE, Term, Terms};
+use super::loops::Frame;
 use super::memory::{Contents, Extent, Layer, Memory};
 use super::names::Name;
+use super::recursion::can_call_itself;
 use super::state::{Held, State};
 use super::values::{ObjectId, Unit, Value};
-use super::{Access, Cut, Obligation};
+use super::{Access, Cut, Extra, Obligation};
 use crate::core::{
-    self, Core, Expr, Fault, FunctionId, Gap, Kind, Label, Length, Mutability, Position, Risk, Scalar,
-    Sources, Stmt, Type, Var, statements,
+    Core, Expr, Fault, FunctionId, Gap, Kind, Label, Length, Mutability, Position, Risk, Scalar, Sources,
+    Stmt, Type, Var, statements,
 };
-use crate::harness::opening::Handed;
+use crate::harness::opening::{Handed, Truths};
 use crate::harness::tape;
+use crate::project::settings::OptionalKind;
 
 const MOST_WORK: usize = 400_000;
 /// As `contracts.c` names it.
@@ -38,6 +41,8 @@ pub enum Origin {
     Given,
     /// `errno`, which any call of the library may change. Each read gives any value.
     ErrorNumber,
+    /// An open `FILE` of the caller's.
+    Stream,
     /// A function of the caller's.
     Callback(Vec<Handed>),
     /// One that the caller has put in the place of this function of the C library.
@@ -50,6 +55,7 @@ pub struct Outline {
     locals: Vec<(Var, bool)>,
     /// Labels that a jump goes back to, or enters a loop at.
     awkward: HashSet<Label>,
+    is_recursive: bool,
 }
 
 /// The states that wait for a label further on.
@@ -62,7 +68,12 @@ pub struct Run<'a> {
     pub memory: Memory,
     pub objects: Vec<Object>,
     pub obligations: Vec<Obligation>,
+    pub extras: Vec<Extra>,
     pub cuts: Vec<Cut>,
+    /// The recursive functions that are running, each with what it may change.
+    pub recursions: Vec<(FunctionId, Frame)>,
+    /// The state at the start of each call of one of those.
+    pub recursive_calls: Vec<(FunctionId, State)>,
     /// The guard of each `exit` and `abort`.
     pub endings: Vec<Term>,
     pub names: HashMap<Term, Name>,
@@ -112,7 +123,11 @@ impl Outline {
             }
         }
         let locals = (0..core.variables.len()).filter(|&var| core.variables[var].owner == Some(function));
-        Self { locals: locals.map(|var| (var, scoped.contains(&var))).collect(), awkward }
+        Self {
+            locals: locals.map(|var| (var, scoped.contains(&var))).collect(),
+            awkward,
+            is_recursive: can_call_itself(core, function),
+        }
     }
 }
 
@@ -125,7 +140,10 @@ impl<'a> Run<'a> {
             memory: Memory::default(),
             objects: Vec::new(),
             obligations: Vec::new(),
+            extras: Vec::new(),
             cuts: Vec::new(),
+            recursions: Vec::new(),
+            recursive_calls: Vec::new(),
             endings: Vec::new(),
             names: HashMap::new(),
             assumptions: Vec::new(),
@@ -212,6 +230,9 @@ impl<'a> Run<'a> {
         let variable = &self.core.variables[var];
         let size = self.size_of(state, &variable.of);
         let object = self.new_object(&variable.name, size, FALSE, Origin::Variable(variable.mutability));
+        if variable.owner.is_some() {
+            self.objects[object].contents = self.memory.unset(&mut self.terms);
+        }
         self.homes.insert(var, object);
         object
     }
@@ -278,7 +299,23 @@ impl<'a> Run<'a> {
         }
     }
 
+    fn outline(&mut self, id: FunctionId) -> Rc<Outline> {
+        self.outlines.entry(id).or_insert_with(|| Outline::of(self.core, id).into()).clone()
+    }
+
     pub fn call(&mut self, state: &mut State, id: FunctionId, arguments: Vec<Value>) -> Option<Value> {
+        let function = &self.core.functions[id];
+        let can_be_cut = !function.name.is_empty()
+            && !self.sources.is_library(function.at)
+            && function.parameters.iter().all(|&var| !self.is_in_memory(var));
+        match can_be_cut && state.is_reached() && self.outline(id).is_recursive {
+            true => self.call_recursive(state, id, arguments),
+            false => self.enter(state, id, arguments),
+        }
+    }
+
+    /// Runs the body.
+    pub fn enter(&mut self, state: &mut State, id: FunctionId, arguments: Vec<Value>) -> Option<Value> {
         let (core, function) = (self.core, &self.core.functions[id]);
         if self.calls.iter().any(|(running, _)| *running == id) && !function.name.is_empty()
             || self.calls.len() > 200
@@ -288,7 +325,7 @@ impl<'a> Run<'a> {
         if !state.is_reached() {
             return None;
         }
-        let outline = self.outlines.entry(id).or_insert_with(|| Outline::of(core, id).into()).clone();
+        let outline = self.outline(id);
         // A dispatcher may be running already. Nothing of it is read after its call but the result.
         for &(var, _) in outline.locals.iter().filter(|(_, is_scoped)| !is_scoped) {
             if self.is_in_memory(var) && core.bytes_of(&core.variables[var].of).is_some() {
@@ -301,9 +338,11 @@ impl<'a> Run<'a> {
         self.block(state, &function.body, &mut jumps);
         self.is_abandoned |= jumps.values().flatten().any(State::is_reached);
         self.calls.pop();
-        let result = function.result.filter(|_| state.is_reached()).map(|var| self.variable(state, var));
+        let result =
+            function.result.filter(|_| state.is_reached()).map(|var| self.read(state, &core.whole(var)));
         for &(var, is_scoped) in &outline.locals {
             state.values.remove(&var);
+            state.unset.remove(&var);
             if !is_scoped && id != 0 && self.homes.contains_key(&var) {
                 self.expire(state, var);
             }
@@ -340,17 +379,29 @@ impl<'a> Run<'a> {
 
     pub fn forget(&mut self, state: &mut State, var: Var) {
         let variable = &self.core.variables[var];
-        let value = match (&variable.of, Unit::of(&variable.of)) {
-            (&Type::BOOL, _) if !variable.may_be_unset => Value::Number(self.terms.symbol(Range::new(0, 1))),
-            (_, Some(unit)) => self.terms.any_value(unit),
-            (of, None) => {
-                // No earlier call is taken to have left an unset `_Bool` in a static.
-                let truths = if variable.owner.is_none() { truths(self.core, of, 0) } else { Vec::new() };
-                let contents = self.valid_contents(&truths);
-                return self.set_contents(state, self.homes[&var], contents);
+        let is_unset = variable
+            .owner
+            .is_some_and(|it| !variable.name.is_empty() || self.core.functions[it].result == Some(var));
+        if self.is_in_memory(var) && (is_unset || Unit::of(&variable.of).is_none()) {
+            let mut contents = if is_unset {
+                self.memory.unset(&mut self.terms)
+            } else {
+                self.memory.unknown(&mut self.terms)
+            };
+            // No earlier call is taken to have left an unset `_Bool` in a static.
+            for (start, truths) in
+                variable.owner.map_or_else(|| truths(self.core, &variable.of, 0), |_| Vec::new())
+            {
+                contents = self.with_truths(contents, start, &truths);
             }
+            return self.set_contents(state, self.homes[&var], contents);
+        }
+        let value = match variable.of {
+            Type::BOOL if variable.may_be_unset => self.terms.any_value(Unit::BYTE),
+            ref of => self.any_of(of),
         };
         self.assign(state, var, value);
+        state.unset.extend(is_unset.then_some((var, TRUE)));
     }
 
     fn step(&mut self, state: &mut State, statement: &Stmt, jumps: &mut Jumps) {
@@ -372,7 +423,11 @@ impl<'a> Run<'a> {
                 }
             }
             Stmt::Draw { kind: tape::Kind::Length, .. } => self.demand(state, FALSE, Gap::Stub),
-            Stmt::Draw { into, most, .. } => {
+            Stmt::Draw { into, most, site, .. } => {
+                // Unless it says whether an allocation fails, it may stand for a local that has no value.
+                if site.constant() != Some(u32::MAX.into()) {
+                    self.hope(state, FALSE, OptionalKind::Uninitialized);
+                }
                 self.forget(state, *into);
                 if let Some(most) = most {
                     let (drawn, most) =
@@ -449,7 +504,9 @@ impl<'a> Run<'a> {
             }
             Stmt::Copy { to, from, bytes, .. } => {
                 let [to, from, bytes] = [to, from, bytes].map(|operand| self.value(state, operand));
-                let from = self.bytes_at(state, &from.pointer());
+                let from = from.pointer();
+                self.note_read(state, &from, bytes.number());
+                let from = self.bytes_at(state, &from);
                 self.copy(state, &to.pointer(), from, bytes.number());
             }
             Stmt::Fill { to, byte, bytes, .. } => {
@@ -462,16 +519,30 @@ impl<'a> Run<'a> {
     }
 }
 
-/// The offsets of the `_Bool`s in a type, but for those in arrays of structs and in unions.
-fn truths(core: &Core, of: &core::Type, start: u64) -> Vec<std::ops::Range<u64>> {
-    let innermost =
-        std::iter::successors(Some(of), |it| if let Type::Array(inner, _) = it { Some(inner) } else { None });
-    match of {
-        _ if innermost.last() == Some(&Type::BOOL) => {
-            Vec::from_iter(core.bytes_of(of).map(|it| start..start + it))
+/// The `_Bool`s of a type, each group with its offset. Those in unions are left out.
+fn truths(core: &Core, of: &Type, start: u64) -> Vec<(u64, Truths)> {
+    let elements =
+        std::iter::successors(
+            Some(of),
+            |it| if let Type::Array(inner, _) = it { Some(&**inner) } else { None },
+        );
+    let element = elements.last().unwrap_or(of);
+    let Some((bytes, element_bytes)) = core.bytes_of(of).zip(core.bytes_of(element)) else {
+        return Vec::new();
+    };
+    match (of, element) {
+        (_, &Type::BOOL) => {
+            vec![(start, Truths { bytes, element_bytes, offsets: Vec::from_iter(Some(0..1)) })]
         }
-        Type::Record(record) if !record.is_union => {
+        (Type::Record(record), _) if !record.is_union => {
             record.fields.iter().flat_map(|field| truths(core, &field.of, start + field.offset)).collect()
+        }
+        (Type::Array(..), Type::Record(_)) => {
+            let whole = truths(core, element, 0).into_iter().filter(|(_, it)| it.element_bytes == 1);
+            vec![(
+                start,
+                Truths { bytes, element_bytes, offsets: whole.map(|(at, it)| at..at + it.bytes).collect() },
+            )]
         }
         _ => Vec::new(),
     }

@@ -16,6 +16,8 @@ pub struct State {
     path: Vec<(Term, Term)>,
     /// A variable that is not here may hold anything.
     pub values: BTreeMap<Var, Value>,
+    /// Where the truth holds, the variable has not been given a value.
+    pub unset: BTreeMap<Var, Term>,
     /// An object that is not here is as it was made.
     pub objects: BTreeMap<ObjectId, Held>,
 }
@@ -104,6 +106,10 @@ impl Run<'_> {
                 object,
                 Held { contents, is_live: self.terms.either(test, one.is_live, other.is_live) },
             );
+        }
+        for var in BTreeSet::from_iter(first.unset.keys().chain(second.unset.keys()).copied()) {
+            let [one, other] = [&first, &second].map(|state| state.unset.get(&var).copied().unwrap_or(FALSE));
+            first.unset.insert(var, self.terms.either(test, one, other));
         }
         first.path.truncate(common);
         let is_either = self.terms.any(&[is_first, is_second]);

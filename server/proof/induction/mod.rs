@@ -175,7 +175,7 @@ impl Prover {
         assert!(Arc::ptr_eq(&exhausted.0, &self.graph), "the evidence is for this unit");
         // A run that comes back to a state is not followed further.
         let route = "a run of every input and state".into();
-        Proof::conclude(subject, &self.lowered, replayer, route, Vec::new(), super::Termination::Open).await
+        Proof::conclude(subject, &self.lowered, replayer, route, Vec::new(), &[]).await
     }
 
     pub async fn conclude(
@@ -214,7 +214,7 @@ impl Prover {
             .map(describe)
             .filter(|text| seen.insert(text.clone()))
             .collect();
-        Proof::conclude(subject, &self.lowered, replayer, route, invariants, super::Termination::Open).await
+        Proof::conclude(subject, &self.lowered, replayer, route, invariants, &[]).await
     }
 }
 

@@ -108,6 +108,70 @@ char *__disprove_contract_stpcpy(char *to, const char *from) {
     return __disprove_libc_strcpy(to, from) + length;
 }
 
+char *__disprove_contract_strtok_r(char *text, const char *set, char **rest) {
+    if (!text) text = *rest;
+    size length = span(text, -1), start = __disprove_contract_strspn(text, set);
+    if (start == length) return *rest = text + length, (char *)0;
+    size end = start + 1 + up_to(length - start - 1);
+    if (end < length) text[end++] = 0;
+    *rest = text + end;
+    return text + start;
+}
+
+/* Streams. The lowering hands each stream that is not a standard one to the first of these, which deduction knows by
+   its name, and the other arguments to the rest. */
+
+void __disprove_contract___stream(void *stream) { (void)stream; }
+int __disprove_contract_feof(void) { return __disprove_any(); }
+int __disprove_contract_ferror(void) { return __disprove_any(); }
+int __disprove_contract_fflush(void) { return __disprove_any(); }
+int __disprove_contract_fgetc(void) { return (int)up_to(256) - 1; }
+int __disprove_contract_getc(void) { return __disprove_contract_fgetc(); }
+int __disprove_contract_getchar(void) { return __disprove_contract_fgetc(); }
+int __disprove_contract_fputc(int c) { return __disprove_libc_putchar(c); }
+int __disprove_contract_putc(int c) { return __disprove_libc_putchar(c); }
+int __disprove_contract_fputs(const char *text) { return __disprove_libc_puts(text); }
+void __disprove_contract_perror(const char *text) { if (text) span(text, -1); }
+
+/* A line may hold a zero, also as its first character. An error may come after some of it was stored. */
+char *__disprove_contract_fgets(char *to, int room) {
+    if (room <= 0) return 0;
+    size length = up_to((size)room - 1);
+    scramble(to, length);
+    if (__disprove_any()) return 0;
+    to[length] = 0;
+    return to;
+}
+
+size __disprove_contract_fread(void *to, size each, size count) {
+    __disprove_require(!each || count <= (size)-1 / each);
+    size whole = up_to(count);
+    scramble(to, whole * each + (whole < count && each ? up_to(each - 1) : 0));
+    return each ? whole : 0;
+}
+
+size __disprove_contract_fwrite(const void *from, size each, size count) {
+    __disprove_require(!each || count <= (size)-1 / each);
+    if (each && count) __disprove_readable(from, each * count);
+    return up_to(count);
+}
+
+/* `sscanf`. The lowering calls the first, and then one of the others for each conversion. */
+
+int __disprove_contract___scan(const char *text, int count) { return span(text, -1), (int)up_to((size)count + 1) - 1; }
+
+void __disprove_contract___scan_bytes(const char *text, void *to, size bytes, int is_set) {
+    __disprove_require(!__disprove_same_object(to, text));
+    /* `%3c` may find fewer. */
+    if (is_set || __disprove_any()) scramble(to, is_set ? bytes : up_to(bytes));
+}
+
+void __disprove_contract___scan_text(const char *text, char *to, size room, int is_set) {
+    __disprove_require(!__disprove_same_object(to, text));
+    size length = up_to(span(text, room - 1));
+    if (is_set) scramble(to, length), to[length] = 0;
+}
+
 /* Formats. The lowering reads their arguments, and works out the most characters that they can give. */
 
 size __disprove_contract___printed(const char *to, const char *text, size most) {
@@ -181,7 +245,16 @@ void *__disprove_contract_bsearch(const void *key, const void *all, size count, 
     return 0;
 }
 
-/* Bits. */
+/* Numbers. */
+
+int __disprove_contract_rand(void) { return (int)up_to(0x7fffffff); }
+long __disprove_contract_random(void) { return __disprove_contract_rand(); }
+void __disprove_contract_srand(unsigned seed) { (void)seed; }
+double __disprove_contract_fmin(double one, double other) { return one != one || other < one ? other : one; }
+double __disprove_contract_fmax(double one, double other) { return one != one || other > one ? other : one; }
+float __disprove_contract_fminf(float one, float other) { return one != one || other < one ? other : one; }
+float __disprove_contract_fmaxf(float one, float other) { return one != one || other > one ? other : one; }
+
 
 static int position(unsigned long long bits, size last) { return __disprove_require(bits != 0), (int)up_to(last); }
 int __disprove_contract___builtin_clz(unsigned bits) { return position(bits, 31); }

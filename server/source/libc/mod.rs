@@ -182,9 +182,30 @@ pub fn find(name: &str) -> Option<Entry> {
     BY_NAME.get(plain.unwrap_or(name)).copied().filter(|_| !is_built_in_only)
 }
 
-/// Whether deduction has a contract for it.
+/// Whether deduction knows what it does.
 pub fn has_contract(name: &str) -> bool {
-    BODIES.contains(&format!("{CONTRACT_PREFIX}{name}("))
+    BODIES.contains(&format!("{CONTRACT_PREFIX}{name}(")) || only_computes(name)
+}
+
+/// Whether it takes numbers, gives one and cannot fail. Deduction takes that for any number.
+pub fn only_computes(name: &str) -> bool {
+    const OF_FLOATS: &str = "sqrt cbrt pow exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan atan2 sinh cosh tanh \
+        floor ceil round trunc rint nearbyint lround llround lrint llrint fmod remainder hypot ldexp copysign fma erf";
+    let is_it = |name: &str| OF_FLOATS.split_whitespace().any(|known| known == name);
+    is_it(name)
+        || name.strip_suffix('f').is_some_and(is_it)
+        || ["htons", "htonl", "ntohs", "ntohl"].contains(&name)
+}
+
+/// For a function whose contract leaves out its stream: which argument that is.
+pub fn stream_position(name: &str) -> Option<usize> {
+    Some(match name {
+        "fgetc" | "getc" | "feof" | "ferror" | "fflush" => 0,
+        "fputc" | "putc" | "fputs" => 1,
+        "fgets" => 2,
+        "fread" | "fwrite" => 3,
+        _ => return None,
+    })
 }
 
 /// Whether one of these undefined names does this.

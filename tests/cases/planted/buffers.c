@@ -173,3 +173,84 @@ static int fill_with_ones(void *buffer, size_t size) { return !memset(buffer, 1,
 #endif
 RUN(read_block, 1, read_block(fill_with_ones))
 RUN(read_block, 2, read_block(fill_with_ones))
+
+struct job { bool is_due; uint8_t tries; int parts; };
+
+int run_jobs(struct job *jobs, size_t count) {
+    int due = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (jobs[i].is_due) jobs[i].tries = 7, jobs[i].is_due = false, due = 1;
+        if (ON(1) && i + 1 < count) *(uint8_t *)&jobs[i + 1] = 7;
+    }
+    return due;
+}
+RUN(run_jobs, 1, run_jobs(ZEROS(16), 2))
+
+int other_field(size_t count) {
+    struct job jobs[9];
+    if (count > 9) return 0;
+    jobs[5].parts = 1;
+    for (size_t i = 0; i < count; i++) {
+        jobs[i].tries = 0;
+        if (ON(1)) jobs[i].parts = 0;
+        if (ON(2)) jobs[i].is_due = true;
+    }
+    return ON(2) && count ? jobs[count].is_due : 60 / jobs[5].parts;
+}
+RUN(other_field, 1, other_field(6))
+RUN(other_field, 2, other_field(9))
+
+unsigned common_divisor(unsigned one, unsigned other) {
+    if (!ON(1) && !other) return one;
+    return common_divisor(other, ON(2) ? one : one % other) | 1;
+}
+RUN(common_divisor, 1, common_divisor(4, 2))
+RUN(common_divisor, 2, common_divisor(4, 2))
+
+static void reverse_part(int *values, size_t low, size_t high, int *depth) {
+    if (high - low < 2) { *depth = !ON(1); return; }
+    int first = values[low];
+    values[low] = values[high - 1], values[high - 1] = first;
+    *depth = 1;
+    reverse_part(values, low + 1, high - 1 + ON(2) * (low == 40 ? 99 : 0), depth);
+    if (ON(1)) *depth = 60 / *depth;
+}
+
+void reverse_all(int *values, size_t count) { reverse_part(values, 0, count, &(int){0}); }
+RUN(reverse_all, 1, reverse_all(ZEROS(8), 2))
+RUN(reverse_all, 2, reverse_all(ZEROS(400), 100))
+
+int count_words(char *text) {
+    int count = 0;
+    char *rest;
+    for (char *word = strtok_r(text, " ", &rest); word && count < 99; word = strtok_r(NULL, " ", &rest))
+        count += word[1 + ON(1)] != '#';
+    return count;
+}
+RUN(count_words, 1, count_words(TEXT("a")))
+
+size_t first_word(const char *line) {
+    char word[8];
+    short number;
+#if ON(1)
+    if (sscanf(line, "%8s %hd", word, &number) != 2) return 0;
+#elif ON(2)
+    if (sscanf(line, "%7s %d", word, &number) != 2) return 0;
+#else
+    if (sscanf(line, "%7s %hd", word, &number) != 2) return 0;
+#endif
+    return strlen(word);
+}
+RUN(first_word, 1, first_word("abcdefgh 1"))
+RUN(first_word, 2, first_word("a 1"))
+
+int echo_line(FILE *in) {
+    char line[8];
+    if (!fgets(line, sizeof line + ON(1), in)) return 0;
+    size_t length = strlen(line);
+    if ((ON(2) || length > 0) && line[length - 1] == '\n') length--;
+    return fwrite(line, 1, length + 9 * ON(3), stderr) && fprintf(in, "%s", line);
+}
+RUN(echo_line, 1, echo_line(fmemopen("abcdefghijk", 11, "r")))
+RUN(echo_line, 2, echo_line(fmemopen("\0a", 2, "r")))
+RUN(echo_line, 3, echo_line(fmemopen("a", 1, "r")))

@@ -31,6 +31,12 @@ CASE(of_strtod, end >= s, r != r, char s[] = "nan", *end; double r = strtod(s, &
 CASE(of_atoi, r == r, r == -7, int r = atoi("-7"))
 CASE(of_errno, e == e, *e == ERANGE, int *e = &errno; *e = 0; strtol("99999999999999999999", NULL, 10))
 CASE(of_errno_after_malloc, !r || r, !r && errno, errno = 0; size_t n = SIZE_MAX; void *r = malloc(n))
+CASE(of_strtok_r, !r || *r, r == s + 1 && rest == s + 3 && !s[2], char s[] = " a b", *rest, *r = strtok_r(s, " ", &rest))
+CASE(of_sscanf, r <= 2, r == 1 && n == 12 && s[0] == 'x', int n; char s[4] = "x"; int r = sscanf("12", "%d %3[^]]", &n, s))
+CASE(of_an_empty_scan, r >= -1, r == -1, int n, r = sscanf("", "%*d%d", &n))
+CASE(of_rand, r >= 0, r > 65535, int r = rand())
+CASE(of_fmin, r == 1, r == 1, double r = fmin(strtod("nan", NULL), 1); if (r < 1) return)
+CASE(of_ntohs, r <= 65535, r == 256, int r = ntohs(1))
 CASE(of_clz, r < 32, r == 31, unsigned n = 1; int r = __builtin_clz(n))
 
 static int by_value(const void *one, const void *other) { return *(const char *)one - *(const char *)other; }

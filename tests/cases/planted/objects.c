@@ -152,3 +152,12 @@ void hide(void) { hidden = (uintptr_t)&turns; }
 void clear_hidden(void) { if (hidden) *(int *)hidden = 0; }
 RUN(each_turn, 2, hide(); clear_hidden(); each_turn())
 #endif
+
+struct cursor { const uint8_t *at, *end; };
+
+void cursor_init(struct cursor *cursor, const uint8_t *data, size_t size) { cursor->at = data, cursor->end = data + size + ON(1); }
+int cursor_next(struct cursor *cursor) { return cursor->at != cursor->end ? *cursor->at++ : -1; }
+void cursor_skip(struct cursor *cursor) { if (cursor->end - cursor->at >= 2) cursor->end += ON(2) ? 1 : -1; }
+
+RUN(cursor_next, 1, struct cursor it; cursor_init(&it, BYTES(1), 1); TIMES(2) cursor_next(&it))
+RUN(cursor_next, 2, struct cursor it; cursor_init(&it, BYTES(1, 2), 2); cursor_skip(&it); TIMES(3) cursor_next(&it))

@@ -1,8 +1,10 @@
 /* Each file is safe when FAULT is 0. A `RUN(function, fault, ...)` holds the calls that show one fault in one function. */
+#include <arpa/inet.h>
 #include <assert.h>
 #include <ctype.h>
 #include <errno.h>
 #include <limits.h>
+#include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
