@@ -6,7 +6,7 @@ mod bmc;
 mod deduction;
 mod induction;
 mod job;
-mod model;
+pub mod model;
 mod scale;
 mod search;
 mod values;

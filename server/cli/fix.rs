@@ -31,7 +31,8 @@ async fn fix_all(arguments: &CheckArguments) -> Result<bool, String> {
     for path in files::to_check(&arguments.paths, arguments.shard).map_err(described)? {
         let attempts = async {
             let settings = load_settings(Some(&path), &arguments.overrides())?;
-            fix::all(&path, &arguments.functions, &arguments.flags, &settings).await
+            // What a model wrote is only ever shown.
+            fix::all(&path, &arguments.functions, &arguments.flags, &settings, arguments.diff).await
         };
         match attempts.await {
             Ok(attempts) => {

@@ -51,7 +51,7 @@ enum Judgement {
 pub struct Found {
     sort: Sort,
     draws: Vec<Draw>,
-    difference: Difference,
+    pub difference: Difference,
 }
 
 #[derive(Debug, Default)]
@@ -271,12 +271,6 @@ impl<'a> Duel<'a> {
         let budget = (old.settings.timeout / 2).max(Duration::from_secs(2));
         let draws = smallest_with(Differing(self, sort), &old.program.sites, found.draws, budget).await;
         Ok(self.confirm(&draws, sort).await?.map_or(found.difference, |smaller| smaller.difference))
-    }
-}
-
-impl Found {
-    pub fn gaps(&self) -> &[Gap] {
-        &self.difference.gaps
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use tree_sitter::Node;
 
 use super::Candidate;
-use super::site::{Site, ancestors, binary, comparison, is_loop, replace};
+use super::site::{Site, ancestors, binary, brief, comparison, is_loop, replace};
 use crate::source::syntax::{descendants, without_parentheses};
 
 /// The names on the line, and those that flow into them by one assignment.
@@ -87,7 +87,7 @@ pub fn reordered(site: &Site<'_>) -> Vec<Candidate> {
         let last = binary(left).filter(|it| it.1 == sign).map_or(left, |(.., last)| last);
         let is_test = site.value(without_parentheses(right)).is_some()
             && !site.names(right).is_disjoint(&site.names(last));
-        let title = format!("test {} before {}", site.brief(site.code(right)), site.brief(site.code(last)));
+        let title = format!("test {} before {}", brief(site.code(right)), brief(site.code(last)));
         is_test.then(|| {
             Candidate::new(title, [replace(last, site.code(right)), replace(right, site.code(last))])
         })

@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use super::Candidate;
-use super::site::{Site, binary, replace};
+use super::site::{Site, binary, brief, replace};
 use crate::source::syntax::{Edit, descendants};
 
 /// The size that lacks its terminator: too little is allocated, or too much is read.
@@ -53,7 +53,7 @@ pub fn bounded(site: &Site<'_>) -> Vec<Candidate> {
             "sprintf" | "vsprintf" => {
                 let (safe, size) = (name.replace("sp", "snp"), format!(", sizeof {}", site.code(first)));
                 site.array(first)?;
-                let title = format!("call {safe} with the size of {}", site.brief(site.code(first)));
+                let title = format!("call {safe} with the size of {}", brief(site.code(first)));
                 Some(Candidate::new(title, [replace(function, safe), Edit::insert(first.end_byte(), size)]))
             }
             "scanf" | "fscanf" | "sscanf" => with_widths(site, &arguments[usize::from(name != "scanf")..]),

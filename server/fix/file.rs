@@ -20,6 +20,7 @@ pub async fn all(
     functions: &[String],
     flags: &[String],
     settings: &Settings,
+    may_ask_model: bool,
 ) -> Result<Vec<Attempt>, LoadError> {
     let (mut attempts, mut text) = (Vec::new(), None);
     let mut selection = Selection { only: functions.to_vec(), ..Selection::default() };
@@ -46,6 +47,8 @@ pub async fn all(
             }
             tried.push(identity(finding));
             let program = checked.program_of(finding);
+            let settings =
+                Settings { model: settings.model.clone().filter(|_| may_ask_model), ..(*settings).clone() };
             let outcome = find(Subject { program, entry, finding, flags, settings: &settings }).await;
             attempts.push(Attempt { finding: finding.clone(), outcome: outcome.clone() });
             let Ok(fix) = outcome else { continue };

@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::Candidate;
 use super::hazards::Hazard;
-use super::site::{Site, ancestors, binary, comparison, is_loop, is_statement, replace, statement_of};
+use super::site::{Site, ancestors, binary, brief, comparison, is_loop, is_statement, replace, statement_of};
 use crate::source::syntax::{children, descendants, without_parentheses};
 use crate::source::types::NumberClass;
 
@@ -58,7 +58,7 @@ fn in_condition(site: &Site<'_>, hazard: &Hazard<'_>) -> Vec<Candidate> {
             &format!("{} {sign} {own}", grouped(first, first.contains('?'))),
             outer.is_some_and(|it| it != sign),
         );
-        Candidate::new(format!("test {} first", site.brief(first)), [replace(test, whole)])
+        Candidate::new(format!("test {} first", brief(first)), [replace(test, whole)])
     };
     let mut forms = vec![form(&hazard.holds, "&&"), form(&hazard.fails, "||")];
     let statement = statement_of(test);
@@ -90,7 +90,7 @@ fn before(site: &Site<'_>, hazard: &Hazard<'_>, exit: &Exit) -> Option<Candidate
     let opening =
         if site.text.matches("if(").count() > site.text.matches("if (").count() { "if(" } else { "if (" };
     let guard = format!("{opening}{}){tail}", hazard.fails);
-    Some(Candidate::new(format!("add {}", site.brief(&guard)), site.surround(statement, &guard, "")))
+    Some(Candidate::new(format!("add {}", brief(&guard)), site.surround(statement, &guard, "")))
 }
 
 /// The surest first, and then the nearest. A function that has none gets the usual one for its type.

@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use super::Candidate;
-use super::site::{Site, ancestors, replace, statement_of};
+use super::site::{Site, ancestors, brief, replace, statement_of};
 use crate::source::syntax::{Edit, children, declared_name, descendants};
 use crate::source::types::Type;
 
@@ -59,8 +59,8 @@ pub fn released(site: &Site<'_>) -> Vec<Candidate> {
     let last = site.function.child_by_field_name("body").and_then(|body| children(body).pop());
     let falls_off = last.filter(|it| site.result.is_void() && it.kind() != "return_statement");
     ways.extend(falls_off.map(|last| site.surround(last, "", &call)));
-    let all = Candidate::new(format!("add {} on each way out", site.brief(&call)), ways.concat());
-    let one = |edits| Candidate::new(format!("add {}", site.brief(&call)), edits);
+    let all = Candidate::new(format!("add {} on each way out", brief(&call)), ways.concat());
+    let one = |edits| Candidate::new(format!("add {}", brief(&call)), edits);
     ways.into_iter().map(one).take(5).chain([all]).collect()
 }
 
@@ -77,7 +77,7 @@ pub fn kept(site: &Site<'_>) -> Vec<Candidate> {
         let Some(statement) = call.parent().filter(|it| it.kind() == "expression_statement") else {
             continue;
         };
-        let (code, brief) = (site.code(statement), site.brief(site.code(call)));
+        let (code, named) = (site.code(statement), brief(site.code(call)));
         let alone_in = statement
             .parent()
             .filter(|it| it.kind() == "if_statement" && it.child_by_field_name("alternative").is_none());
@@ -86,7 +86,7 @@ pub fn kept(site: &Site<'_>) -> Vec<Candidate> {
             it.parent() == statement.parent() && *it != statement && it.kind() != "return_statement"
         }) {
             let edits = [vec![removal.clone()], site.surround(user, "", code)].concat();
-            candidates.push(Candidate::new(format!("move {brief} after its last use"), edits));
+            candidates.push(Candidate::new(format!("move {named} after its last use"), edits));
         }
         if alone_in
             .or(Some(statement))
@@ -94,15 +94,13 @@ pub fn kept(site: &Site<'_>) -> Vec<Candidate> {
             .is_some_and(|it| it.kind() == "compound_statement")
         {
             candidates.push(Candidate::new(
-                format!("remove {brief} on line {}", call.start_position().row + 1),
+                format!("remove {named} on line {}", call.start_position().row + 1),
                 [removal],
             ));
         }
         let reset = format!("{pointer} = {};", site.null());
-        candidates.push(Candidate::new(
-            format!("add {}", site.brief(&reset)),
-            site.surround(statement, "", &reset),
-        ));
+        candidates
+            .push(Candidate::new(format!("add {}", brief(&reset)), site.surround(statement, "", &reset)));
     }
     candidates
 }

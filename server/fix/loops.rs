@@ -1,7 +1,7 @@
 //! Mends a loop that has a way round on which it does not move on.
 
 use super::Candidate;
-use super::site::{Site, ancestors, is_loop};
+use super::site::{Site, ancestors, brief, is_loop};
 use crate::source::syntax::{children, descendants};
 
 /// The loop's own step, where a turn lacks it: before a `continue`, in a missing `else`, or at the end.
@@ -26,7 +26,7 @@ pub fn progress(site: &Site<'_>) -> Vec<Candidate> {
         |it: &tree_sitter::Node<'_>| ancestors(*it).find(|outer| is_loop(*outer)) == Some(turning);
     for skip in descendants(body).filter(|it| it.kind() == "continue_statement").filter(is_of_this_loop) {
         candidates.push(Candidate::new(
-            format!("add {} before `continue`", site.brief(&step)),
+            format!("add {} before `continue`", brief(&step)),
             site.surround(skip, &step, ""),
         ));
     }
@@ -35,16 +35,14 @@ pub fn progress(site: &Site<'_>) -> Vec<Candidate> {
         if moves && branch.child_by_field_name("alternative").is_none() {
             let otherwise = format!("else {step}");
             let edit = crate::source::syntax::Edit::insert(branch.end_byte(), site.gap(branch) + &otherwise);
-            candidates.push(Candidate::new(format!("add {}", site.brief(&otherwise)), [edit]));
+            candidates.push(Candidate::new(format!("add {}", brief(&otherwise)), [edit]));
         }
     }
     if let Some(last) = children(body).pop().filter(|_| body.kind() == "compound_statement") {
         let unless_at_end = format!("if (*{}) {step}", site.code(place));
         for ending in [unless_at_end].into_iter().filter(|_| site.is_pointer(place)).chain([step]) {
-            candidates.push(Candidate::new(
-                format!("add {}", site.brief(&ending)),
-                site.surround(last, "", &ending),
-            ));
+            candidates
+                .push(Candidate::new(format!("add {}", brief(&ending)), site.surround(last, "", &ending)));
         }
     }
     candidates

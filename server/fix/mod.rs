@@ -7,6 +7,7 @@ mod guards;
 mod hazards;
 mod lifetimes;
 mod loops;
+mod model;
 mod numbers;
 mod site;
 mod trial;
@@ -22,7 +23,7 @@ use crate::source::syntax::{Edit, apply_edits, parse};
 use crate::tools::wording::counted;
 pub use file::{Attempt, all};
 use site::Site;
-use trial::Trial;
+use trial::{Author, Trial};
 
 const MOST_CANDIDATES: usize = 24;
 /// The failing function and its nearest callers.
@@ -45,6 +46,7 @@ impl Candidate {
 #[derive(Clone, Debug)]
 pub struct Fix {
     title: String,
+    author: Author,
     /// Of the new check: `proved` or `bounded`.
     verdict: Verdict,
     /// The findings of that check which the old code has too.
@@ -61,7 +63,8 @@ impl Fix {
             0 => String::new(),
             count => format!(", {} left", counted(count, "other finding")),
         };
-        format!("Fix ({verdict}{rest}): {}", self.title)
+        let author = if self.author == Author::Model { " by the model" } else { "" };
+        format!("Fix{author} ({verdict}{rest}): {}", self.title)
     }
 
     /// The text of the file that the edits are for.
@@ -130,19 +133,23 @@ pub async fn find(subject: Subject<'_>) -> Result<Fix, NoFix> {
         return Err(NoFix::CannotTry(format!(
             "the failure is in {file}. Ask for a fix in a check of that file"
         )));
-    } else if candidates.is_empty() {
-        return Err(NoFix::NoCandidate);
     }
-    let (count, mut trial) = (candidates.len(), Trial::start(subject, text).await?);
+    let none = if candidates.is_empty() { NoFix::NoCandidate } else { NoFix::NoneHeld(candidates.len()) };
+    let model = subject.settings.model.as_ref().filter(|model| !model.only);
+    if candidates.is_empty() && model.is_none() {
+        return Err(none);
+    }
+    let mut trial = Trial::start(subject, text).await?;
     for Candidate { title, edits } in candidates {
-        match trial.of(&edits).await? {
-            Ok((verdict, remaining)) => {
-                return Ok(Fix { title, verdict, remaining, before: text.into(), edits });
-            }
+        match trial.of(title.clone(), edits, Author::Template).await? {
+            Ok(fix) => return Ok(fix),
             Err(why) => tracing::debug!("no fix: {title}: {why}"),
         }
     }
-    Err(NoFix::NoneHeld(count))
+    match model {
+        Some(model) => model::ask(subject, model, &mut trial, text, none).await,
+        None => Err(none),
+    }
 }
 
 /// The likeliest first: what mends the cause comes before a test that turns the input away.

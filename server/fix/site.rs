@@ -29,6 +29,15 @@ fn squeezed(code: &str) -> String {
     code.split_whitespace().collect()
 }
 
+/// On one line, and short enough for a title.
+pub fn brief(code: &str) -> String {
+    let line = code.split_whitespace().collect::<Vec<_>>().join(" ");
+    match line.char_indices().nth(70) {
+        Some((end, _)) => format!("`{}…`", &line[..end]),
+        None => format!("`{line}`"),
+    }
+}
+
 pub fn ancestors(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     std::iter::successors(node.parent(), Node::parent)
 }
@@ -110,20 +119,8 @@ impl<'a> Site<'a> {
         &self.text[node.byte_range()]
     }
 
-    /// On one line, and short enough for a title.
-    pub fn brief(&self, code: &str) -> String {
-        let line = code.split_whitespace().collect::<Vec<_>>().join(" ");
-        match line.char_indices().nth(70) {
-            Some((end, _)) => format!("`{}…`", &line[..end]),
-            None => format!("`{line}`"),
-        }
-    }
-
     pub fn change(&self, node: Node<'_>, new: &str) -> Candidate {
-        Candidate::new(
-            format!("change {} to {}", self.brief(self.code(node)), self.brief(new)),
-            [replace(node, new)],
-        )
+        Candidate::new(format!("change {} to {}", brief(self.code(node)), brief(new)), [replace(node, new)])
     }
 
     pub fn type_of(&self, node: Node<'_>) -> Option<&'a Type> {

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{NoFix, Subject};
-use crate::compare::{Duel, Hunt, Rule};
+use super::{Fix, NoFix, Subject};
+use crate::branches::model::vetting;
+use crate::compare::{Difference, Duel, Gap, Hunt, Rule};
 use crate::harness::program::Program;
 use crate::harness::tape::Tape;
 use crate::project::load_target;
@@ -18,6 +19,36 @@ use crate::source::syntax::{Edit, apply_edits};
 const MOST_ENTRIES: usize = 4;
 /// A longer timeout is for the new check. The runs before it get their shares of no more than this.
 const MOST_EFFORT: Duration = Duration::from_secs(10);
+
+/// What an edit may call that the code did not. The sandbox would hide what any other call does.
+const HARMLESS: [&str; 20] = [
+    "calloc",
+    "fclose",
+    "free",
+    "malloc",
+    "memchr",
+    "memcmp",
+    "memcpy",
+    "memmove",
+    "memset",
+    "snprintf",
+    "strchr",
+    "strcmp",
+    "strcspn",
+    "strlen",
+    "strncat",
+    "strncmp",
+    "strncpy",
+    "strnlen",
+    "strspn",
+    "vsnprintf",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Author {
+    Template,
+    Model,
+}
 
 pub struct Trial<'a> {
     subject: Subject<'a>,
@@ -81,11 +112,45 @@ impl<'a> Trial<'a> {
         self.inputs[position].clone().unwrap_or_default()
     }
 
-    pub async fn of(&mut self, edits: &[Edit]) -> Result<Outcome, NoFix> {
+    /// The inner error says why the edits are no fix.
+    pub async fn of(
+        &mut self,
+        title: String,
+        edits: Vec<Edit>,
+        author: Author,
+    ) -> Result<Result<Fix, String>, NoFix> {
+        let (outcome, before) = (self.outcome(&edits, author).await?, self.text.into());
+        Ok(outcome.map(|(verdict, remaining)| Fix { title, author, verdict, remaining, before, edits }))
+    }
+
+    /// What a model's edit does that no run in the sandbox would show.
+    fn vet(&self, new: &Program) -> Result<(), String> {
+        let old = &self.old.program;
+        vetting::expansion(old, new)?;
+        for function in new.source.functions() {
+            let before = old.source.function(function.name).ok_or("it defines a new function")?;
+            let known = old.graph.reach([old.graph.symbol_of(before)]);
+            let reach = new.graph.reach([new.graph.symbol_of(function)]);
+            let is_harmless = |name: &str| {
+                HARMLESS.contains(&name) || (name.starts_with("__builtin_") && name.ends_with("_overflow"))
+            };
+            if let Some(name) =
+                new.graph.undefined(&reach).find(|name| !known.contains(name) && !is_harmless(name))
+            {
+                return Err(format!("it calls {name}, which {} did not", function.name));
+            }
+        }
+        Ok(())
+    }
+
+    async fn outcome(&mut self, edits: &[Edit], author: Author) -> Result<Outcome, NoFix> {
         let text: Arc<[u8]> = apply_edits(self.text, edits.to_vec()).into_bytes().into();
         let target = Target { text: text.clone(), ..self.subject.program.target.clone() };
         let built = async {
             let read = race::plan(target, &self.entries[..1], &self.settings).await?;
+            if author == Author::Model {
+                self.vet(&read).map_err(CheckError::DoesNotCompile)?;
+            }
             Version::build(&read, &self.entries, Some(&self.old), &self.settings).await
         };
         let new = match built.await {
@@ -134,8 +199,13 @@ impl<'a> Trial<'a> {
             duel.try_all(&mut hunt, near_the_edit).await?;
         }
         duel.try_neighbours(&mut hunt, budget / 20).await?;
-        if let Some(found) = &hunt.best {
-            return Ok(Some(format!("{entry} changes for an input that passed: {:?}", found.gaps()[0])));
+        if let Some(Difference { input, gaps }) = hunt.best.as_ref().map(|found| &found.difference) {
+            let values: Vec<_> =
+                input.inputs.iter().map(|it| format!("{} = {}", it.name, it.value)).collect();
+            let (values, Gap { what, old, new, .. }) = (values.join(", "), &gaps[0]);
+            return Ok(Some(format!(
+                "for an input of {entry} that passed ({values}), {what} was {old}, and is now {new}"
+            )));
         }
         let place = &self.subject.finding.location;
         let line = moved(self.text, edits, place.line);

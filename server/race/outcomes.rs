@@ -30,6 +30,8 @@ pub struct Outcomes {
     bounded: BTreeMap<usize, (Vec<Reason>, Attribution)>,
     unknown: BTreeMap<usize, Vec<Reason>>,
     model: Option<ModelUsage>,
+    /// The contenders that have had a model's reply, or asked for one.
+    asked: Vec<usize>,
     pub lines: Option<Lines>,
     /// What stopped its search, if that was the clock and not the amount of work done.
     pub last_stop: Option<Reason>,
@@ -41,7 +43,11 @@ pub struct Outcomes {
 
 impl Outcomes {
     /// Returns whether a user who has seen the result should see it again.
-    pub fn add(&mut self, outcome: Outcome, by: Attribution) -> bool {
+    pub fn add(&mut self, outcome: Outcome, mut by: Attribution) -> bool {
+        // A model's contender just runs a unit that takes no input.
+        if by.proposer == Proposer::Model && !self.asked.contains(&by.contender) {
+            by.proposer = Proposer::BuiltIn;
+        }
         let before = self.verdict();
         match outcome {
             Outcome::Violated(finding) => return self.add_finding(finding, by),
@@ -58,6 +64,7 @@ impl Outcomes {
             Outcome::FirstRunsDone | Outcome::Paused => {}
             Outcome::Reached(lines) => self.lines = Some(lines),
             Outcome::Spent(spent) => {
+                self.asked.push(by.contender);
                 let total = self.model.get_or_insert_default();
                 *total = ModelUsage {
                     rounds: total.rounds + spent.rounds,

@@ -9,7 +9,7 @@ use super::{CUT_SHORT, ReplayError, inspect};
 use crate::harness::is_verifier_helper;
 use crate::harness::program::Program;
 use crate::harness::scenario::Input;
-use crate::harness::tape::{MOST_VALUES, Tape};
+use crate::harness::tape::{Draw, MOST_VALUES, Tape};
 use crate::source::translation::Location;
 
 #[derive(Debug)]
@@ -18,7 +18,7 @@ pub struct Account {
     pub ending: String,
     /// It came to its end, so each block that it entered ran whole.
     pub has_returned: bool,
-    pub values_drawn: usize,
+    pub draws: Vec<Draw>,
     /// The user's lines on which a branch was taken, in the order in which each first was.
     pub lines: Vec<Location>,
     /// The variables that the watched line reads, when it was last reached.
@@ -71,12 +71,12 @@ pub async fn account(
     let mut account = Account {
         ending: ending(session, reply.as_ref())?,
         has_returned: reply.as_ref().is_some_and(|reply| reply.ending == Ending::Returned),
-        values_drawn: 0,
+        draws: Vec::new(),
         lines: Vec::new(),
         watched: Vec::new(),
     };
     let Some(reply) = reply else { return Ok(account) };
-    account.values_drawn = reply.drawn as usize;
+    account.draws = session.exchange.draws(reply.drawn)?;
     let blocks = session.exchange.blocks(&reply)?;
     // A block's address is just after the call that reports it, so it is on the block's first line.
     let starts = blocks.iter().map(|&address| super::exchange::MachineFrame { address, base: 0 });

@@ -50,8 +50,17 @@ impl From<Stop> for Reason {
     }
 }
 
+/// What a conversation is about, and who hears of its cost.
+pub struct Occasion<'a> {
+    pub path: &'a Path,
+    pub function: &'a str,
+    pub uses_cache: bool,
+    pub deadline: Instant,
+    pub on_spending: Box<dyn Fn(ModelUsage) + Send + Sync + 'a>,
+}
+
 pub struct Conversation<'a> {
-    job: &'a Job,
+    occasion: Occasion<'a>,
     model: &'a ModelSettings,
     topic: Topic,
     memo: Memo,
@@ -62,9 +71,20 @@ pub struct Conversation<'a> {
 
 impl<'a> Conversation<'a> {
     pub fn new(job: &'a Job, model: &'a ModelSettings, topic: Topic) -> Self {
-        let memo = if job.settings.use_cache { Memo::open(model, &topic.subject) } else { Memo::default() };
+        let occasion = Occasion {
+            path: &job.program.target.path,
+            function: &job.unit().function,
+            uses_cache: job.settings.use_cache,
+            deadline: job.deadline,
+            on_spending: Box::new(|usage| job.tell(Outcome::Spent(usage))),
+        };
+        Self::on(occasion, model, topic)
+    }
+
+    pub fn on(occasion: Occasion<'a>, model: &'a ModelSettings, topic: Topic) -> Self {
+        let memo = if occasion.uses_cache { Memo::open(model, &topic.subject) } else { Memo::default() };
         let messages = vec![Message { role: Role::System, content: prompt::SYSTEM.trim_end().into() }];
-        Self { job, model, topic, memo, messages, rounds: 0, tokens: 0 }
+        Self { occasion, model, topic, memo, messages, rounds: 0, tokens: 0 }
     }
 
     /// Asks until a reply ends in a JSON object that `accept` takes. Its refusals go back to the model.
@@ -106,7 +126,7 @@ impl<'a> Conversation<'a> {
         self.messages.push(Message { role: Role::User, content: self.without_folders(question) });
         let reply = match self.memo.reply(self.rounds) {
             Some(reply) => {
-                self.job.tell(Outcome::Spent(ModelUsage { rounds: 1, ..ModelUsage::default() }));
+                (self.occasion.on_spending)(ModelUsage { rounds: 1, ..ModelUsage::default() });
                 reply.clone()
             }
             None => self.request().await?,
@@ -136,22 +156,22 @@ impl<'a> Conversation<'a> {
         };
         // The race may end during the request, and the code has been sent all the same.
         self.keep_transcript();
-        self.job.tell(Outcome::Spent(ModelUsage { rounds: 1, ..ModelUsage::default() }));
+        (self.occasion.on_spending)(ModelUsage { rounds: 1, ..ModelUsage::default() });
         let started = Instant::now();
         let client = Client::shared(&self.model.endpoint);
-        let result = client.complete(&request, self.job.deadline - TIME_TO_TELL).await;
+        let result = client.complete(&request, self.occasion.deadline - TIME_TO_TELL).await;
         let tokens = result.as_ref().map_or(0, |reply| reply.tokens);
-        self.job.tell(Outcome::Spent(ModelUsage {
+        (self.occasion.on_spending)(ModelUsage {
             rounds: 0,
             tokens,
             seconds: started.elapsed().as_secs_f64(),
-        }));
+        });
         Ok(result.inspect(|reply| self.memo.add(reply))?)
     }
 
     /// `__FILE__` and the accounts of runs hold absolute paths, which are no business of the model's.
     fn without_folders(&self, text: String) -> String {
-        match self.job.program.target.path.parent().filter(|folder| folder.parent().is_some()) {
+        match self.occasion.path.parent().filter(|folder| folder.parent().is_some()) {
             Some(folder) => text.replace(&format!("{}/", folder.display()), ""),
             None => text,
         }
@@ -168,7 +188,7 @@ impl<'a> Conversation<'a> {
     }
 
     fn write_transcript(&self, folder: &Path) -> std::io::Result<()> {
-        let (path, function) = (&self.job.program.target.path, &self.job.unit().function);
+        let Occasion { path, function, .. } = self.occasion;
         let mut text = format!("{function} in {}, with {}\n", path.display(), self.model.endpoint);
         for message in &self.messages {
             _ = write!(text, "\n======== {:?} ========\n\n{}\n", message.role, message.content);

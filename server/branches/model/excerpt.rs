@@ -1,16 +1,17 @@
 //! The part of a program that a model is shown: the unit and what it reaches, and nothing else.
 //!
-//! It is cut from the preprocessed text, so it is what the compiler saw, and comments stay behind.
+//! It is cut from the preprocessed text, so it is what the compiler saw. Comments are put back from the files.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
 use std::ops::Range;
 use std::path::Path;
 
+use crate::harness::program::Program;
 use crate::source::assertions::{asserted, is_failure};
 use crate::source::comments::words;
-use crate::source::graph::Graph;
-use crate::source::syntax::Edit;
+use crate::source::graph::{Graph, Reach};
+use crate::source::syntax::{Edit, descendants, parse};
 use crate::source::translation::{Location, Translation};
 use crate::source::typed::{ExprKind, Item, ItemKind, Node, StmtKind};
 
@@ -21,8 +22,11 @@ pub struct Excerpt {
 
 impl Excerpt {
     pub fn of(graph: &Graph, entry: &str) -> Self {
-        let mut excerpt = Self::default();
-        let (mut shown, reach) = (BTreeSet::new(), graph.reach(graph.find(entry)));
+        Self::of_all(graph, &graph.reach(graph.find(entry)))
+    }
+
+    pub fn of_all(graph: &Graph, reach: &Reach) -> Self {
+        let (mut excerpt, mut shown) = (Self::default(), BTreeSet::new());
         for source in graph.sources() {
             let is_reached =
                 |name: &str| source.named(name).is_some_and(|named| reach.has(graph.symbol(source, named)));
@@ -38,6 +42,26 @@ impl Excerpt {
             code.truncate(code.trim_end().len());
         }
         excerpt
+    }
+
+    /// Adds the comments that stand on a shown line, or on lines of their own right above one.
+    pub fn with_comments(self, program: &Program) -> Self {
+        let (mut by_file, mut lines) = (HashMap::new(), Vec::new());
+        for (location, code) in self.lines {
+            let comments = by_file
+                .entry(location.file.clone())
+                .or_insert_with(|| comments_in(&program.file_text(&location.file)));
+            let stands_alone = |line: &u32| comments.get(line).is_some_and(|(_, is_alone)| *is_alone);
+            let first = (1..location.line).rev().take_while(stands_alone).last().unwrap_or(location.line);
+            for line in first..location.line {
+                lines.extend(
+                    comments.remove(&line).map(|(text, _)| (Location { line, ..location.clone() }, text)),
+                );
+            }
+            let own = comments.remove(&location.line).map(|(text, _)| format!(" {}", text.trim()));
+            lines.push((location, code + &own.unwrap_or_default()));
+        }
+        Self { lines }
     }
 
     /// With the user's line numbers, under the name of each file.
@@ -110,6 +134,20 @@ impl Excerpt {
             _ => self.lines.push((location, text.to_owned())),
         }
     }
+}
+
+/// By line: the part of each comment that is on it, and whether nothing else is.
+fn comments_in(text: &[u8]) -> HashMap<u32, (String, bool)> {
+    let (text, mut found) = (String::from_utf8_lossy(text), HashMap::<u32, (String, bool)>::new());
+    let (tree, lines) = (parse(&*text), text.lines().collect::<Vec<_>>());
+    for comment in descendants(tree.root_node()).filter(|node| node.kind() == "comment") {
+        for (part, row) in text[comment.byte_range()].lines().zip(comment.start_position().row..) {
+            let (known, is_alone) = found.entry(row as u32 + 1).or_default();
+            known.push_str(part);
+            *is_alone = lines.get(row).is_some_and(|line| line.trim() == known.trim());
+        }
+    }
+    found
 }
 
 pub fn file_name(path: &Path) -> String {

@@ -4,6 +4,7 @@ pub mod conversation;
 pub mod excerpt;
 mod memo;
 pub mod prompt;
+pub mod vetting;
 
 use excerpt::Excerpt;
 
@@ -30,7 +31,24 @@ pub fn share_of_tokens(job: &Job, model: &ModelSettings, branch: BranchName) -> 
 }
 
 pub fn excerpt_of(job: &Job) -> Excerpt {
-    Excerpt::of(&job.program.graph, &job.unit().function)
+    commented(job, Excerpt::of(&job.program.graph, &job.unit().function))
+}
+
+/// Also with the functions that the model may have called first, unless that is most of a library.
+pub fn excerpt_with_earlier_calls(job: &Job) -> Excerpt {
+    const MOST_LINES: usize = 800;
+    let whole = Excerpt::of_all(&job.program.graph, &job.unit().reaches);
+    if whole.locations().count() > MOST_LINES { excerpt_of(job) } else { commented(job, whole) }
+}
+
+/// A task's comments may give its verdict away, and the published race has none.
+fn commented(job: &Job, excerpt: Excerpt) -> Excerpt {
+    let is_published = job.settings.model.as_ref().is_some_and(|model| model.only);
+    if job.profile().follows_annotations && !is_published {
+        excerpt.with_comments(&job.program)
+    } else {
+        excerpt
+    }
 }
 
 /// What counts as a failure, in words.

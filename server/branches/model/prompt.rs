@@ -15,6 +15,10 @@ pub const INVARIANTS: &str = include_str!("../../../prompts/invariants.md");
 pub const INVARIANTS_MISSED: &str = include_str!("../../../prompts/invariants-missed.md");
 pub const COUNTEREXAMPLE: &str = include_str!("../../../prompts/counterexample.md");
 pub const COUNTEREXAMPLE_MISSED: &str = include_str!("../../../prompts/counterexample-missed.md");
+pub const COUNTEREXAMPLE_GENERATOR: &str = include_str!("../../../prompts/counterexample-generator.md");
+pub const SCALE_MISSED: &str = include_str!("../../../prompts/scale-missed.md");
+pub const FIX: &str = include_str!("../../../prompts/fix.md");
+pub const FIX_MISSED: &str = include_str!("../../../prompts/fix-missed.md");
 
 /// Fills all gaps in one pass, so a `{{name}}` in the user's code stays as it is.
 pub fn fill(template: &str, values: &[(&str, &str)]) -> String {

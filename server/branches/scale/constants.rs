@@ -29,6 +29,15 @@ pub type Choice = (Constant, u64);
 
 /// The size constants that the unit can reach, smallest first.
 pub fn find(spelling: &Spelling) -> Vec<Constant> {
+    find_with(spelling, false)
+}
+
+/// The same, and the numbers that may have to shrink with them, such as a late index or an expected total.
+pub fn find_related(spelling: &Spelling) -> Vec<Constant> {
+    find_with(spelling, true)
+}
+
+fn find_with(spelling: &Spelling, wants_related: bool) -> Vec<Constant> {
     let is_users = |item: &Node<'_>| {
         let (lines, start) = (&spelling.lines, item.start_byte());
         !lines.in_system_header(start) && lines.locate(start).file != std::path::Path::new(GENERATED_FILE)
@@ -42,6 +51,25 @@ pub fn find(spelling: &Spelling) -> Vec<Constant> {
     for (expression, description) in sizes(spelling, &nodes) {
         for value in terms(expression).iter().filter_map(value_of) {
             descriptions.entry(value).or_insert_with(|| description.clone());
+        }
+    }
+    if wants_related && !descriptions.is_empty() {
+        let is_test = |node: &&Node<'_>| {
+            node.child_by_field_name("operator")
+                .is_some_and(|it| matches!(it.kind(), "<" | "<=" | ">" | ">=" | "==" | "!="))
+        };
+        let indices = nodes.iter().filter_map(|node| node.child_by_field_name("index"));
+        for value in nodes
+            .iter()
+            .filter(is_test)
+            .copied()
+            .chain(indices)
+            .flat_map(terms)
+            .filter_map(|it| value_of(&it))
+        {
+            descriptions.entry(value).or_insert_with(|| {
+                "no size, but an index or a compared number that may depend on one".into()
+            });
         }
     }
     // A table's contents cannot be shrunk with it.

@@ -52,7 +52,7 @@ impl Branch for Shrinker {
     }
 
     async fn run(&self, job: &Job) {
-        let constants = candidates(job).await;
+        let constants = candidates(job, constants::find).await;
         if constants.is_empty() || constants.len() > MOST_CONSTANTS {
             return;
         }
@@ -67,11 +67,11 @@ impl Branch for Shrinker {
 }
 
 /// The constants that are worth shrinking, smallest first. A capped unit has none: it cannot be proved at any size.
-async fn candidates(job: &Job) -> Vec<Constant> {
+async fn candidates(job: &Job, find: fn(&Spelling) -> Vec<Constant>) -> Vec<Constant> {
     if !job.unit().caps.is_empty() || job.program.text.len() > LONGEST_TEXT {
         return Vec::new();
     }
-    spelling_of(job).await.as_ref().map(constants::find).unwrap_or_default()
+    spelling_of(job).await.as_ref().map(find).unwrap_or_default()
 }
 
 /// The other provers say why, if the text cannot be read.

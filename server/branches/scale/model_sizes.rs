@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::constants::{Choice, Constant};
+use super::Attempt;
+use super::constants::{self, Choice, Constant};
 use crate::branches::model::conversation::{Conversation, Topic};
 use crate::branches::model::{self, prompt};
 use crate::branches::{Branch, Job, Outcome, Proposer, Stage};
@@ -10,7 +11,7 @@ use crate::project::model_settings::ModelSettings;
 use crate::project::settings::BranchName;
 use crate::reason::{Code, Reason};
 
-/// The method has one attempt. Further rounds only mend a reply that could not be used.
+/// The published method has one attempt. There, further rounds only mend a reply that could not be used.
 const MOST_ROUNDS: u32 = 3;
 
 pub struct ModelSizes(pub ModelSettings);
@@ -37,7 +38,8 @@ impl Branch for ModelSizes {
     }
 
     async fn run(&self, job: &Job) {
-        let constants = super::candidates(job).await;
+        let constants =
+            super::candidates(job, if self.0.only { constants::find } else { constants::find_related }).await;
         if constants.is_empty() {
             return;
         }
@@ -49,15 +51,20 @@ impl Branch for ModelSizes {
             most_tokens: model::share_of_tokens(job, &self.0, BranchName::Scale),
         };
         let mut conversation = Conversation::new(job, &self.0, topic);
-        let question = question(job, &excerpt.numbered(), &constants);
-        match conversation.ask(question, |answer| read(answer, &constants)).await {
-            Ok(Some(choices)) => _ = super::try_sizes(job, &choices).await,
-            Ok(None) => job.tell(Outcome::unknown(Reason::new(
-                Code::Model,
-                "the model judges that the real sizes matter",
-            ))),
-            Err(stop) => job.tell(Outcome::unknown(stop)),
-        }
+        let mut question = question(job, &excerpt.numbered(), &constants);
+        let reason = loop {
+            match conversation.ask(question, |answer| read(answer, &constants)).await {
+                Ok(Some(choices)) => match super::try_sizes(job, &choices).await {
+                    Attempt::TooSlow(why) | Attempt::Unlike(why) if !self.0.only => {
+                        question = prompt::fill(prompt::SCALE_MISSED, &[("problem", &why.to_string())]);
+                    }
+                    _ => return,
+                },
+                Ok(None) => break Reason::new(Code::Model, "the model judges that the real sizes matter"),
+                Err(stop) => break stop.into(),
+            }
+        };
+        job.tell(Outcome::unknown(reason));
     }
 }
 

@@ -26,7 +26,10 @@ fn each_miss_is_explained_until_an_input_fails() {
 fn the_branch_where_a_run_left_the_path_is_named() {
     let bench = Bench::new(LOCK, &[propose("17, 7"), propose("4242, 7")]);
     assert_eq!(bench.check(MODEL_ALONE).verdicts(), ["violated"]);
-    assert_holds(bench.server.requests()[1].last_message(), &["after line 5: line 7 never ran", "code = 17"]);
+    assert_holds(
+        bench.server.requests()[1].last_message(),
+        &["after line 5: line 7 never ran", "code = 17", "4242 with 17"],
+    );
 }
 
 #[test]
@@ -81,7 +84,8 @@ fn the_model_is_told_of_contracts() {
 #[test]
 fn a_program_without_inputs_is_just_run() {
     let bench = Bench::new("#include <assert.h>\nint main(void) { assert(1 + 1 == 3); }\n", &[propose("")]);
-    assert_eq!(bench.check(MODEL_ALONE).verdicts(), ["violated"]);
+    let result = &bench.check(MODEL_ALONE).results[0];
+    assert_eq!([&result["verdict"], &result["proposer"]], ["violated", "built-in"]);
     assert!(bench.server.requests().is_empty());
 }
 
@@ -117,4 +121,43 @@ fn a_unit_that_settles_at_once_costs_no_request() {
     let bench = Bench::new("int half(int n) { return n / 2; }\n", &[propose("1")]);
     assert_eq!(bench.check(&["--timeout", "300", "--no-cache"]).verdicts(), ["proved"]);
     assert!(bench.server.requests().is_empty());
+}
+
+#[test]
+fn a_value_beyond_a_limit_is_not_altered_silently() {
+    let source = "#include <string.h>\nunsigned long size(const char *text) { return strlen(text); }\n";
+    let bench =
+        Bench::new(source, &[propose("1024, repeat(1024, 'a')"), answer(json!({ "can_fail": false }))]);
+    let run = bench.check(MODEL_ALONE);
+    let (requests, altered) =
+        (bench.server.requests(), "is 1024 and was taken as 121, since it may only be from 0 to 300");
+    assert_holds(requests[0].last_message(), &["300"]);
+    assert_holds(requests[1].last_message(), &[altered]);
+    assert_holds(run.reason(), &[altered]);
+}
+
+#[test]
+fn a_generator_computes_an_input_and_can_do_nothing_else() {
+    let source = "\
+#include <assert.h>
+static unsigned long long mix(unsigned long long x) { return (x ^ x >> 31) * 0x9e3779b97f4a7c15u; }
+/* The key is the fourth byte's digest. */
+void enter(unsigned long long key) {
+    if (mix(mix(mix(mix(key)))) != mix(mix(mix(mix(mix(4)))))) return;
+    assert(0);
+}
+static const char *password = \"hunter2\"; /* private */
+";
+    let generate = |body: &str| answer(json!({ "can_fail": true, "generator": body }));
+    let script = ["#include \"code.c\"", "enter(mix(4));", "emit_value(mix(4));"].map(generate);
+    let bench = Bench::new(source, &script);
+    bench.configure("[model]\ntimeout = 300");
+    bench.project.write("disprove.toml", "timeout = 3\nbranches = ['search']");
+    let result = &bench.check(&["--no-cache", "--function", "enter"]).results[0];
+    assert_eq!([&result["verdict"], &result["proposer"]], ["violated", "model"]);
+    let requests = bench.server.requests();
+    assert_holds(requests[0].last_message(), &["3 | /* The key is the fourth", "emit_value"]);
+    assert!(!requests[0].last_message().contains("private"));
+    assert_holds(requests[1].last_message(), &["holds `#`"]);
+    assert_holds(requests[2].last_message(), &["the generator itself failed"]);
 }

@@ -3,6 +3,7 @@
 mod counterexamples;
 mod dead_ends;
 mod faults;
+mod fixes;
 mod https;
 mod invariants;
 mod privacy;

@@ -1,11 +1,12 @@
 //! Counterexample generation: the model proposes inputs, and replay decides.
 
 mod feedback;
+mod generator;
 mod tape_text;
 
 use serde_json::Value as Json;
 
-use crate::branches::model::conversation::{Conversation, Topic};
+use crate::branches::model::conversation::{Conversation, Stop, Topic};
 use crate::branches::model::excerpt::Excerpt;
 use crate::branches::model::{self, prompt};
 use crate::branches::{Branch, Job, Outcome, Proposer, Stage};
@@ -25,6 +26,13 @@ struct Answer {
     path: Json,
     #[serde(default)]
     input: Json,
+    generator: Option<String>,
+}
+
+enum Given {
+    Values(Tape),
+    /// C that computes them.
+    Generator(String),
 }
 
 pub struct Proposal {
@@ -57,7 +65,7 @@ impl Branch for Counterexamples {
 impl Counterexamples {
     async fn search(&self, job: &Job) -> Result<(), Reason> {
         let (unit, zeros) = (job.unit(), Tape::default());
-        if job.replayer.account(unit, &zeros, None, job.deadline).await?.values_drawn == 0 {
+        if job.replayer.account(unit, &zeros, None, job.deadline).await?.draws.is_empty() {
             return match replay(job, &zeros).await? {
                 Tried::Missed(what) => {
                     let code = if what.cause == Cause::Returned { Code::Bound } else { Code::NoCompleteRun };
@@ -66,26 +74,60 @@ impl Counterexamples {
                 Tried::Error | Tried::Hint(_) => Ok(()),
             };
         }
-        let excerpt = model::excerpt_of(job);
+        let excerpt =
+            if self.0.only { model::excerpt_of(job) } else { model::excerpt_with_earlier_calls(job) };
+        let may_generate = !self.0.only && !job.profile().checks_only_main;
         let topic = Topic {
             name: "search",
-            subject: opening(job, &excerpt.unnumbered()),
+            subject: opening(job, &excerpt.unnumbered(), may_generate, ""),
             most_rounds: self.0.rounds,
             most_tokens: model::share_of_tokens(job, &self.0, BranchName::Search),
         };
         let mut conversation = Conversation::new(job, &self.0, topic);
-        let mut question = opening(job, &excerpt.numbered());
+        let mut question =
+            opening(job, &excerpt.numbered(), may_generate, &feedback::unreached(job).unwrap_or_default());
+        // A model that gives up after this has been stopped by our limit, and the user should know.
+        let mut last_alteration = None;
         loop {
-            let proposal =
-                conversation.ask(question, |answer| read(answer, &excerpt, &unit.location)).await?;
-            let proposal = proposal.ok_or_else(|| {
-                Reason::new(Code::Model, "the model sees no failing input, which proves nothing")
-            })?;
-            let happened = match replay(job, &proposal.tape).await? {
+            let answer =
+                conversation.ask(question, |answer| read(answer, &excerpt, &unit.location, may_generate));
+            let (given, path) = match (answer.await, &last_alteration) {
+                (Ok(Some(answer)), _) => answer,
+                (Ok(None) | Err(Stop::Rounds(_)), Some(what)) => {
+                    return Err(Reason::new(
+                        Code::Model,
+                        format!("the model's input could not be run as it was given: {what}"),
+                    ));
+                }
+                (Ok(None), None) => {
+                    return Err(Reason::new(
+                        Code::Model,
+                        "the model sees no failing input, which proves nothing",
+                    ));
+                }
+                (Err(stop), _) => return Err(stop.into()),
+            };
+            let tape = match given {
+                Given::Values(tape) => Ok(tape),
+                Given::Generator(body) => generator::run(job, &body).await,
+            };
+            let proposal = match tape {
+                Ok(tape) => Proposal { tape, path },
+                Err(problem) => {
+                    question = prompt::fill(prompt::UNREADABLE, &[("problem", &problem)]);
+                    continue;
+                }
+            };
+            let mut happened = match replay(job, &proposal.tape).await? {
                 Tried::Error => return Ok(()),
                 Tried::Hint(what) => vec![what],
                 Tried::Missed(_) => feedback::on_miss(job, &excerpt, &proposal).await?,
             };
+            last_alteration = feedback::alteration(job, &proposal.tape).await?;
+            happened.splice(
+                ..0,
+                last_alteration.iter().map(|what| format!("It was not run as you gave it: {what}.")),
+            );
             job.seeds.offer(proposal.tape);
             question =
                 prompt::fill(prompt::COUNTEREXAMPLE_MISSED, &[("happened", &prompt::list(&happened, ""))]);
@@ -113,33 +155,45 @@ async fn replay(job: &Job, tape: &Tape) -> Result<Tried, Reason> {
     Ok(tried)
 }
 
-fn opening(job: &Job, code: &str) -> String {
+fn opening(job: &Job, code: &str, may_generate: bool, unreached: &str) -> String {
     let unit = job.unit();
+    let generator =
+        if may_generate { format!("\n\n{}", prompt::COUNTEREXAMPLE_GENERATOR) } else { String::new() };
     let values = [
         ("function", unit.function.as_str()),
         ("property", &model::property_of(job)),
         ("long_bits", if job.program.target.is_32_bit() { "32" } else { "64" }),
         ("code", code),
-        ("assumptions", &prompt::list(&unit.assumptions, "Nothing.")),
+        ("generator", &generator),
+        ("unreached", unreached),
+        ("assumptions", &prompt::list(&[&unit.assumptions[..], &unit.caps].concat(), "Nothing.")),
         ("layout", &prompt::list(&unit.tape_layout, "Nothing.")),
     ];
     prompt::fill(prompt::COUNTEREXAMPLE, &values)
 }
 
 /// `None` when the model judges that nothing can fail.
-fn read(answer: Answer, excerpt: &Excerpt, entry: &Location) -> Result<Option<Proposal>, String> {
+fn read(
+    answer: Answer,
+    excerpt: &Excerpt,
+    entry: &Location,
+    may_generate: bool,
+) -> Result<Option<(Given, Vec<Location>)>, String> {
     if !answer.can_fail {
         return Ok(None);
     }
-    if answer.input.is_null() {
-        return Err("it has no `input`".into());
-    }
-    let tape = tape_text::parse(&pieces(&answer.input).join(", "))
-        .map_err(|problem| format!("its `input` cannot be read, as {problem}"))?;
+    let given = match answer.generator.filter(|body| may_generate && !body.trim().is_empty()) {
+        Some(body) => Given::Generator(body),
+        None if answer.input.is_null() => return Err("it has no `input`".into()),
+        None => Given::Values(
+            tape_text::parse(&pieces(&answer.input).join(", "))
+                .map_err(|problem| format!("its `input` cannot be read, as {problem}"))?,
+        ),
+    };
     // The path only sharpens the feedback, so a poor one does not cost a round.
     let path =
         pieces(&answer.path).iter().filter_map(|line| excerpt.find(line, &entry.file)).cloned().collect();
-    Ok(Some(Proposal { tape, path }))
+    Ok(Some((given, path)))
 }
 
 /// Models write a list as a string or as an array, whichever they were asked for.
