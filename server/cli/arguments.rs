@@ -138,7 +138,7 @@ pub struct CheckArguments {
     #[arg(required_unless_present = "changed", value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     /// Check only what differs from this commit, and fail only on what it does not have [default: the main branch]
-    #[arg(long, value_name = "REF", conflicts_with_all = ["functions", "write_baseline", "unreach_call"])]
+    #[arg(long, value_name = "REF", conflicts_with_all = ["functions", "write_baseline", "unreach_call", "fix", "diff"])]
     pub changed: Option<Option<String>>,
     /// Wall clock for the whole run, shared among its files and functions
     #[arg(long, value_name = "SECONDS")]

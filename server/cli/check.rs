@@ -92,7 +92,7 @@ async fn check_all(mut arguments: CheckArguments) -> Result<Report, String> {
         Some(change) => changed::affected(change, files, &arguments, jobs).await,
         None => files.into_iter().map(|path| (path, Selection::default())).collect(),
     };
-    arguments.shard.iter().for_each(|shard| shard.keep_own(&mut files));
+    arguments.shard.iter().for_each(|shard| shard.keep_own(&mut files, |(path, _)| path.clone()));
     let since = change.as_ref().map(|change| change.revision.name.clone());
     let run = Arc::new(Run {
         budget: arguments.budget.map(|it| Budget::new(started + it.0, files.iter().map(|(path, _)| &**path))),

@@ -14,8 +14,8 @@ pub struct Shard {
 }
 
 impl Shard {
-    pub fn keep_own<T>(self, files: &mut Vec<(PathBuf, T)>) {
-        files.sort_by(|one, other| one.0.cmp(&other.0));
+    pub fn keep_own<T>(self, files: &mut Vec<T>, path_of: impl Fn(&T) -> PathBuf) {
+        files.sort_by_cached_key(path_of);
         *files = std::mem::take(files).into_iter().skip(self.number - 1).step_by(self.count).collect();
     }
 }

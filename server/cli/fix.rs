@@ -28,7 +28,9 @@ pub async fn run(arguments: CheckArguments) -> ExitCode {
 /// Returns whether there was any error.
 async fn fix_all(arguments: &CheckArguments) -> Result<bool, String> {
     let (mut has_errors, mut has_checked) = (false, false);
-    for path in files::to_check(&arguments.paths, arguments.shard).map_err(described)? {
+    let mut paths = files::to_check(&arguments.paths).map_err(described)?;
+    arguments.shard.iter().for_each(|shard| shard.keep_own(&mut paths, Clone::clone));
+    for path in paths {
         let attempts = async {
             let settings = load_settings(Some(&path), &arguments.overrides())?;
             // What a model wrote is only ever shown.

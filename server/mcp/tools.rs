@@ -160,7 +160,7 @@ async fn check(paths: Vec<PathBuf>, functions: &[String]) -> Result<String, Stri
         match check_file(&path, functions).await {
             Ok((Checked { results, .. }, _)) => {
                 text += &format!("{}\n{}{}", shown(&path), headlines(&results), verdicts(&results));
-                report.files.push(FileReport { path, notes: Vec::new(), results });
+                report.files.push(FileReport { path, notes: Vec::new(), results, old_findings: Vec::new() });
             }
             Err(problem) => {
                 text += &format!("{}\n", described(problem.clone()));

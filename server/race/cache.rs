@@ -122,8 +122,12 @@ impl<'a> Cache<'a> {
 
     /// The stored tapes, whatever has changed since.
     pub fn inputs(&self, unit: &Unit) -> Vec<Tape> {
-        let entry: Entry = self.store.read(&self.name, &unit.function).unwrap_or_default();
-        [entry.failing, entry.corpus].concat()
+        [self.entry(unit).failing, self.corpus(unit)].concat()
+    }
+
+    fn corpus(&self, unit: &Unit) -> Vec<Tape> {
+        let bytes = self.store.read(&self.name, &corpus_key(unit));
+        bytes.and_then(|bytes| postcard::from_bytes(&bytes).ok()).unwrap_or_default()
     }
 
     pub fn recall(&self, unit: &Unit) -> Recalled {
@@ -162,9 +166,8 @@ impl<'a> Cache<'a> {
 
     /// The last corpus. What the seeds hold when the last search lets go of them becomes the next.
     pub fn seeds(&self, unit: &Unit) -> Seeds {
-        let (store, name, key) = (self.store.clone(), self.name.clone(), format!("{} corpus", unit.function));
-        let corpus = store.read(&name, &key).and_then(|bytes| postcard::from_bytes(&bytes).ok());
-        Seeds::kept_by(corpus.unwrap_or_default(), move |mut corpus: Vec<Tape>| {
+        let (store, name, key) = (self.store.clone(), self.name.clone(), corpus_key(unit));
+        Seeds::kept_by(self.corpus(unit), move |mut corpus: Vec<Tape>| {
             let mut values = 0;
             corpus.retain(|tape| {
                 values += tape.0.len();
@@ -203,6 +206,10 @@ impl<'a> Cache<'a> {
         let json = serde_json::to_vec(&Entry { verdicts, failing }).expect("every entry can be written");
         self.store.write(&self.name, &unit.function, &json);
     }
+}
+
+fn corpus_key(unit: &Unit) -> String {
+    format!("{} corpus", unit.function)
 }
 
 #[cfg(test)]

@@ -70,6 +70,7 @@ impl Version {
             seeds: seeds.clone(),
             lessons: Arc::default(),
             deadline: Instant::now() + time,
+            pause_after: None,
             contender: 0,
             answers,
         };

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
-use super::logic::{FALSE, Range, Stop, TRUE, Term, Terms};
+use super::logic::{FALSE, Stop, TRUE, Term, Terms};
 use super::loops::Frame;
 use super::memory::{Contents, Extent, Layer, Memory};
 use super::names::Name;
