@@ -7,14 +7,17 @@ use std::rc::Rc;
 use super::Library;
 use crate::source::graph::Symbol;
 use crate::source::translation::{Function, Named, Translation};
-use crate::source::typed::{Expr, ExprKind, Node, Storage};
-use crate::source::types::Type;
+use crate::source::typed::{Binary, Expr, ExprKind, Node, StmtKind, Storage};
+use crate::source::types::{Records, Type};
 
 #[derive(Debug, Default)]
 pub(super) struct Exposed {
     variables: HashSet<Symbol>,
     /// A record's spelling, which is the same in every file, and one of its fields or all of them.
     fields: HashSet<(String, Option<String>)>,
+    /// The statics, and the records by their spelling, from which it takes a pointer to do more than read through it.
+    lending_variables: HashSet<Symbol>,
+    lending_records: HashSet<String>,
     /// Some of its code could not be read.
     is_unread: bool,
 }
@@ -30,6 +33,35 @@ fn path(place: &Expr) -> impl Iterator<Item = &Expr> {
         ExprKind::Index(pointer, _) if let ExprKind::Decay(array) = &pointer.kind => Some(array),
         _ => None,
     })
+}
+
+/// To data.
+fn holds_pointer(records: &Records, of_type: &Type) -> bool {
+    match of_type.bare() {
+        Type::Pointer(to) => to.signature().is_none(),
+        Type::Array(element, _) => holds_pointer(records, element),
+        Type::Record(key, _) => records
+            .get(key)
+            .is_some_and(|it| it.fields.iter().any(|field| holds_pointer(records, &field.of_type))),
+        _ => false,
+    }
+}
+
+/// Those of its parts that it only tests or compares.
+fn tested(node: Node<'_>) -> Vec<&Expr> {
+    use Binary::{And, Eq, Ge, Gt, Le, Lt, Ne, Or};
+    match node {
+        Node::Stmt(statement) => match &statement.kind {
+            StmtKind::If(test, ..) | StmtKind::Loop { test: Some(test), .. } => vec![test],
+            _ => Vec::new(),
+        },
+        Node::Expr(expr) => match &expr.kind {
+            ExprKind::Unary(_, operand) => vec![operand],
+            ExprKind::Choice(parts) => vec![&parts[0]],
+            ExprKind::Binary(Lt | Le | Gt | Ge | Eq | Ne | And | Or, left, right) => vec![left, right],
+            _ => Vec::new(),
+        },
+    }
 }
 
 impl<'a> Library<'a> {
@@ -86,7 +118,54 @@ impl<'a> Library<'a> {
                 _ => {}
             }
         }
+        self.add_lenders(home, named, &mut exposed);
         exposed
+    }
+
+    /// What a pointer leads to is part of the state, and can be changed with a mere copy of that pointer.
+    fn add_lenders(&self, home: &Translation, named: Named, exposed: &mut Exposed) {
+        let (typed, mut harmless) = (&home.typed, HashSet::new());
+        for node in home.nodes(named) {
+            harmless.extend(tested(node).into_iter().map(|it| std::ptr::from_ref(it.unconverted())));
+            let Some(expr) = node.expr() else { continue };
+            let is_harmless = harmless.contains(&std::ptr::from_ref(expr))
+                || !holds_pointer(&typed.records, &typed[expr.of_type]);
+            match &expr.kind {
+                ExprKind::Convert { operand, .. }
+                    if typed[expr.of_type].pointee().is_some_and(Type::is_const)
+                        && typed[operand.of_type]
+                            .pointee()
+                            .is_some_and(|to| !holds_pointer(&typed.records, to)) =>
+                {
+                    harmless.insert(std::ptr::from_ref(expr.unconverted()));
+                }
+                ExprKind::Load(place) if is_harmless => {
+                    if let Some(ExprKind::Deref(pointer) | ExprKind::Index(pointer, _)) =
+                        path(place).last().map(|root| &root.kind)
+                    {
+                        harmless.insert(std::ptr::from_ref(pointer.unconverted()));
+                    }
+                }
+                ExprKind::Load(place) => {
+                    for part in path(place) {
+                        let of_type = &typed[part.of_type];
+                        exposed.lending_records.extend(of_type.record_key().map(|_| spelling(of_type)));
+                        if let ExprKind::Variable(id) = part.kind
+                            && !matches!(typed[id].storage, Storage::Automatic | Storage::External)
+                        {
+                            exposed.lending_variables.insert(self.graph.symbol(home, Named::Variable(id)));
+                        }
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Whether a call could change what a pointer in such a record leads to.
+    pub(super) fn borrows_from(&self, function: Function<'a>, record: &Type) -> bool {
+        let record = spelling(record);
+        self.reaches(function).symbols().any(|symbol| self.exposed(symbol).lending_records.contains(&record))
     }
 
     /// Those that code outside the file may call: by name, through a pointer, or as an interrupt that nothing names.
@@ -108,7 +187,9 @@ impl<'a> Library<'a> {
     pub(super) fn writers(&self, variable: Symbol) -> Option<Vec<Function<'a>>> {
         let exposes = |&user: &Symbol| {
             let exposed = self.exposed(user);
-            exposed.is_unread || exposed.variables.contains(&variable)
+            exposed.is_unread
+                || exposed.variables.contains(&variable)
+                || exposed.lending_variables.contains(&variable)
         };
         let users: Vec<Symbol> = self.graph.users_of(variable).iter().copied().filter(exposes).collect();
         users.iter().all(|&user| self.graph.function(user).is_some()).then_some(())?;

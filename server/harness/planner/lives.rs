@@ -119,7 +119,8 @@ impl<'a> Library<'a> {
             let changes = |&(at, depth): &(usize, usize)| {
                 let usage = self.pointer_use(function, at);
                 let is_made_here = matches!(made, Some(Made::At(own)) if own == at);
-                depth == 1 && (usage.written || usage.frees_field || usage.escapes) && !is_made_here
+                let may_write = usage.written || usage.frees_field || usage.escapes;
+                depth == 1 && !is_made_here && (may_write || self.borrows_from(function, of_type))
             };
             let is_destructor = matches!(&taken[..], [only] if destroys(only));
             let is_method = !is_destructor && taken.iter().any(changes);

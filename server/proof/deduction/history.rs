@@ -70,6 +70,7 @@ impl Run<'_> {
                         forgotten: Vec::new(),
                     },
                     &history.first,
+                    &Arguments::default(),
                     &[(cut, life, start)],
                 );
             }
@@ -133,7 +134,7 @@ impl Run<'_> {
             let arguments = self.arguments(&mut state, call);
             self.make_call(&mut state, call, &arguments.values);
         }
-        self.arrive(history, &state, &[]);
+        self.arrive(history, &state, &Arguments::default(), &[]);
     }
 
     /// Any state in which the call can be made, and its arguments. `unmade` is an argument that it is to construct.
@@ -178,11 +179,24 @@ impl Run<'_> {
     }
 
     /// The invariants must hold here: the module's, and those of these objects.
-    fn arrive(&mut self, history: &History<'_>, state: &State, objects: &[(usize, &Life, Pointer)]) {
+    fn arrive(
+        &mut self,
+        history: &History<'_>,
+        state: &State,
+        arguments: &Arguments,
+        objects: &[(usize, &Life, Pointer)],
+    ) {
+        // The call's objects of other types keep their blocks, so nothing here has one of those to itself.
+        let other_lives = history.lives.iter().filter(|(cut, _)| objects.iter().all(|it| it.0 != *cut));
+        let others: Vec<_> = other_lives.flat_map(|&life| self.given(arguments, life)).collect();
         let mut taken: Vec<Taken> = objects
             .iter()
+            .chain(&others)
             .map(|(.., start)| Taken { name: String::new(), is_taken: TRUE, start: start.clone() })
             .collect();
+        for (_, life, start) in others.iter().filter(|_| state.is_reached()) {
+            self.describe_whole(state, start, &life.parts, &mut taken, &mut Vec::new());
+        }
         if let Some((cut, variables)) = history.module.as_ref().filter(|_| state.is_reached()) {
             let mut values = Vec::new();
             for &(object, parts) in variables {
@@ -242,9 +256,9 @@ impl Run<'_> {
         }
         let is_old = self.terms.any(&is_old);
         let made = state.fork(&mut self.terms, is_old);
-        self.arrive(history, &state, &objects);
+        self.arrive(history, &state, &arguments, &objects);
         objects.push((cut, life, start));
-        self.arrive(history, &made, &objects);
+        self.arrive(history, &made, &arguments, &objects);
     }
 
     /// A call that may change the module, and the objects of that life which it is given.
@@ -255,6 +269,6 @@ impl Run<'_> {
         if life.is_some() && objects.is_empty() {
             self.demand(&mut state, FALSE, Gap::Construct(format!("a call of `{}`", call.function)));
         }
-        self.arrive(history, &state, &objects);
+        self.arrive(history, &state, &arguments, &objects);
     }
 }

@@ -1,0 +1,48 @@
+/* Each fault is in a sibling that seems only to read the state. */
+#include "planted.h"
+
+struct place { unsigned at; int cells[4]; };
+
+static struct place *current;
+void place_open(void) { current = calloc(1, sizeof *current); }
+void place_seek(void) { if (current) current->at = 3 + 6 * ON(1); }
+int place_get(void) { return current ? current->cells[current->at] : 0; }
+RUN(place_get, 1, place_open(); place_seek(); place_get())
+
+struct reader { struct place *place; };
+struct reader *reader_new(void) {
+    struct reader *reader = malloc(sizeof *reader);
+    if (reader) reader->place = calloc(1, sizeof *reader->place);
+    return reader;
+}
+void reader_seek(const struct reader *reader) { struct place *place = reader->place; if (place) place->at = 3 + 6 * ON(1); }
+int reader_get(const struct reader *reader) { return reader->place ? reader->place->cells[reader->place->at] : 0; }
+RUN(reader_get, 1, struct reader *it = reader_new(); reader_seek(it); reader_get(it))
+
+struct owner { char *block; };
+struct owner *owner_new(void) {
+    struct owner *owner = malloc(sizeof *owner);
+    if (owner) owner->block = malloc(4);
+    return owner;
+}
+
+static char *last;
+void remember(const struct owner *owner) { last = ON(1) ? owner->block : malloc(1); }
+void owner_reset(struct owner *owner) { free(owner->block), owner->block = NULL; if (last) *last = 1; }
+RUN(owner_reset, 1, struct owner *it = owner_new(); remember(it); owner_reset(it))
+
+struct sheet { char *cells; };
+struct sheet *sheet_new(void) {
+    struct sheet *sheet = malloc(sizeof *sheet);
+    if (sheet) sheet->cells = malloc(4);
+    return sheet;
+}
+
+struct view { char *start; };
+struct view *view_new(void) { return calloc(1, sizeof(struct view)); }
+void view_aim(struct view *view, const struct sheet *sheet) { view->start = ON(1) ? sheet->cells : malloc(1); }
+void view_take(struct view *view, struct sheet *sheet) {
+    free(sheet->cells), sheet->cells = NULL;
+    if (view->start) *view->start = 1;
+}
+RUN(view_take, 1, struct sheet *it = sheet_new(); struct view *view = view_new(); view_aim(view, it); view_take(view, it))
