@@ -4,7 +4,7 @@ use super::Subject;
 use crate::project::settings::OptionalKind;
 use crate::source::libc::{self, Does};
 use crate::source::translation::Function;
-use crate::source::typed::{Expr, Node, Stmt, StmtKind, Storage};
+use crate::source::typed::{Expr, ExprKind, Node, Stmt, StmtKind, Storage};
 
 /// Those of the kinds that are turned on which the unit's code could have, and which the route has not `covered`.
 pub fn exceptions(subject: &Subject<'_>, covered: &[OptionalKind]) -> Vec<OptionalKind> {
@@ -15,7 +15,7 @@ pub fn exceptions(subject: &Subject<'_>, covered: &[OptionalKind]) -> Vec<Option
     let allocates = libc::any_does(program.graph.undefined(&unit.reaches), Does::Allocate);
     let is_open = |kind: &OptionalKind| match kind {
         OptionalKind::Leak => allocates,
-        OptionalKind::Uninitialized => allocates || any(declares_unset_local),
+        OptionalKind::Uninitialized => allocates || any(declares_unset_local) || any(may_skip_declaration),
         OptionalKind::Hang => any(may_repeat),
     };
     program.native.kinds.iter().copied().filter(|kind| !covered.contains(kind)).filter(is_open).collect()
@@ -40,8 +40,29 @@ fn statements(function: Function<'_>) -> impl Iterator<Item = &Stmt> {
 }
 
 fn declares_unset_local(function: Function<'_>, statement: &Stmt) -> bool {
-    matches!(statement.kind, StmtKind::Declare { variable, value: None, .. }
-        if function.home.typed[variable].storage == Storage::Automatic)
+    let StmtKind::Declare { variable, value, .. } = &statement.kind else { return false };
+    let names_it = |expr: &Expr| matches!(expr.kind, ExprKind::Variable(id) if id == *variable);
+    function.home.typed[*variable].storage == Storage::Automatic
+        && value.as_ref().is_none_or(|value| value.nodes().filter_map(Node::expr).any(names_it))
+}
+
+/// Whether it is a block that a jump can enter after one of its declarations.
+fn may_skip_declaration(function: Function<'_>, block: &Stmt) -> bool {
+    let StmtKind::Block(all) = &block.kind else { return false };
+    let mut declarations = (0..all.len()).filter(|&at| matches!(all[at].kind, StmtKind::Declare { .. }));
+    declarations.any(|at| {
+        let scope = all[at].range.end..block.range.end;
+        let is_entered = |node: Node<'_>| match node {
+            Node::Stmt(Stmt { kind: StmtKind::Label(name, _), .. }) => statements(function).any(|jump| {
+                matches!(&jump.kind, StmtKind::Goto(target) if target == name)
+                    && !scope.contains(&jump.range.start)
+            }),
+            _ => false,
+        };
+        all[at..]
+            .iter()
+            .any(|it| matches!(it.kind, StmtKind::Case(..)) || Node::Stmt(it).walk().any(is_entered))
+    })
 }
 
 fn may_repeat(function: Function<'_>, statement: &Stmt) -> bool {

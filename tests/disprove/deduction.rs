@@ -109,6 +109,11 @@ fn no_broken_invariant_is_proved() {
 }
 
 #[test]
+fn no_change_through_a_shared_pointer_is_missed() {
+    Planted::in_file("sharing.c").check();
+}
+
+#[test]
 fn each_contract_allows_what_the_real_function_does() {
     Planted::in_file("library.c").check();
 }
@@ -126,7 +131,7 @@ fn a_proof_states_its_invariant_and_who_may_change_the_object() {
 #[test]
 fn a_proof_leaves_open_just_the_kinds_that_it_cannot_rule_out() {
     let results = check(include_str!("../cases/planted/tidiness.c"), &ALONE);
-    assert_eq!(results.len(), 15);
+    assert_eq!(results.len(), 23);
     for result in results {
         let (name, assumed) = (result["function"].as_str().unwrap(), result["assumptions"].to_string());
         assert_eq!(result["verdict"], "proved", "{result}");

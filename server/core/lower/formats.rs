@@ -41,6 +41,7 @@ impl Lowering<'_> {
         let mut most = Expr::number(LENGTH, fixed.min(LONGEST));
         for Conversion { wanted, width, precision } in all {
             let value = values.next().ok_or(Gap::Format)?;
+            self.note_use(&value);
             let own = match (wanted, value.of()) {
                 (Wanted::Integer(wanted, letter), &Type::Scalar(Scalar::Int { bits, .. }))
                     if bits == wanted || !self.rules.checks_safety =>

@@ -34,6 +34,13 @@ impl Lowering<'_> {
             .then(|| self.library_call(meaning, arguments, element))
     }
 
+    /// For an argument that nothing else in the core reads. Deduction must see that it is set.
+    pub(super) fn note_use(&mut self, value: &Expr) {
+        if self.core.open.is_some() {
+            self.snapshot(value.clone());
+        }
+    }
+
     fn sizes(&mut self, arguments: &[typed::Expr]) -> Lowered<Vec<Expr>> {
         let size = Type::Scalar(self.size_type());
         self.arguments(arguments.iter().collect())?
@@ -190,7 +197,7 @@ impl Lowering<'_> {
                 return Ok(Some(self.arguments(arguments.iter().collect())?.remove(0)));
             }
             (Meaning::Exit, _) => {
-                self.arguments(arguments.iter().collect())?;
+                self.arguments(arguments.iter().collect())?.iter().for_each(|status| self.note_use(status));
                 self.emit(Stmt::End);
             }
             (Meaning::AssertFail, _) if self.rules.checks_safety => {

@@ -9,6 +9,8 @@ struct Scanned {
     /// For a string, the most with its terminator. `None` if only the input limits it.
     bytes: Option<i128>,
     is_text: bool,
+    /// It counts as a match even if the input ends early, as `%3c` does in glibc.
+    may_be_short: bool,
 }
 
 impl Lowering<'_> {
@@ -49,9 +51,11 @@ impl Lowering<'_> {
         }
         let count = Expr::number(Scalar::INT, all.len() as i128);
         let count = self.call_contract("__scan", vec![values[0].clone(), count])?.ok_or(Gap::Format)?;
-        for ((position, Scanned { bytes, is_text }), target) in (1..).zip(all).zip(&values[1..]) {
-            let (bytes, is_set) =
-                (Expr::number(self.size_type(), bytes.unwrap_or(-1)), count.with(Op::Lt, position).negated());
+        for ((position, Scanned { bytes, is_text, may_be_short }), target) in (1..).zip(all).zip(&values[1..])
+        {
+            let bytes = Expr::number(self.size_type(), bytes.unwrap_or(-1));
+            let is_set =
+                if may_be_short { Expr::truth(false) } else { count.with(Op::Lt, position).negated() };
             let name = if is_text { "__scan_text" } else { "__scan_bytes" };
             self.call_contract(name, vec![values[0].clone(), target.clone(), bytes, is_set])?;
         }
@@ -91,7 +95,8 @@ fn conversions(format: &[u8], pointer_bytes: i128) -> Option<Vec<Scanned>> {
             }),
             _ => return None,
         };
-        all.extend(is_stored.then_some(Scanned { bytes, is_text: matches!(letter, b's' | b'[') }));
+        let (is_text, may_be_short) = (matches!(letter, b's' | b'['), letter == b'c' && width > 1);
+        all.extend(is_stored.then_some(Scanned { bytes, is_text, may_be_short }));
     }
     Some(all)
 }

@@ -1,6 +1,6 @@
 //! The value of each expression of the core.
 
-use super::logic::{FALSE, Term};
+use super::logic::{FALSE, TRUE, Term};
 use super::names::Name;
 use super::numbers::{float_key, values_of};
 use super::run::Run;
@@ -215,14 +215,24 @@ impl Run<'_> {
                 match () {
                     () if from.is_float() && !to.is_float() => {
                         let limits = self.float_limits.get(&value).cloned().unwrap_or_default();
-                        self.terms.truncate(value, &limits, to)
+                        let whole = self.terms.truncate(value, &limits, to);
+                        // In an earlier call no check has shown that it fits.
+                        let [least, most] = [to.least(), to.most()].map(|end| float_key(end as f64));
+                        let fits =
+                            if self.is_earlier { self.terms.between(least, value, most - 1) } else { TRUE };
+                        self.only_if(state, fits, whole, to)
                     }
                     () if from.is_float() || to.is_float() => self.terms.convert_float(value, from, to),
                     () if to.holds(from) && from != Scalar::Bool => value,
                     () => self.wrapped(state, value, to),
                 }
             }
-            Kind::Binary(..) if expr.scalar().is_float() => self.terms.symbol(values_of(expr.scalar())),
+            Kind::Binary(_, left, right) if expr.scalar().is_float() => {
+                // Either may be unset.
+                self.value(state, left);
+                self.value(state, right);
+                self.terms.symbol(values_of(expr.scalar()))
+            }
             Kind::Binary(op, left, right) => {
                 let (scalar, left, right) =
                     (expr.scalar(), self.value(state, left).number(), self.value(state, right).number());

@@ -321,7 +321,10 @@ impl Prover {
             }
         }
         // Contradictory assumptions would prove anything.
-        if is_shown(self.solver.solve(&[self.ends], &given)) || self.solver.is_stopped() {
+        if is_shown(self.solver.solve(&[self.ends], &given))
+            || self.solver.is_stopped()
+            || self.solver.terms.has_overflowed
+        {
             return Err(None);
         }
         let mut covered = hoped.to_vec();
@@ -422,10 +425,20 @@ impl Certificate {
         };
         // Deduction takes what it is given to be set, and does not follow the blocks that earlier calls made.
         let mut covered = self.covered;
+        let may_read_unset = !covered.contains(&OptionalKind::Uninitialized);
         covered.retain(|&kind| kind == OptionalKind::Hang || !subject.unit.has_earlier_calls());
         let mut proof =
             Proof::conclude(subject, &self.lowered, replayer, route.into(), self.invariants, &covered)
                 .await?;
+        // It sees more than the text shows, such as a missing `return`.
+        let words = super::exceptions::in_words(OptionalKind::Uninitialized).to_owned();
+        if may_read_unset
+            && subject.program.native.kinds.contains(&OptionalKind::Uninitialized)
+            && !proof.assumptions.contains(&words)
+        {
+            proof.assumptions.push(words);
+            proof.has_exceptions = true;
+        }
         proof
             .assumptions
             .splice(..0, self.assumptions.into_iter().filter(|it| !subject.unit.assumptions.contains(it)));

@@ -161,3 +161,13 @@ void cursor_skip(struct cursor *cursor) { if (cursor->end - cursor->at >= 2) cur
 
 RUN(cursor_next, 1, struct cursor it; cursor_init(&it, BYTES(1), 1); TIMES(2) cursor_next(&it))
 RUN(cursor_next, 2, struct cursor it; cursor_init(&it, BYTES(1, 2), 2); cursor_skip(&it); TIMES(3) cursor_next(&it))
+
+static int level, gains[8];
+int gain(void) { return gains[level]; }
+void set_level(double wanted) {
+    if (wanted >= 0.0 && (ON(1) || wanted <= 99.0)) {
+        int whole = (int)wanted;
+        if (whole < 8) level = whole;
+    }
+}
+RUN(gain, 1, set_level(1e30); gain())

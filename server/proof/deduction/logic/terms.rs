@@ -89,7 +89,7 @@ pub struct Terms {
     comparisons: HashMap<Term, Term>,
     unknowns: usize,
     /// Some term is not what was asked for, so nothing may be concluded.
-    pub(super) has_overflowed: bool,
+    pub has_overflowed: bool,
 }
 
 impl std::ops::Index<Term> for Terms {
