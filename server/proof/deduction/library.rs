@@ -28,8 +28,9 @@ impl Run<'_> {
                 Some(arguments[0].clone())
             }
             ("__disprove_contract___stream", [Value::Pointer(stream)]) => {
+                let is_start = self.terms.is(stream.offset, 0);
                 let is_stream = self.for_target(stream, |this, it| {
-                    vec![if this.objects[it].origin == Origin::Stream { TRUE } else { FALSE }]
+                    vec![if this.objects[it].origin == Origin::Stream { is_start } else { FALSE }]
                 });
                 self.demand(
                     state,

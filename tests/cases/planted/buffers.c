@@ -254,3 +254,6 @@ int echo_line(FILE *in) {
 RUN(echo_line, 1, echo_line(fmemopen("abcdefghijk", 11, "r")))
 RUN(echo_line, 2, echo_line(fmemopen("\0a", 2, "r")))
 RUN(echo_line, 3, echo_line(fmemopen("a", 1, "r")))
+
+int next_byte(FILE *stream) { return fgetc((FILE *)((char *)stream + ON(1))); }
+RUN(next_byte, 1, next_byte(fopen("code.c", "r")))
