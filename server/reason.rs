@@ -47,4 +47,9 @@ impl Reason {
     pub fn after(self, context: &str) -> Self {
         Self { words: format!("{context}{}", self.words), ..self }
     }
+
+    /// Whether it is `other` with some context in front.
+    pub fn leads_up_to(&self, other: &Self) -> bool {
+        self != other && self.code == other.code && self.words.ends_with(&other.words)
+    }
 }

@@ -102,10 +102,10 @@ pub fn assemble(program: &mut Program, request: Request<'_>) {
                 unit.harness =
                     planned.callbacks.iter().map(|callback| callback.for_harness.as_str()).collect();
                 let shown = pairing.is_some().then_some(&**graph);
-                let (harness, native) =
+                let (mut harness, mut native) =
                     emit::harness(&unit.harness_name(), &planned.plan, &program.contracts, source, shown);
+                edits.extend(drivers::watch(&mut unit, [&mut harness, &mut native], function, target));
                 unit.harness += &harness;
-                edits.extend(drivers::watch(&mut unit, function, target));
                 let start = generated(LINES_FOR_EACH_UNIT.saturating_mul(index as u32 + 1));
                 ending.extend([start.as_str(), &unit.harness]);
                 let callbacks = planned.callbacks.iter().map(|callback| callback.for_native.as_str());

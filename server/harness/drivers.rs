@@ -50,13 +50,19 @@ pub fn is_fuzzer_hook(function: Function<'_>) -> bool {
 
 /// Makes a run count only if the driver got to its function, so that a driver which gives up early proves nothing.
 /// Returns the edit by which the function tells that.
-pub fn watch(unit: &mut Unit, function: Function<'_>, target: &Target) -> Option<Edit> {
+pub fn watch(
+    unit: &mut Unit,
+    harnesses: [&mut String; 2],
+    function: Function<'_>,
+    target: &Target,
+) -> Option<Edit> {
     unit.driver = Some(driver(target, function)?.name.to_owned());
     let (flag, head) =
         (format!("__disprove_entered_{}", unit.index), format!("void {}(void) {{\n", unit.harness_name()));
-    let (callbacks, body) = unit.harness.strip_suffix("}\n")?.split_once(&head)?;
-    unit.harness =
-        format!("{callbacks}int {flag};\n{head}{flag} = 0;\n{body}__disprove_assume({flag});\n}}\n");
+    for harness in harnesses {
+        let body = harness.strip_suffix("}\n")?.strip_prefix(&head)?;
+        *harness = format!("int {flag};\n{head}{flag} = 0;\n{body}__disprove_assume({flag});\n}}\n");
+    }
     Some(Edit::insert(function.body.range.start + 1, format!("{{ extern int {flag}; {flag} = 1; }}")))
 }
 

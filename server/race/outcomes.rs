@@ -161,8 +161,7 @@ impl Outcomes {
             branch: by.map(|by| by.branch),
             proposer: by.map(|by| by.proposer),
             seconds: by.filter(|_| verdict < Verdict::Bounded).map_or(elapsed, |by| by.elapsed).as_secs_f64(),
-            // Several branches can meet the same obstacle.
-            reasons: without_repeats(reasons),
+            reasons: each_once(reasons),
             assumptions: unit.assumptions.iter().chain(further).chain(notes).cloned().collect(),
             similarity: self
                 .scaled
@@ -180,6 +179,12 @@ impl Outcomes {
             model: self.model,
         }
     }
+}
+
+/// Several branches can meet the same obstacle, and one may lead up to it with more words.
+fn each_once(reasons: Vec<Reason>) -> Vec<Reason> {
+    let all = without_repeats(reasons);
+    all.iter().filter(|it| !all.iter().any(|other| other.leads_up_to(it))).cloned().collect()
 }
 
 /// A run under a driver is complete only if it called the function, so with none the driver comes under suspicion.

@@ -9,8 +9,8 @@ use super::unit_race::{FileRace, Round, UnitRace};
 use super::{Event, Selection, UnitResult, Verdict};
 use crate::replay::ReplayError;
 
-/// With no more open units than this, there is one round. It is not `--jobs`, which must not change a result.
-const MOST_IN_ONE_ROUND: usize = 2;
+/// This many of the most urgent units never wait. It is not `--jobs`, which must not change a result.
+const ALWAYS_RUN: usize = 2;
 /// A shorter turn in the last round would mostly repeat the one before.
 const SHORTEST_FULL_TURN: Duration = Duration::from_millis(1500);
 
@@ -64,11 +64,11 @@ pub async fn race_all(
 
     // A model has a budget of its own, which no share would fit.
     let deadline = selection.budget.filter(|_| file.settings.model.is_none()).map(|budget| started + budget);
-    if races.open().count() > MOST_IN_ONE_ROUND {
+    if races.open().count() > 1 {
         races.run(Round::SearchOnly, None, |race| race.spent.is_zero()).await;
         races.all.sort_by_cached_key(|race| urgency(race, file, selection));
         let waits = |race: &&mut UnitRace| deadline.is_some() && can_wait(race, file, &selection.edited);
-        races.open().skip(MOST_IN_ONE_ROUND).filter(waits).for_each(|race| race.put_off(file, true));
+        races.open().skip(ALWAYS_RUN).filter(waits).for_each(|race| race.put_off(file, true));
         races.run(Round::Short, deadline, |race| !race.has_met_provers).await;
     }
     let (open, jobs) = (races.open().count().max(1) as u32, file.settings.jobs.clamp(1, 4096) as u32);

@@ -72,8 +72,7 @@ fn an_assertion_is_found_behind_an_overflow() {
 
 #[test]
 fn a_failing_allocation_is_an_input() {
-    let source =
-        "#include <stdlib.h>\nvoid f(void) { char *a = malloc(1), *b = calloc(1, 1); if (a) *b = 1; }";
+    let source = "#include <stdlib.h>\nvoid f(void) { char *a = malloc(1), *b = calloc(1, 1); if (a) *b = 1; free(a); free(b); }";
     assert_eq!(alone(source, &[])["verdict"], "proved");
     assert_eq!(alone(source, &["--malloc-may-fail"])["findings"][0]["kind"], "null-dereference");
 }

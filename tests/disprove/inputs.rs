@@ -224,7 +224,7 @@ fn nondeterministic_values_and_unassigned_locals_are_named() {
     let results = expect(
         "int nondet_int(void);
          void harness(void) { int speed = nondet_int(); __VERIFIER_assume(speed > 10); assert(speed != 12 && speed != 5); } /* error: assertion */
-         void unset(void) { int flag; assert(flag != 77); } /* error: assertion */",
+         void unset(void) { int flag; assert(flag != 77); } /* error: uninitialized */",
     );
     assert_eq!(inputs(&results, "harness"), "speed = 12");
     assert_eq!(inputs(&results, "unset"), "flag (never assigned) = 77");

@@ -35,10 +35,13 @@ fn expect(project: &Project, source: &str, more: &[&str]) {
     let timeout = if source == HANGS { "12" } else { "4" };
     let results = project.check(&[&["code.c", "--branches", "search", "--timeout", timeout], more].concat());
     assert_eq!(found(&results), marked(source), "{results:#?}");
-    assert!(
-        results.iter().all(|it| it["verdict"] == "violated" || it["verdict"] == "bounded"),
-        "{results:#?}"
-    );
+    // A loop that never ends has no run that passed.
+    let has_run = |it: &Value| {
+        it["verdict"] == "violated"
+            || it["verdict"] == "bounded"
+            || it["reason"].to_string().contains("cut short")
+    };
+    assert!(results.iter().all(has_run), "{results:#?}");
 }
 
 /// Builds the tests by the command in their comment, and returns how many pass and how many fail.
@@ -136,8 +139,12 @@ fn a_proof_lists_the_kinds_that_it_leaves_open() {
         let assumptions = result["proof"]["assumptions"].to_string();
         ["no block leaks", "it returns"].map(|words| assumptions.contains(words))
     };
-    let results = check(source, &["--branches", "bmc,scale", "--timeout", "60"]);
-    assert_eq!(results.iter().map(open).collect::<Vec<_>>(), [[false, false], [true, false], [false, true]]);
+    let by = |route, function| {
+        open(&check(source, &["--route", route, "--function", function, "--timeout", "60"])[0])
+    };
+    assert_eq!(by("unrolling", "plain"), [false, false]);
+    assert_eq!(by("unrolling", "allocates"), [true, false]);
+    assert_eq!(by("induction", "waits"), [false, true]);
 }
 
 #[test]

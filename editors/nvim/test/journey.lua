@@ -136,6 +136,7 @@ wait_until("the line is dimmed", function()
 end)
 
 -- A checked fix is shown, and applied when the user agrees.
+require("disprove").setup({ settings = { branches = { "bmc", "scale", "search" }, timeout = 120 } })
 local previous = vim.api.nvim_get_current_buf()
 vim.fn.writefile({ "unsigned share(unsigned n) {", "  return 100 / n;", "}" }, "share.c")
 vim.cmd.edit("share.c")

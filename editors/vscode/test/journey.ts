@@ -121,6 +121,7 @@ void test("from a save to a proof in VS Code", async (context) => {
   });
 
   await step("a checked fix is shown, and applied", async () => {
+    bench.configure({ "disprove.branches": ["bmc", "scale", "search"] });
     await bench.goTo("ratio.c", 1, 42);
     await page.locator(".squiggly-error").first().waitFor({ state: "attached" });
     await bench.command("disprove: Find a Checked Fix");

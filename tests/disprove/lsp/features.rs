@@ -30,7 +30,7 @@ fn a_failure_shows_its_input_and_follows_edits() {
     assert!(editor.hover("month.c", "days[month]").contains("int month = 12"));
     let verdict = editor.hover("month.c", "half");
     assert!(
-        verdict.contains("proved") && verdict.contains("`bmc`") && verdict.contains("Assumed"),
+        verdict.contains("proved") && verdict.contains("Decided by") && verdict.contains("Assumed"),
         "{verdict}"
     );
     assert_eq!(editor.hover("month.c", "return 0"), "");

@@ -70,7 +70,7 @@ fn nothing_is_offered_that_leaves_the_failure_or_leaves_no_input() {
         editor.wait_for_marks("a.c", &["violated"]);
         let actions = editor.actions("a.c", "100 /");
         let titles = titles(&actions);
-        assert!(titles.len() == 5 && !titles.concat().contains(RULE_OUT), "{titles:?}");
+        assert!(titles.len() == 6 && !titles.concat().contains(RULE_OUT), "{titles:?}");
     }
 }
 
