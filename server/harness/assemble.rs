@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use super::contracts::{self, ACCEPTS, Contract};
 use super::environment::Environment;
 use super::native::Native;
+use super::native::sharing::SharedCalls;
 use super::planner::{self, Audience, Library, Planned, entries};
 use super::prepare::Request;
 use super::program::Program;
@@ -74,7 +75,7 @@ pub fn assemble(program: &mut Program, request: Request<'_>) {
         stand_ins: &program.stand_ins,
         known: Default::default(),
     };
-    let (mut library, mut units) = (new_library(), Vec::new());
+    let (mut library, mut units, mut shared) = (new_library(), Vec::new(), SharedCalls::default());
     for (index, function) in entries::entries(target, source, &audience, request.only).into_iter().enumerate()
     {
         // The race refuses such a program, so the rest need no plan.
@@ -102,13 +103,20 @@ pub fn assemble(program: &mut Program, request: Request<'_>) {
                 unit.harness =
                     planned.callbacks.iter().map(|callback| callback.for_harness.as_str()).collect();
                 let shown = pairing.is_some().then_some(&**graph);
-                let (mut harness, mut native) =
-                    emit::harness(&unit.harness_name(), &planned.plan, &program.contracts, source, shown);
+                let (mut harness, mut native) = emit::harness(
+                    &unit.harness_name(),
+                    &planned.plan,
+                    &program.contracts,
+                    source,
+                    shown,
+                    &mut shared,
+                );
                 edits.extend(drivers::watch(&mut unit, [&mut harness, &mut native], function, target));
                 unit.harness += &harness;
                 let start = generated(LINES_FOR_EACH_UNIT.saturating_mul(index as u32 + 1));
                 ending.extend([start.as_str(), &unit.harness]);
                 let callbacks = planned.callbacks.iter().map(|callback| callback.for_native.as_str());
+                let native = shared.take_definitions() + &native;
                 native_ending.extend([start.as_str()].into_iter().chain(callbacks).chain([native.as_str()]));
                 describe(&mut unit, planned, program, &environment);
                 drivers::describe(&mut unit, program);

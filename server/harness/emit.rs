@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use super::contracts::{ACCEPTS, Contract, ENSURES};
+use super::native::sharing::SharedCalls;
 use super::native::{shown, watches};
 use super::plan::{
     Block, Call, Count, Flexible, Format, GUESSED_BYTES, Mark, Object, Opened, Plan, Shape, Slot, Text,
@@ -12,7 +13,7 @@ use super::plan::{
 use super::sites::Scalar;
 use crate::source::graph::Graph;
 use crate::source::translation::Translation;
-use crate::source::types::NumberClass;
+use crate::source::types::{NumberClass, Type};
 
 struct Emitter<'a> {
     plan: &'a Plan,
@@ -23,6 +24,9 @@ struct Emitter<'a> {
     code: String,
     /// The same, with the lines that only the native build has.
     native: String,
+    shared_calls: &'a mut SharedCalls,
+    /// The variables that outlive a call.
+    outer: Vec<(String, Type)>,
     /// Numbers the harness's own variables.
     temporaries: usize,
     /// The variable that holds the count of the last block that drew its own.
@@ -43,9 +47,22 @@ pub fn harness(
     contracts: &HashMap<String, Contract>,
     source: &Translation,
     shown: Option<&Graph>,
+    shared_calls: &mut SharedCalls,
 ) -> (String, String) {
     let (code, native, drawn_count) = Default::default();
-    let mut emitter = Emitter { plan, contracts, source, shown, code, native, temporaries: 0, drawn_count };
+    let outer = plan.shared.iter().map(|slot| (slot.name.clone(), slot.of_type.writable())).collect();
+    let mut emitter = Emitter {
+        plan,
+        contracts,
+        source,
+        shown,
+        code,
+        native,
+        shared_calls,
+        outer,
+        temporaries: 0,
+        drawn_count,
+    };
     line!(emitter, "void {name}(void) {{");
     emitter.native.extend(shown.map(|_| shown::START));
     emitter.body();
@@ -90,6 +107,7 @@ impl Emitter<'_> {
         let name = &object.name;
         let start = if object.on_heap { format!("__disprove_block(sizeof *{name})") } else { "{0}".into() };
         line!(self, "{} = {start};", object.of_type.declare(name));
+        self.outer.push((name.clone(), object.of_type.clone()));
         self.native.extend(position.map(|position| watches::of_object(position, object)));
         for (choice, calls) in object.constructors.iter().chain(&object.set_up) {
             let chosen = self.temporary();
@@ -101,7 +119,11 @@ impl Emitter<'_> {
     fn one_of(&mut self, chosen: &str, calls: &[Call], first: usize) {
         for (index, call) in calls.iter().enumerate() {
             line!(self, "if ({chosen} == {})", first + index);
+            let (start, outer) = (self.native.len(), self.outer.len());
             self.call(call);
+            self.outer.truncate(outer);
+            let block = self.native.split_off(start);
+            self.native += &self.shared_calls.statement(&block, &self.outer);
         }
     }
 

@@ -494,3 +494,15 @@ fn a_block_is_not_lost_by_a_bare_setter_or_for_want_of_being_collected() {
     );
     assert_eq!(kinds("job_lend", "void job_lend(struct job *j, char *out) { j->out = out; }"), Value::Null);
 }
+
+#[test]
+fn a_string_that_is_only_kept_beside_an_output_buffer_has_no_room() {
+    let source = "#include <string.h>
+        struct scan { char *at, *error; } scan;
+        int parse(char *text, char *error, int size) {
+            scan.at = text, scan.error = error;
+            if (size > 0) *scan.error = 0;
+            return strlen(text) ? scan.at[strlen(text) + 1] : 0;
+        }";
+    assert_finding(source, "error", "reads past the end");
+}

@@ -3,6 +3,7 @@
 
 mod fields;
 mod returns;
+pub mod sharing;
 pub mod shown;
 mod unset;
 pub mod watches;

@@ -267,7 +267,6 @@ impl<'a> Planner<'a, '_> {
             }
         }
         let has_unclear_buffer = paired.contains(&Some(Length::Unclear));
-        let pointers = members.iter().filter(|member| member.of_type.pointee().is_some()).count();
         let mut slots = Vec::new();
         for (index, member) in members.iter().enumerate() {
             let is_side = has_unclear_buffer && (member.number.scales_index || member.number.bounds_loop);
@@ -278,7 +277,14 @@ impl<'a> Planner<'a, '_> {
                     self.limited(member, member.of_type, self.longest())
                 }
                 None if member.of_type.pointee().is_some() => {
-                    self.pointer(member, counts[index], paired[index].is_some(), pointers > 1, depth)?
+                    // Beside a string that is only kept, a writable buffer with a size is for output.
+                    let may_be_appended = |(at, other): (usize, &Member<'_>)| {
+                        let is_source =
+                            |to: &Type| to.is_const() || paired[at].is_none() || member.pointer.written;
+                        at != index && other.of_type.pointee().is_some_and(is_source)
+                    };
+                    let has_source = members.iter().enumerate().any(may_be_appended);
+                    self.pointer(member, counts[index], paired[index].is_some(), has_source, depth)?
                 }
                 None => match member.combined_flags() {
                     Some(all) => {

@@ -206,7 +206,7 @@ impl Planner<'_, '_> {
         member: &Member<'_>,
         count: Option<Count>,
         is_buffer: bool,
-        has_other_pointers: bool,
+        has_source: bool,
         depth: usize,
     ) -> Result<Shape, Refusal> {
         let Member { name, of_type, pointer: usage, .. } = member;
@@ -222,8 +222,7 @@ impl Planner<'_, '_> {
             self.opened(name, Opened::Stream)
         } else if is_string && count.is_none() && !is_buffer {
             self.assume(format!("{name} is a string"));
-            let may_grow =
-                !pointee.is_const() && (usage.written || usage.written_later) && has_other_pointers;
+            let may_grow = !pointee.is_const() && (usage.written || usage.written_later) && has_source;
             if may_grow {
                 self.assume(format!("{name} has room for {GUESSED_BYTES} bytes"));
             }
