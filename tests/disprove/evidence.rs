@@ -499,7 +499,7 @@ fn a_block_is_not_lost_by_a_bare_setter_or_for_want_of_being_collected() {
 fn a_string_that_is_only_kept_beside_an_output_buffer_has_no_room() {
     let source = "#include <string.h>
         struct scan { char *at, *error; } scan;
-        int parse(char *text, char *error, int size) {
+        int f(char *text, char *error, int size) {
             scan.at = text, scan.error = error;
             if (size > 0) *scan.error = 0;
             return strlen(text) ? scan.at[strlen(text) + 1] : 0;

@@ -177,8 +177,7 @@ impl<'a> Searcher<'a> {
             }
             let idle = now - self.last_novelty;
             let has_error = self.failures.values().any(Option::is_none);
-            let patience =
-                job.settings.timeout.mul_f64(Progress::patience(self.progress.as_ref(), has_error));
+            let patience = Progress::patience(self.progress.as_ref(), job.settings.timeout, has_error);
             let is_spent = idle > patience && idle > self.last_novelty;
             if let Some(progress) =
                 self.progress.as_ref().filter(|_| !awaits_answer && !is_spent && !has_error)

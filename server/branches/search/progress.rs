@@ -11,6 +11,8 @@ use crate::replay::{BlockIndex, FunctionBlocks, Lines, ReplayError, Session};
 const HALF_PATIENT_LINES: f64 = 60.0;
 /// With none, it waits this part.
 const LEAST_PATIENCE: f64 = 1.0 / 12.0;
+/// With every line reached and an error to show, a longer budget would only delay the verdict.
+const LONGEST_LEAST_AFTER_ERROR: Duration = Duration::from_millis(800);
 
 pub struct Progress {
     pub functions: Vec<Arc<FunctionBlocks>>,
@@ -58,13 +60,16 @@ impl Progress {
         self.unreached.is_empty()
     }
 
-    /// The part of the budget for which to go on with nothing new.
-    pub fn patience(progress: Option<&Self>, has_error: bool) -> f64 {
+    /// How long to go on with nothing new.
+    pub fn patience(progress: Option<&Self>, budget: Duration, has_error: bool) -> Duration {
         let worth = progress.map_or(0.0, |progress| progress.worth);
         let left = worth / (worth + HALF_PATIENT_LINES);
-        // The few lines behind an error are often out of reach until it is mended.
-        let (left, scale) = if has_error { (left * left, 0.5) } else { (left, 1.0) };
-        scale * (LEAST_PATIENCE + (1.0 - LEAST_PATIENCE) * left)
+        let (least, rest) = (budget.mul_f64(LEAST_PATIENCE), budget.mul_f64(1.0 - LEAST_PATIENCE));
+        match has_error {
+            // The few lines behind an error are often out of reach until it is mended.
+            true => least.min(LONGEST_LEAST_AFTER_ERROR) / 2 + rest.mul_f64(left * left / 2.0),
+            false => least + rest.mul_f64(left),
+        }
     }
 
     /// Tells the file's other units how long this search took over its lines. One that it reached counts in full.
