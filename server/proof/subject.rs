@@ -20,11 +20,13 @@ use crate::tools::toolbox::Toolbox;
 /// All the units share one reading, so it may take longer than any one of them.
 const LONGEST_READING: Duration = Duration::from_secs(60);
 
+type ReadingTask = AbortOnDropHandle<Result<Arc<Sources>, ReadError>>;
+
 /// A program's harnessed text, typed. The first prover to ask starts the reading, which outlives that prover's turn.
 #[derive(Debug, Default)]
 pub struct Reading {
     sources: OnceCell<Arc<Sources>>,
-    task: Mutex<Option<AbortOnDropHandle<Result<Arc<Sources>, ReadError>>>>,
+    task: Mutex<Option<ReadingTask>>,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -27,6 +27,7 @@ use crate::tools::toolbox::Toolbox;
 const GRACE_PARTS: u32 = 5;
 /// After a proof, it may look for the kinds that the proof leaves open for one part in this many.
 const GRACE_PARTS_AFTER_PROOF: u32 = 25;
+const LONGEST_GRACE_AFTER_PROOF: Duration = Duration::from_secs(2);
 
 /// What the races of one file share.
 pub struct FileRace<'a> {
@@ -332,7 +333,10 @@ impl UnitRace {
                 running
                     .extract_if(|_, (contender, _)| !(looks_further && is_search(*contender)))
                     .for_each(|(_, (_, task))| task.abort());
-                let grace = settings.timeout / if has_error { GRACE_PARTS } else { GRACE_PARTS_AFTER_PROOF };
+                let grace = match has_error {
+                    true => settings.timeout / GRACE_PARTS,
+                    false => LONGEST_GRACE_AFTER_PROOF.min(settings.timeout / GRACE_PARTS_AFTER_PROOF),
+                };
                 deadline = (origin + settings.timeout).min(Instant::now() + grace);
             }
             if is_news && !running.is_empty() {

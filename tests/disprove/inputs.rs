@@ -25,8 +25,7 @@ fn expect_in(project: &Project, code: &str, arguments: &[&str]) -> Vec<Value> {
         Some(format!("{line} {mark}"))
     });
     let wanted: BTreeSet<String> = marks.collect();
-    let results =
-        project.check(&[&["code.c", "--branches", "search", "--timeout", "15"], arguments].concat());
+    let results = project.check(&[&["code.c", "--branches", "search", "--timeout", "8"], arguments].concat());
     let describe = |finding: &Value| {
         format!(
             "{} {}: {}",

@@ -99,8 +99,11 @@ fn mined(prover: &mut Prover, cut: usize, count: usize) -> Vec<Term> {
         .collect()
 }
 
+/// A number that a loop changes: its symbol, its first value, and the range of its type.
+type Changing = (Term, Term, Option<(i128, i128)>);
+
 /// Each is a term that may be at most 0.
-fn bounds_of_loop(terms: &mut Terms, numbers: &[(Term, Term, Option<(i128, i128)>)], all: &mut Vec<Term>) {
+fn bounds_of_loop(terms: &mut Terms, numbers: &[Changing], all: &mut Vec<Term>) {
     for &(symbol, first, _) in numbers {
         all.extend([terms.subtract(symbol, first), terms.subtract(first, symbol), terms.times(symbol, -1)]);
     }
@@ -247,9 +250,7 @@ pub fn propose(prover: &mut Prover, tier: Tier) -> Vec<Invariant> {
     for cut in 0..prover.cuts().len() {
         let proposed =
             guesses(prover, cut, count, tier).into_iter().filter_map(|truth| prover.propose(cut, truth));
-        all.extend(
-            proposed.filter(|invariant| !invariant.claims().first().is_some_and(|&first| first == FALSE)),
-        );
+        all.extend(proposed.filter(|invariant| invariant.claims().first() != Some(&FALSE)));
     }
     all
 }

@@ -188,7 +188,7 @@ impl<'a> Library<'a> {
             ));
         }
         let (function, assumptions) = (call.function.clone(), reader.assumptions);
-        call.format.is_none().then(|| opening::Call { function, arguments, result_is, assumptions })
+        call.format.is_none().then_some(opening::Call { function, arguments, result_is, assumptions })
     }
 }
 

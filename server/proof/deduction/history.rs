@@ -11,12 +11,14 @@ use super::{Arrival, Cut, Slot, Subject};
 use crate::core::{Gap, Var};
 use crate::harness::opening::{Call, Life, Made, Module, Opening, Part};
 
+type Variables<'a> = Vec<(ObjectId, &'a [Part])>;
+
 /// The module and the lives that have invariants. All other state may be anything.
 struct History<'a> {
     /// After the statics have their initial values.
     first: State,
     /// With the index of its cut, and its variables.
-    module: Option<(usize, Vec<(ObjectId, &'a [Part])>)>,
+    module: Option<(usize, Variables<'a>)>,
     lives: Vec<(usize, &'a Life)>,
     /// The other statics that may have changed.
     forgotten: Vec<Var>,
