@@ -108,10 +108,10 @@ void test("from a save to a proof in VS Code", async (context) => {
   });
 
   await step("the line that no run reaches is dimmed", async () => {
-    bench.configure({ "disprove.branches": ["search"] });
+    bench.configure({ "disprove.branches": ["search"], "disprove.timeout": 4 });
     const code = "int digit(unsigned n) {\n    if (n % 10 > 9)\n        return -1;\n    return n % 10;\n}\n";
     fs.writeFileSync(path.join(bench.project, "digit.c"), code);
-    await bench.goTo("digit.c", 1, 1);
+    await bench.openFile("digit.c");
     const dimmed = (): Promise<string> =>
       page.locator(".view-line span").evaluateAll((spans) => {
         const faint = spans.filter((span) => getComputedStyle(span).opacity === "0.5");
@@ -122,6 +122,7 @@ void test("from a save to a proof in VS Code", async (context) => {
 
   await step("a checked fix is shown, and applied", async () => {
     bench.configure({ "disprove.branches": ["bmc", "scale", "search"] });
+    await bench.openFile("ratio.c");
     await bench.goTo("ratio.c", 1, 42);
     await page.locator(".squiggly-error").first().waitFor({ state: "attached" });
     await bench.command("disprove: Find a Checked Fix");

@@ -139,6 +139,11 @@ export class Workbench {
     await (await this.sees(".quick-input-list .monaco-list-row", title)).click();
   }
 
+  async openFile(file: string): Promise<void> {
+    await this.command("File: Focus on Files Explorer");
+    await (await this.sees(".explorer-item", file)).dblclick();
+  }
+
   /** Lines and columns count from 1. */
   async goTo(file: string, line: number, column: number): Promise<void> {
     await (await this.sees(".tab", file)).click();
