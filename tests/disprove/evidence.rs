@@ -506,3 +506,22 @@ fn a_string_that_is_only_kept_beside_an_output_buffer_has_no_room() {
         }";
     assert_finding(source, "error", "reads past the end");
 }
+
+#[test]
+fn a_length_that_may_be_anothers_gives_no_error() {
+    for source in [
+        "int f(const char *mode, const unsigned char *key, unsigned long length) {
+            return mode[0] == '>' && length > 0 ? key[length - 1] : 0; }",
+        "void f(unsigned char **out, unsigned long *outsize, const unsigned char *chunk) {
+            if (*outsize < 99) *outsize += chunk[3]; }",
+        "int f(const unsigned char *image, unsigned w, unsigned h) {
+            int any = 0; for (unsigned x = 0; h && x < w; x++) any |= image[4 * x]; return any; }",
+    ] {
+        let results = check(source, &["--branches", "search", "--timeout", "3"]);
+        let findings = results[0]["findings"].as_array().unwrap();
+        assert!(
+            results[0]["verdict"] != "unknown" && findings.iter().all(|it| it["severity"] == "hint"),
+            "{results:?}"
+        );
+    }
+}

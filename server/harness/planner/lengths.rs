@@ -111,6 +111,10 @@ pub fn pair(members: &[Member<'_>]) -> Vec<Option<Length>> {
         .filter(|&index| members[index].is_buffer() && !members[index].is_length())
         .collect();
     let lengths: Vec<usize> = (0..members.len()).filter(|&index| members[index].is_length()).collect();
+    // In `append(char **out, size_t *out_size, …)`, the length is of a buffer that the function makes.
+    let is_made =
+        |&index: &usize| members[index].of_type.pointee().and_then(Type::pointee).is_some_and(Type::is_byte);
+    let owners: Vec<usize> = buffers.iter().copied().chain((0..members.len()).filter(is_made)).collect();
     let named_after = |length: usize, buffer: usize| {
         let stem = words(members[buffer].name).into_iter().find(|word| word != "ptr" && word != "p");
         stem.is_some_and(|stem| {
@@ -134,7 +138,7 @@ pub fn pair(members: &[Member<'_>]) -> Vec<Option<Length>> {
             .filter(|next| next.is_length() || next.acts_as_length(&members[buffer]))
             .map(|_| buffer + 1);
         let is_anothers = |length: &usize| {
-            !named_after(*length, buffer) && buffers.iter().any(|&other| named_after(*length, other))
+            !named_after(*length, buffer) && owners.iter().any(|&other| named_after(*length, other))
         };
         let named: Vec<usize> =
             lengths.iter().copied().filter(|&length| named_after(length, buffer)).collect();
@@ -179,6 +183,18 @@ pub fn pair(members: &[Member<'_>]) -> Vec<Option<Length>> {
         let is_signed = members[length].of_type.number().is_some_and(|it| it.class == NumberClass::Signed);
         let is_both =
             length == buffer + 1 && is_signed && members[length].number.bounds_loop && pointee.is_const();
+        // As `mode` in `f(const char *mode, const uint8_t *key, size_t length)`.
+        let has_other_elements = |&other: &usize| {
+            found[other] == Some(length) && members[other].of_type.pointee().is_some_and(|to| !to.is_char())
+        };
+        let may_be_text = pointee.is_char()
+            && pointee.is_const()
+            && !named_after(length, buffer)
+            && length != buffer + 1
+            && buffers.iter().any(has_other_elements);
+        // As `w` in `f(pixels, w, h)`.
+        let type_name = |at: usize| Some(&members.get(at)?.of_type.number()?.name);
+        let may_be_a_side = !members[length].is_length() && type_name(length) == type_name(length + 1);
         match () {
             // The pointers are made up, and so is what their number says of them.
             _ if pointee.pointee().is_some_and(Type::is_void) => Some(Length::Perhaps(length)),
@@ -201,6 +217,7 @@ pub fn pair(members: &[Member<'_>]) -> Vec<Option<Length>> {
             {
                 Some(Length::Unclear)
             }
+            _ if may_be_text || may_be_a_side => Some(Length::Perhaps(length)),
             _ if !is_sure[buffer] || (!is_beside && is_shared(buffer) && member.pointer.zero_tested) => {
                 Some(Length::Perhaps(length))
             }
