@@ -504,7 +504,7 @@ fn a_string_that_is_only_kept_beside_an_output_buffer_has_no_room() {
             if (size > 0) *scan.error = 0;
             return strlen(text) ? scan.at[strlen(text) + 1] : 0;
         }";
-    assert_finding(source, "error", "reads past the end");
+    assert_finding(source, "error", "reads past the end of a buffer of 2 bytes");
 }
 
 #[test]

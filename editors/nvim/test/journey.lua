@@ -177,3 +177,12 @@ for path, wanted in pairs({ ["/bin/true"] = "disprove", ["./missing"] = "a progr
   assert(was_told(('`server` is "%s", which is not %s'):format(path, wanted)), vim.inspect(notices))
 end
 vim.cmd("qall!")
+
+-- Neovim can die of SIGPIPE if it still writes to a server while it exits.
+vim.lsp.enable("disprove", false)
+for _, client in ipairs(vim.lsp.get_clients()) do
+  client:stop()
+end
+vim.wait(30000, function()
+  return #vim.lsp.get_clients() == 0
+end)
