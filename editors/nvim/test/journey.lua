@@ -176,7 +176,6 @@ for path, wanted in pairs({ ["/bin/true"] = "disprove", ["./missing"] = "a progr
   require("disprove.server").attach_all(require("disprove.trust").root(source))
   assert(was_told(('`server` is "%s", which is not %s'):format(path, wanted)), vim.inspect(notices))
 end
-vim.cmd("qall!")
 
 -- Neovim can die of SIGPIPE if it still writes to a server while it exits.
 vim.lsp.enable("disprove", false)
@@ -186,3 +185,4 @@ end
 vim.wait(30000, function()
   return #vim.lsp.get_clients() == 0
 end)
+vim.cmd("qall!")

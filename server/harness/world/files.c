@@ -37,7 +37,7 @@ static struct disprove_file *disprove_file_at(const char *path) {
     return file;
 }
 
-static void disprove_fill(struct disprove_file *file, const char *bytes, __SIZE_TYPE__ size) {
+static void disprove_fill_file(struct disprove_file *file, const char *bytes, __SIZE_TYPE__ size) {
     int made = disprove_memory_file(bytes, size);
     file->state = DISPROVE_PRESENT;
     file->contents = disprove_control(made, 0 /* F_DUPFD */, DISPROVE_OWN_DESCRIPTORS);
@@ -54,7 +54,7 @@ static int disprove_exists(struct disprove_file *file) {
     if (file->state == DISPROVE_UNASKED) {
         struct disprove_fact fact = disprove_ask_about(DISPROVE_FILE, file->path);
         file->state = DISPROVE_MISSING;
-        if (fact.number) disprove_fill(file, fact.bytes, fact.size);
+        if (fact.number) disprove_fill_file(file, fact.bytes, fact.size);
     }
     return file->state == DISPROVE_PRESENT;
 }
@@ -72,7 +72,7 @@ static struct disprove_file *disprove_found(const char *path, int flags) {
         error = file->is_read_only ? DISPROVE_EROFS : 0;
     }
     if (error) return disprove_failure(error), (struct disprove_file *)0;
-    if (!was_there) disprove_fill(file, "", 0);
+    if (!was_there) disprove_fill_file(file, "", 0);
     return file;
 }
 

@@ -7,7 +7,7 @@ int disprove_await(int *) __asm__("wait");
 int disprove_open_pipe(int *) __asm__("pipe");
 long disprove_send(int, const void *, __SIZE_TYPE__) __asm__("write");
 long disprove_receive(int, void *, __SIZE_TYPE__) __asm__("read");
-int disprove_tell(int, const char *, ...) __asm__("dprintf");
+int disprove_ending_tell(int, const char *, ...) __asm__("dprintf");
 void disprove_end_copy(int) __asm__("_Exit");
 
 static unsigned long long disprove_fill, disprove_path;
@@ -57,7 +57,7 @@ DISPROVE_UNWATCHED static void disprove_expect_the_same(const void *result, __SI
     if (disprove_is_copy) disprove_end_copy(0);
     if (disprove_receive(disprove_paths[0], paths, sizeof paths) == sizeof paths && paths[0] == paths[1] && paths[1] == paths[2])
         return;
-    disprove_tell(2, "uninitialized: the path or the result depends on what unset memory holds\n");
+    disprove_ending_tell(2, "uninitialized: the path or the result depends on what unset memory holds\n");
     __builtin_abort();
 }
 

@@ -2,7 +2,7 @@
 int __sanitizer_install_malloc_and_free_hooks(void (*)(const volatile void *, __SIZE_TYPE__), void (*)(const volatile void *));
 void *__asan_get_current_fake_stack(void), *__asan_addr_is_in_fake_stack(void *, void *, void **, void **);
 int disprove_each_object(int (*)(const __SIZE_TYPE__ *, __SIZE_TYPE__, void *), void *) __asm__("dl_iterate_phdr");
-int disprove_tell(int, const char *, ...) __asm__("dprintf");
+int disprove_ending_tell(int, const char *, ...) __asm__("dprintf");
 
 // An address is kept inverted, so that this list points to nothing.
 static struct disprove_block { __SIZE_TYPE__ inverted, bytes, is_lost; } disprove_blocks[1 << 15];
@@ -52,7 +52,7 @@ __attribute__((no_sanitize("address"))) static void disprove_expect_no_leak(void
     disprove_each_object(disprove_follow_statics, 0);
     for (unsigned at = 0; at < disprove_block_count; at++) {
         if (!disprove_blocks[at].is_lost) continue;
-        disprove_tell(2, "leak: nothing points to a block of %zu bytes\n", disprove_blocks[at].bytes);
+        disprove_ending_tell(2, "leak: nothing points to a block of %zu bytes\n", disprove_blocks[at].bytes);
         __builtin_abort();
     }
 }

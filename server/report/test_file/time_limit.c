@@ -1,11 +1,11 @@
 // EXPECT_AN_END fails a test that takes over a second of processor time.
 int disprove_set_timer(int, const long *, long *) __asm__("setitimer");
 void (*disprove_on_signal(int, void (*)(int)))(int) __asm__("bsd_signal");
-int disprove_tell(int, const char *, ...) __asm__("dprintf");
+int disprove_ending_tell(int, const char *, ...) __asm__("dprintf");
 
 static void disprove_time_is_up(int unused) {
     (void)unused;
-    disprove_tell(2, "hang: it has not ended after a second\n");
+    disprove_ending_tell(2, "hang: it has not ended after a second\n");
     __builtin_abort();
 }
 
