@@ -22,7 +22,7 @@ used visibility warn_if_not_aligned warn_unused_result warning";
 /// With these, code runs or data changes that nothing names.
 const HIDDEN_EFFECTS: [&str; 5] = ["constructor", "destructor", "alias", "weakref", "ifunc"];
 const HARMLESS_PRAGMAS: &str = "once,pack,message,warning,region,endregion,mark,merger,push_macro,pop_macro,unroll,\
-GCC diagnostic,clang diagnostic,GCC system_header,GCC visibility,GCC poison,GCC warning,GCC unroll";
+function,intrinsic,alloc_text,GCC diagnostic,clang diagnostic,GCC system_header,GCC visibility,GCC poison,GCC warning,GCC unroll";
 
 /// A byte of one of the sources.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -27,7 +27,7 @@ use crate::tools::toolbox::Toolbox;
 const GRACE_PARTS: u32 = 5;
 /// After a proof, it may look for the kinds that the proof leaves open for one part in this many.
 const GRACE_PARTS_AFTER_PROOF: u32 = 25;
-const LONGEST_GRACE_AFTER_PROOF: Duration = Duration::from_secs(2);
+const LONGEST_GRACE_AFTER_PROOF: Duration = Duration::from_secs(1);
 
 /// What the races of one file share.
 pub struct FileRace<'a> {

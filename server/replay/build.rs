@@ -2,52 +2,20 @@
 
 use std::ffi::OsString;
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::ReplayError;
+use super::compiled_runtime::{CompiledRuntime, RUNTIME};
 use crate::harness::program::Program;
 use crate::harness::unit::Unit;
-use crate::harness::world;
 use crate::project::settings::OptionalKind;
 use crate::reason::{Code, Reason};
 use crate::source::debug_info::DebugInfo;
 use crate::source::preprocess::code_flags;
 use crate::tools::cc::{CompileError, Compiler};
 use crate::tools::process::Limits;
-
-pub(super) const RUNTIME: &[(&str, &str)] = &[
-    ("primitives.h", include_str!("../harness/primitives.h")),
-    ("runtime.h", include_str!("runtime/runtime.h")),
-    ("runtime.c", include_str!("runtime/runtime.c")),
-    ("server.c", include_str!("runtime/server.c")),
-    ("draws.c", include_str!("runtime/draws.c")),
-    ("invent.c", include_str!("runtime/invent.c")),
-    ("coverage.c", include_str!("runtime/coverage.c")),
-    ("steering.h", include_str!("runtime/steering.h")),
-    ("mend.c", include_str!("runtime/mend.c")),
-    ("texts.c", include_str!("runtime/texts.c")),
-    ("heap.c", include_str!("runtime/heap.c")),
-    ("failures.c", include_str!("runtime/failures.c")),
-    ("world.c", include_str!("runtime/world.c")),
-    ("facts.c", world::FACTS),
-    (world::PARTS[0].file, world::PARTS[0].text),
-    (world::PARTS[1].file, world::PARTS[1].text),
-    (world::PARTS[2].file, world::PARTS[2].text),
-    (world::PARTS[3].file, world::PARTS[3].text),
-    ("native.h", include_str!("../harness/native.h")),
-    ("examination.h", include_str!("runtime/examination.h")),
-    ("examine.c", include_str!("runtime/examine.c")),
-    ("unset.c", include_str!("runtime/unset.c")),
-    ("show.c", include_str!("runtime/show.c")),
-    ("leaks.c", include_str!("runtime/leaks.c")),
-    ("hangs.c", include_str!("runtime/hangs.c")),
-    ("fields.c", include_str!("runtime/fields.c")),
-    ("locks.c", include_str!("runtime/locks.c")),
-    ("fuzzer.c", include_str!("runtime/fuzzer.c")),
-    ("marker.c", include_str!("runtime/marker.c")),
-];
 
 /// The functions that the runtime stands in for.
 const WRAPPED: [&str; 13] = [
@@ -224,9 +192,9 @@ pub async fn build(
         }
         Ok::<_, ReplayError>(objects)
     };
-    let (objects, runtime) = tokio::try_join!(
+    let (objects, CompiledRuntime { folder: runtime, libraries }) = tokio::try_join!(
         compile_all,
-        runtime_objects(compiler, program.target.is_32_bit(), &folder, limits)
+        CompiledRuntime::get(compiler, program.target.is_32_bit(), &folder, limits)
     )?;
 
     let wraps = WRAPPED
@@ -253,8 +221,8 @@ pub async fn build(
     arguments.extend(
         flags.iter().filter(|flag| matches!(**flag, "-m32" | "-fsanitize=address")).map(OsString::from),
     );
-    // gold links in half the time, but not every system has it.
-    let with_gold = arguments.iter().cloned().chain(["-fuse-ld=gold".into()]);
+    // gold links in half the time, but not every system has it. Nothing here needs gcc's plug-in.
+    let with_gold = arguments.iter().cloned().chain(["-fuse-ld=gold", "-fno-lto"].map(OsString::from));
     let linked = match compiler.run(with_gold, &folder, limits).await {
         Err(_) => compiler.run(arguments, &folder, limits).await,
         linked => linked,
@@ -267,7 +235,6 @@ pub async fn build(
         )),
         other => other.into(),
     })?;
-    let libraries = compiler.library_folder(&folder, limits).await;
     Ok(Executable {
         path: folder.join("program"),
         flavour,
@@ -277,68 +244,4 @@ pub async fn build(
         has_run: false.into(),
         first_error: OnceLock::new(),
     })
-}
-
-/// The folder that holds the compiled runtime. It depends on no user's code, so it is kept between runs.
-async fn runtime_objects(
-    compiler: &Compiler,
-    is_32_bit: bool,
-    scratch: &Path,
-    limits: Limits,
-) -> Result<PathBuf, ReplayError> {
-    let installed = std::fs::metadata(&compiler.path).and_then(|file| file.modified()).ok();
-    let key = blake3::hash(format!("{RUNTIME:?} {compiler:?} {installed:?} {is_32_bit}").as_bytes()).to_hex();
-    let kept = dirs::cache_dir().map(|cache| cache.join("disprove/runtime").join(&key[..16]));
-    let objects = [
-        ("runtime.o", "runtime.c", "-DEND="),
-        ("first.o", "marker.c", "-DEND=first"),
-        ("last.o", "marker.c", "-DEND=last"),
-    ];
-    let is_whole = |folder: &&PathBuf| {
-        objects.iter().all(|(object, ..)| {
-            std::fs::read(folder.join(object)).is_ok_and(|bytes| object::File::parse(&*bytes).is_ok())
-        })
-    };
-    if let Some(kept) = kept.as_ref().filter(is_whole) {
-        return Ok(kept.clone());
-    }
-    for (name, text) in RUNTIME {
-        std::fs::write(scratch.join(name), text)?;
-    }
-    for (object, source, end) in objects {
-        let flags = [
-            "-c",
-            "-O2",
-            "-std=gnu11",
-            "-fno-omit-frame-pointer",
-            "-fno-pie",
-            "-fno-common",
-            "-fno-stack-protector",
-            "-U_FORTIFY_SOURCE",
-            "-fasynchronous-unwind-tables",
-        ];
-        let machine = if is_32_bit { &["-m32", "-msse2", "-mfpmath=sse"][..] } else { &[] };
-        let compiled =
-            compiler.run([&flags[..], machine, &[end, source, "-o", object]].concat(), scratch, limits).await;
-        compiled.map_err(|error| match error {
-            CompileError::Rejected(error) => ReplayError::Other(Reason::new(
-                Code::ToolFailed,
-                format!("disprove's runtime does not build: {error}. `disprove doctor` tests the compiler"),
-            )),
-            other => other.into(),
-        })?;
-        if let Some(Err(error)) = kept.as_ref().map(|kept| keep(&scratch.join(object), &kept.join(object))) {
-            tracing::debug!("the runtime is not kept: {error}");
-        }
-    }
-    Ok(scratch.to_owned())
-}
-
-/// Copies a file so that another process sees all of it or none.
-fn keep(from: &Path, to: &Path) -> std::io::Result<()> {
-    let folder = to.parent().unwrap_or(to);
-    std::fs::create_dir_all(folder)?;
-    let copy = tempfile::NamedTempFile::new_in(folder)?;
-    std::fs::copy(from, copy.path())?;
-    Ok(copy.persist(to).map(drop)?)
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::build::RUNTIME;
+use super::compiled_runtime::RUNTIME;
 use super::{Batch, Ending, Mode, ReplayError, Replayer, Request};
 use crate::harness::sites::Role;
 use crate::harness::tape::{Draw, Tape, Value};

@@ -5,6 +5,7 @@ mod behaviour;
 mod blame;
 mod build;
 mod changes;
+mod compiled_runtime;
 mod diagnose;
 mod examination;
 mod exchange;
@@ -54,6 +55,8 @@ use examination::{Source, Variant};
 /// The race's deadline ends a build sooner, by dropping it.
 const LONGEST_BUILD: Duration = Duration::from_secs(600);
 const LARGEST_QUICK_BUILD: usize = 150_000;
+/// Shrinking waits no longer for one, which must not cost us the finding that we have.
+const SLOW_RUN: Duration = Duration::from_millis(100);
 /// How often a hint is taken out of an input, to see what fails after it.
 const MOST_UNMASKINGS: usize = 3;
 
@@ -201,6 +204,38 @@ impl Replayer {
 
     /// Runs the tape on the sanitized build, in a fresh process.
     pub async fn replay(&self, unit: &Unit, tape: &Tape, deadline: Instant) -> Result<Replayed, ReplayError> {
+        if let Some(small) = self.shrunk_unsanitized(unit, tape, deadline).await
+            && let failed @ Replayed::Failed(_) = self.replay_as(unit, &small, true, deadline).await?
+        {
+            return Ok(failed);
+        }
+        self.replay_as(unit, tape, false, deadline).await
+    }
+
+    /// A build with coverage alone is ready sooner and runs faster, so it shrinks while the other is made.
+    async fn shrunk_unsanitized(&self, unit: &Unit, tape: &Tape, deadline: Instant) -> Option<Tape> {
+        let fast = self.for_search.peek()?.as_ref().ok().filter(|built| built.flavour == Flavour::Fast)?;
+        if tape.0.iter().all(|value| value.bits == 0) {
+            return None;
+        }
+        let mut session = Session::new(fast.clone(), self.settings.clone(), unit.index, deadline).ok()?;
+        let budget = self.shrinking_budget(deadline);
+        let shrunk = shrink::shrink(&mut session, &self.program.sites, &tape.0, budget);
+        Some(Tape::of(&tokio::time::timeout(budget * 2 + SLOW_RUN, shrunk).await.ok()??))
+    }
+
+    fn shrinking_budget(&self, deadline: Instant) -> Duration {
+        let most = self.program.target.profile.longest_shrinking;
+        most.min(deadline.saturating_duration_since(Instant::now()) / 4)
+    }
+
+    async fn replay_as(
+        &self,
+        unit: &Unit,
+        tape: &Tape,
+        is_shrunk: bool,
+        deadline: Instant,
+    ) -> Result<Replayed, ReplayError> {
         let mut session = self.sanitized_session(unit, deadline).await?;
         if self.past_unset.contains(&unit.index) {
             session.go_past_unset_values()?;
@@ -213,7 +248,10 @@ impl Replayer {
                 Diagnosis::Dismissed(miss) if findings.is_empty() => return Ok(Replayed::Missed(miss)),
                 Diagnosis::Dismissed(_) => break,
             };
-            let (finding, smallest) = self.smallest(unit, &mut session, whole, deadline).await;
+            let (finding, smallest) = match is_shrunk {
+                true => (whole, Some(drawn.clone())),
+                false => self.smallest(unit, &mut session, whole, deadline).await,
+            };
             let finding =
                 match blame::blame(unit, &mut session, finding, smallest.as_ref().unwrap_or(&drawn)).await {
                     Some(finding) => finding,
@@ -312,8 +350,7 @@ impl Replayer {
         if whole.tape.0.iter().all(|value| value.bits == 0) {
             return (whole, None);
         }
-        let most = self.program.target.profile.longest_shrinking;
-        let budget = most.min(deadline.saturating_duration_since(Instant::now()) / 4);
+        let budget = self.shrinking_budget(deadline);
         let shrunk = async {
             let draws = shrink::shrink(session, &self.program.sites, &whole.tape.0, budget).await?;
             match self.judge(unit, session, &Tape::of(&draws).0).await.ok()?.0 {
@@ -321,8 +358,7 @@ impl Replayer {
                 Diagnosis::Dismissed(_) => None,
             }
         };
-        // Slow runs must not cost us the finding that we have.
-        let shrunk = tokio::time::timeout(budget * 2 + Duration::from_millis(100), shrunk).await;
+        let shrunk = tokio::time::timeout(budget * 2 + SLOW_RUN, shrunk).await;
         shrunk.ok().flatten().unwrap_or((whole, None))
     }
 

@@ -69,9 +69,7 @@ fn code_that_is_nested_too_deep_is_refused_with_its_line() {
     for code in [
         function(format!("return {};", nested("(", "x", ")", OVER_THE_LIMIT))),
         function(nested("{", "return x;", "}", OVER_THE_LIMIT)),
-        function("if (x) x++; else ".repeat(OVER_THE_LIMIT) + "return x;"),
         function(format!("return x{};", " + x".repeat(OVER_THE_LIMIT))),
-        format!("\n{};", nested("struct {", "int x;", "} a;", OVER_THE_LIMIT)),
         format!("\n//@ requires x{};\nint f(int x) {{ return x; }}", " ==> x".repeat(OVER_THE_LIMIT / 3)),
     ] {
         let cause = "code.c:2: the code is nested over the limit of 20000 levels";

@@ -101,10 +101,14 @@ void test("from a save to a proof in VS Code", async (context) => {
 
   await step("a check of the workspace shows its progress and its end", async () => {
     fs.writeFileSync(path.join(bench.project, "ratio.c"), "unsigned ratio(unsigned n) { return 100 / n; }\n");
-    const progress = bench.sees(".statusbar-item", /Checking the workspace: . of 2 files/);
+    // No prover takes this one, so its search lasts until it is cancelled.
+    const slow = "long double same(long double x) {\n    if (x < 0 && x > 1)\n        return 0;\n    return x;\n}\n";
+    fs.writeFileSync(path.join(bench.project, "slow.c"), slow);
     await bench.command("disprove: Check the Workspace");
-    await progress;
-    await bench.sees(".notification-list-item", "checked 2 files: 1 error, 0 hints, 2 functions proved.");
+    await bench.sees(".statusbar-item", "Checking the workspace: 2 of 3 files");
+    await bench.command("disprove: Cancel All Checks");
+    await bench.sees(".notification-list-item", "cancelled after 2 of 3 files: 1 error, 0 hints, 2 functions proved.");
+    fs.rmSync(path.join(bench.project, "slow.c"));
   });
 
   await step("the line that no run reaches is dimmed", async () => {

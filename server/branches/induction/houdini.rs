@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::candidates::{Candidates, Tier};
@@ -16,6 +17,16 @@ use crate::tools::process::Limits;
 /// The highest tier of candidates, and the depth of k-induction.
 const ATTEMPTS: [(Tier, u32); 5] =
     [(Tier::Asserted, 0), (Tier::Likely, 0), (Tier::Possible, 0), (Tier::Possible, 1), (Tier::Possible, 3)];
+
+/// Arithmetic on whole numbers settles a plan at once, or is the wrong tool for the unit.
+const LONGEST_ARITHMETIC: Duration = Duration::from_secs(2);
+
+/// What claims are given to, beside CBMC's own solver.
+#[derive(Clone, Copy, Debug)]
+pub struct Solvers<'a> {
+    pub cadical: Option<&'a Path>,
+    pub whole_numbers: bool,
+}
 
 /// Why an attempt gave no proof.
 #[derive(Debug)]
@@ -35,7 +46,7 @@ pub async fn search(
     prover: &Prover,
     candidates: &Candidates,
     given: &[Invariant],
-    cadical: Option<&Path>,
+    mut solvers: Solvers<'_>,
     limits: Limits,
     mut on_miss: impl FnMut(Miss),
 ) -> Option<Certificate> {
@@ -53,7 +64,7 @@ pub async fn search(
                 unfinished.push(plan);
                 continue;
             }
-            match attempt(prover, &mut plan, cadical, patience, limits).await {
+            match attempt(prover, &mut plan, &mut solvers, patience, limits).await {
                 Ok(certificate) => return Some(certificate),
                 Err(Miss::Vacuous) => {
                     on_miss(Miss::Vacuous);
@@ -82,15 +93,24 @@ fn plan(candidates: &Candidates, given: &[Invariant], tier: Tier, depth: u32) ->
 async fn attempt(
     prover: &Prover,
     plan: &mut Plan,
-    mut cadical: Option<&Path>,
+    solvers: &mut Solvers<'_>,
     patience: Duration,
     limits: Limits,
 ) -> Result<Certificate, Miss> {
-    let (mut dropped, mut solver) = (Vec::new(), Solver::BuiltIn);
+    let (mut dropped, mut solver, mut cadical) = (Vec::new(), Solver::BuiltIn, solvers.cadical);
     loop {
         let (graph, copy) = (prover.graph().clone(), plan.clone());
-        let rewritten = off_the_runtime(move || rewrite(&graph, copy)).await.ok_or(Miss::TooLarge)?;
-        let mut open = too_hard(&rewritten, plan);
+        let time = if solvers.whole_numbers { LONGEST_ARITHMETIC.min(patience / 2) } else { Duration::ZERO };
+        let end = Instant::now() + time;
+        let stop = Arc::new(move || Instant::now() >= end);
+        let rewritten = off_the_runtime(move || rewrite(&graph, copy, stop)).await.ok_or(Miss::TooLarge)?;
+        solvers.whole_numbers &= Instant::now() < end;
+        let mut open = [too_hard(&rewritten, plan), rewritten.failing.clone()].concat();
+        tracing::debug!(
+            "induction leaves {} claims, {} failing",
+            rewritten.left_for_cbmc().count(),
+            open.len()
+        );
         if open.is_empty() {
             tracing::debug!("induction tries {} invariants at depth {}", plan.invariants.len(), plan.depth);
             // The built-in solver is quicker to refute many candidates, and CaDiCaL to confirm hard ones.

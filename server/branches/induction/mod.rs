@@ -17,7 +17,7 @@ use std::path::PathBuf;
 
 use candidates::Candidates;
 pub use every_input::EveryInput;
-use houdini::Miss;
+use houdini::{Miss, Solvers};
 pub use model_invariants::ModelInvariants;
 
 use super::job::off_the_runtime;
@@ -126,8 +126,10 @@ impl<'a> Session<'a> {
             let reason = explain(prover, miss, &given);
             on_miss(Reason::new(reason.code, format!("{reason}{unread}")))
         };
-        let cadical = job.tools.cadical.as_deref();
-        match houdini::search(prover, candidates, &given, cadical, job.limits(), on_miss).await {
+        // A proof that is written out must be one that CBMC can check again.
+        let whole_numbers = job.settings.write_proofs.is_none();
+        let solvers = Solvers { cadical: job.tools.cadical.as_deref(), whole_numbers };
+        match houdini::search(prover, candidates, &given, solvers, job.limits(), on_miss).await {
             Some(certificate) => conclude(job, prover, &certificate).await.map(|()| true),
             None => Ok(false),
         }

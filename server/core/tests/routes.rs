@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::limits;
@@ -80,8 +81,11 @@ async fn unrolled(lowered: Lowered, cbmc: &Path, scratch: &Path) -> Result<Verdi
 
 /// With no invariants. The tests of those that propose them check that a wrong one is not assumed.
 async fn inducted(prover: Prover) -> Result<Verdict, Obstacle> {
-    let rewritten =
-        rewrite(prover.graph(), Plan { invariants: Vec::new(), depth: 1 }).expect("a case is small");
+    // Whole numbers get every other case, and CBMC all that they leave.
+    let leaves_all = prover.graph().steps().count() % 2 == 0;
+    let (plan, end) = (Plan { invariants: Vec::new(), depth: 1 }, Instant::now() + Duration::from_secs(1));
+    let stop = Arc::new(move || leaves_all || Instant::now() >= end);
+    let rewritten = rewrite(prover.graph(), plan, stop).expect("a case is small");
     Ok(match prover.check(rewritten, Solver::BuiltIn, limits()).await? {
         Checked::Holds(_) => Verdict::Proved,
         Checked::Open(claims) => match claims[0] {

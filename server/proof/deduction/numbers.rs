@@ -29,12 +29,12 @@ pub fn float_key(value: f64) -> i128 {
 }
 
 impl Terms {
-    pub(super) fn is_true(&mut self, value: Term) -> Term {
+    pub fn is_true(&mut self, value: Term) -> Term {
         let is_zero = self.is(value, 0);
         self.not(is_zero)
     }
 
-    pub(super) fn fits(&mut self, value: Term, scalar: Scalar) -> Term {
+    pub fn fits(&mut self, value: Term, scalar: Scalar) -> Term {
         self.between(scalar.least(), value, scalar.most())
     }
 
@@ -43,7 +43,7 @@ impl Terms {
         self.choice(is_first, one, other)
     }
 
-    pub(super) fn compare(&mut self, op: Op, scalar: Scalar, left: Term, right: Term) -> Term {
+    pub fn compare(&mut self, op: Op, scalar: Scalar, left: Term, right: Term) -> Term {
         let mut all = vec![match op {
             Op::Eq => self.equal(left, right),
             Op::Lt => self.less(left, right),
@@ -85,7 +85,7 @@ impl Terms {
     }
 
     /// Rounds towards zero.
-    pub(super) fn divide(&mut self, op: Op, is_signed: bool, left: Term, right: Term) -> Term {
+    pub fn divide(&mut self, op: Op, is_signed: bool, left: Term, right: Term) -> Term {
         let Some(by) = self.constant(right).filter(|&by| by > 0) else {
             let quotient = self.apply(Function::Quotient, left, right);
             let product = self.product(quotient, right);
@@ -184,7 +184,7 @@ impl Terms {
     }
 
     /// The result before it wraps, and whether it may have to.
-    pub(super) fn exact(&mut self, op: Op, scalar: Scalar, left: Term, right: Term) -> (Term, bool) {
+    pub fn exact(&mut self, op: Op, scalar: Scalar, left: Term, right: Term) -> (Term, bool) {
         match op {
             Op::Add | Op::AddOverflows => (self.add(left, right), true),
             Op::Sub | Op::SubOverflows => (self.subtract(left, right), true),

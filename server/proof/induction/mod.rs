@@ -10,6 +10,7 @@ mod exhaust;
 mod expr;
 mod graph;
 mod inline;
+mod integers;
 mod terms;
 
 use std::path::{Path, PathBuf};
@@ -21,6 +22,9 @@ pub use exhaust::{Exhausted, Stop, exhaust};
 pub use expr::{Expr, Kind, Var};
 pub use graph::{Exit, Failure, Graph, Loop, Step};
 
+use integers::{Decision, Integers};
+
+use super::deduction::logic;
 use super::{Line, Lowered, Obstacle, Proof, Refused, Subject, short_place};
 use crate::core::{Gap, Position, Sources, Stmt};
 use crate::replay::Replayer;
@@ -59,8 +63,10 @@ pub struct Rewritten {
     graph: Arc<Graph>,
     plan: Plan,
     text: String,
-    /// What algebra did not show, each with the description of its assertion.
+    /// What is left for CBMC, each with the description of its assertion.
     asserted: Vec<(Claim, String)>,
+    /// Those of them that it need not be asked about.
+    pub failing: Vec<Claim>,
     needs_witness: bool,
     uses_algebra: bool,
 }
@@ -218,14 +224,14 @@ impl Prover {
     }
 }
 
-/// `None` if the program would be too large.
-pub fn rewrite(graph: &Arc<Graph>, plan: Plan) -> Option<Rewritten> {
+/// `None` if the program would be too large. Until `stop`, claims are first tried as arithmetic on whole numbers.
+pub fn rewrite(graph: &Arc<Graph>, plan: Plan, stop: logic::Stop) -> Option<Rewritten> {
     let cut::Cut { mut terms, obligations, facts, endings } = cut::cut(graph, &plan)?;
     if obligations.len() > MOST_CLAIMS {
         return None;
     }
     let (mut asserted, mut for_cbmc, mut by_algebra) = (Vec::new(), Vec::new(), Vec::new());
-    let mut uses_algebra = false;
+    let (mut uses_algebra, mut integers, mut failing) = (false, Integers::new(stop), Vec::new());
     for (number, obligation) in obligations.iter().enumerate() {
         let reached = terms.all(&obligation.path);
         let avoided = terms.not(reached);
@@ -238,19 +244,23 @@ pub fn rewrite(graph: &Arc<Graph>, plan: Plan) -> Option<Rewritten> {
         if algebra::shows(&mut terms, obligation) {
             uses_algebra = true;
             by_algebra.push((holds, description));
-        } else {
+            continue;
+        }
+        let decision = integers.decide(&mut terms, &facts, holds);
+        failing.extend((decision == Decision::Fails).then_some(obligation.claim));
+        if decision != Decision::Holds {
             asserted.push((obligation.claim, description.clone()));
             for_cbmc.push((holds, description));
         }
     }
     // Without an assumption, every input is a run.
-    let needs_witness = graph.steps().any(|step| matches!(step, Step::Assume(_)));
-    if needs_witness {
-        let never: Vec<_> = endings.into_iter().map(|ending| terms.not(ending)).collect();
-        for_cbmc.push((terms.all(&never), WITNESS.to_owned()));
-    }
+    let has_assumption = graph.steps().any(|step| matches!(step, Step::Assume(_)));
+    let never: Vec<_> = endings.into_iter().map(|ending| terms.not(ending)).collect();
+    let none_ends = terms.all(&never);
+    let needs_witness = has_assumption && integers.decide(&mut terms, &facts, none_ends) != Decision::Fails;
+    for_cbmc.extend(needs_witness.then(|| (none_ends, WITNESS.to_owned())));
     let roots: Vec<_> = for_cbmc.iter().map(|(term, _)| *term).collect();
     let assumed = cell_facts::instances(&mut terms, &facts, &roots)?;
     let text = emit::program(&terms, &assumed, &for_cbmc, &by_algebra);
-    Some(Rewritten { graph: graph.clone(), plan, text, asserted, needs_witness, uses_algebra })
+    Some(Rewritten { graph: graph.clone(), plan, text, asserted, failing, needs_witness, uses_algebra })
 }

@@ -210,3 +210,12 @@ static int (*picks(long chosen))(char unused) { check(chosen == 0); return 0; }
 void plain_function_pointer_as_result(void) { picks(1); }
 void plain_volatile(void) { static volatile int x; check(x == 0); }
 void plain_pointer_from_an_earlier_pass(void) { int *p = 0; while (any()) { int x = 1; if (any()) p = &x; if (p) check(*p == *p); } }
+void plain_copy_of_a_later_target(void) { int a[8], b[2], *p = a, *q = 0; while (any()) { if (q) p = q; p[5] = 1; q = b; } }
+void task_copy_of_a_later_offset(void) { int a[2] = {1, 0}, *p = a, *q = 0; while (any()) { if (q) p = q; check(*p); q = a + 1; } }
+
+/* Wraps, remainders and conversions, as arithmetic on whole numbers sees them. */
+void task_sum_wraps(void) { int s = 0; while (any()) s += 1000000; check(s >= 0); }
+void task_product_wraps_often(void) { unsigned x = 1; while (any()) x *= 12; check(x != 0); }
+void task_negative_remainder(void) { int x = 0; while (any()) x--; check(x % 3 >= 0); }
+void task_quotient_rounds_to_zero(void) { int x = 0; while (any()) x--; check(x / 4 * 4 <= x); }
+void task_narrowed(void) { long x = 0; while (any()) x += 512; check(x == 0 || (char)x != 0); }

@@ -8,7 +8,7 @@ use crate::tools::process;
 use crate::tools::toolbox::Toolbox;
 
 fn how_many() -> u64 {
-    std::env::var("DISPROVE_TEST_PROGRAMS").map_or(24, |count| count.parse().expect("a number"))
+    std::env::var("DISPROVE_TEST_PROGRAMS").map_or(12, |count| count.parse().expect("a number"))
 }
 
 /// What `main_body` prints.

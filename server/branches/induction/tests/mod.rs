@@ -51,7 +51,8 @@ async fn prove(
         _ => Candidates::default(),
     };
     let mut reason = String::new();
-    let certificate = houdini::search(&prover, &candidates, &given, None, limits(), |miss| {
+    let solvers = houdini::Solvers { cadical: None, whole_numbers: true };
+    let certificate = houdini::search(&prover, &candidates, &given, solvers, limits(), |miss| {
         reason = format!("{miss:?}").chars().take(100).collect();
     });
     let certificate = certificate.await.ok_or(reason)?;

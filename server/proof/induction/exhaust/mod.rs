@@ -12,6 +12,8 @@ use super::graph::{Exit, Failure, Graph, Step};
 
 /// For the runs that wait, and again for the states that were seen.
 const MOST_BYTES: usize = 12 << 20;
+/// For the run that goes on.
+const LARGEST_STATE: usize = 36 << 20;
 /// A wide input that is split this often in a row counts the passes of a loop, which never ends here.
 const MOST_NARROWINGS: u32 = 300;
 const STEPS_BETWEEN_LOOKS: u32 = 1024;
@@ -74,7 +76,7 @@ pub fn exhaust(
         waiting_bytes -= run.state.bytes();
         loop {
             steps = steps.wrapping_add(1);
-            if steps % STEPS_BETWEEN_LOOKS == 0 && (!goes_on() || run.state.bytes() > MOST_BYTES) {
+            if steps % STEPS_BETWEEN_LOOKS == 0 && (!goes_on() || run.state.bytes() > LARGEST_STATE) {
                 return Err(Stop::TooMany);
             }
             let other = match explorer.advance(&mut run) {

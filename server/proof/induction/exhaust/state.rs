@@ -8,7 +8,7 @@ use crate::core::{Op, Scalar};
 
 /// An input with at most this many values left is tried at each of them.
 pub const MOST_TRIED: i128 = 1 << 16;
-const MOST_CELLS: i128 = 1 << 18;
+const MOST_CELLS: i128 = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Value {

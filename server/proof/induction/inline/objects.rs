@@ -8,7 +8,7 @@ use super::super::graph::{Instruction, Step, Variable};
 use super::super::{Op, Scalar};
 use super::values::Value;
 use super::{Inlined, Inliner};
-use crate::core::{self, Core, Length, Mutability, Stmt, Type};
+use crate::core::{self, Core, Gap, Length, Mutability, Stmt, Type};
 
 const MOST_DIMENSIONS: usize = 3;
 /// A longer table is taken to hold any values.
@@ -270,6 +270,11 @@ impl Inliner<'_> {
     }
 
     fn aim(&mut self, pointer: usize, var: core::Var, new: Pointer) -> Inlined<()> {
+        if new.target.is_none() {
+            // It may get a target further down, and bring that round a loop. Only its NULL can be copied.
+            let gap = Gap::construct("a copy of a pointer that gets its object later in a loop");
+            self.check(new.is_set.and(&new.is_not_null).negated(), gap, self.at);
+        }
         // Each new value may read any of the old ones.
         let mut stores: Vec<(Var, Expr)> =
             self.pointers[pointer].flags.into_iter().flatten().zip([new.is_set, new.is_not_null]).collect();
