@@ -36,11 +36,21 @@ pub enum Code {
 pub struct Reason {
     pub code: Code,
     words: String,
+    /// The condition of a `requires` that would lead to a proof.
+    precondition: Option<String>,
 }
 
 impl Reason {
     pub fn new(code: Code, words: impl ToString) -> Self {
-        Self { code, words: words.to_string() }
+        Self { code, words: words.to_string(), precondition: None }
+    }
+
+    pub fn with_precondition(self, condition: String) -> Self {
+        Self { precondition: Some(condition), ..self }
+    }
+
+    pub fn precondition(&self) -> Option<&str> {
+        self.precondition.as_deref()
     }
 
     /// The same reason, with `context` in front of its words.

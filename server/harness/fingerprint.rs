@@ -15,6 +15,7 @@ use super::program::Program;
 use super::unit::Unit;
 use crate::source::assertions::is_failure;
 use crate::source::graph::{Reach, Symbol};
+use crate::source::invariants::invariants;
 use crate::source::libc;
 use crate::source::translation::{Function, Named, Translation};
 use crate::source::typed::{ExprKind, Node, Origin, StmtKind};
@@ -144,7 +145,10 @@ impl<'a> Fingerprints<'a> {
         program.graph.sources().for_each(|source| add_outline(&mut hasher, source));
         let files: BTreeSet<_> =
             program.graph.sources().flat_map(|source| source.lines.user_files()).collect();
-        files.into_iter().for_each(|file| add_silencing(&mut hasher, &program.file_text(file)));
+        for text in files.into_iter().map(|file| program.file_text(file)) {
+            add_silencing(&mut hasher, &text);
+            invariants(&String::from_utf8_lossy(&text)).iter().for_each(|(_, it)| add(&mut hasher, it));
+        }
         self.with_symbols(hasher, &program.graph.reach(hidden_roots(program)))
     }
 
@@ -223,6 +227,7 @@ mod tests {
             ("static int helper", "//@ requires x > 1;\nstatic int helper", true),
             ("int entry", "__attribute__((nonnull)) int entry", true),
             ("assert(x);", "assert(x);\n//@ assert x > 1;\n", true),
+            ("int entry", "//@ global invariant low: level < 9;\nint entry", true),
             ("/ level; }", "/ level; } // disprove: ignore", true),
         ] {
             assert_eq!(key(&CODE.replacen(old, new, 1), &[], &[]).await != first, matters, "{new}");

@@ -12,6 +12,10 @@ pub struct Opening {
     /// Of the entry's objects.
     pub lives: Vec<Life>,
     pub module: Module,
+    /// Those that are worth a proof of their own, which then stands for their bodies. Callees come before callers.
+    pub callees: Vec<Call>,
+    /// With its calls inlined, it is likely too much for a proof.
+    pub is_large: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -47,6 +51,8 @@ pub enum Input {
     Block(Box<Block>),
     Text {
         is_freed: bool,
+        /// The most characters, if there is a limit.
+        longest: Option<u64>,
     },
     Callback(Vec<Handed>),
 }
@@ -156,7 +162,26 @@ pub enum Holds {
     Function(Vec<Handed>),
 }
 
+impl Input {
+    /// Or a pointer to one. Either may be a sibling's length.
+    pub fn is_number(&self) -> bool {
+        matches!(if let Self::Block(block) = self { &block.first } else { self }, Self::Integer(..))
+    }
+}
+
+impl Block {
+    /// Of elements, where no sibling decides their number.
+    pub fn fewest(&self) -> u64 {
+        if let Count::AtLeast(least) = self.count { least } else { 0 }
+    }
+}
+
 impl Opening {
+    /// With any objects and any statics.
+    pub fn of(entry: Call) -> Self {
+        Self { entry, lives: Vec::new(), module: Module::default(), callees: Vec::new(), is_large: false }
+    }
+
     /// Those that may come before the entry.
     pub fn earlier_calls(&self) -> impl Iterator<Item = &Call> {
         let of_objects =

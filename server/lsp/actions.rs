@@ -42,6 +42,7 @@ pub fn in_range(session: &Session, state: &State, path: &Path, range: Range) -> 
             actions[index].diagnostics.get_or_insert_default().push(diagnostic.clone());
         }
     }
+    actions.extend(super::requirements::actions(session, state, path, range));
     actions.extend(drivers::actions(state, path, range));
     actions.into_iter().map(CodeActionOrCommand::CodeAction).collect()
 }
@@ -84,12 +85,7 @@ fn of_failure(session: &Session, state: &State, failure: &Arc<Failure>, which: &
                 Some(above_line(text, trial::contract_line(text, byte), &trial::contract(&condition)))
             })
         }
-        Some(Outcome::Pending) if session.client_can("/textDocument/codeAction/disabledSupport") => {
-            let reason = "disprove is still checking conditions. Ask again in a moment".into();
-            let (title, disabled) =
-                ("Looking for a precondition…".into(), Some(CodeActionDisabled { reason }));
-            Some(CodeAction { title, disabled, ..CodeAction::default() })
-        }
+        Some(Outcome::Pending) => looking_for_precondition(session),
         _ => None,
     };
     let function = failure.finding.frames_outwards().first().map_or(entry, |frame| &frame.function);
@@ -104,6 +100,13 @@ fn of_failure(session: &Session, state: &State, failure: &Arc<Failure>, which: &
         }),
     ];
     actions.into_iter().flatten().collect()
+}
+
+pub fn looking_for_precondition(session: &Session) -> Option<CodeAction> {
+    let reason = "disprove is still checking conditions. Ask again in a moment".into();
+    let (title, disabled) = ("Looking for a precondition…".into(), Some(CodeActionDisabled { reason }));
+    let can_show = session.client_can("/textDocument/codeAction/disabledSupport");
+    can_show.then(|| CodeAction { title, disabled, ..CodeAction::default() })
 }
 
 fn above_function(text: &Text, byte: usize, comment: &str) -> Option<TextEdit> {
@@ -130,7 +133,7 @@ fn silence_line(text: &Text, byte: usize) -> Option<TextEdit> {
     })
 }
 
-fn above_line(text: &Text, line: usize, comment: &str) -> TextEdit {
+pub fn above_line(text: &Text, line: usize, comment: &str) -> TextEdit {
     let start = text.line(line).start;
     let indent = text.slice(start..text.trimmed_line(line).start);
     TextEdit::new(text.range(&(start..start)), format!("{indent}{comment}{}", text.line_ending()))

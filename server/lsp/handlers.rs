@@ -15,7 +15,9 @@ use tower_lsp::lsp_types::*;
 use super::session::Session;
 use super::state::{Document, State, file_path};
 use super::text::Text;
-use super::{actions, annotations, commands, comparisons, hover, publish, schedule, transport, trial};
+use super::{
+    actions, annotations, commands, comparisons, hover, publish, requirements, schedule, transport, trial,
+};
 
 /// An editor shows no quick fix until every server has answered.
 const LONGEST_WAIT_FOR_TRIALS: Duration = Duration::from_secs(3);
@@ -48,7 +50,9 @@ impl Handlers {
     /// Only for the first line of a selection, since a file can have many failures.
     fn start_trials(&self, state: &State, path: &Path, range: Range) -> Vec<trial::Ending> {
         let failures = state.failures_on(path, range.start.line);
-        failures.iter().map(|failure| trial::start(&self.session, failure)).collect()
+        let of_proofs =
+            requirements::start_trials(&self.session, state, path, Range::new(range.start, range.start));
+        failures.iter().map(|failure| trial::start(&self.session, failure)).chain(of_proofs).collect()
     }
 
     /// In a task, since tower-lsp panics on the answer to a request whose future was dropped.

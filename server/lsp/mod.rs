@@ -17,6 +17,7 @@ mod hover;
 mod own_files;
 mod problem;
 mod publish;
+mod requirements;
 mod run;
 mod schedule;
 mod session;

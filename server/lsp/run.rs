@@ -267,6 +267,7 @@ impl Run {
             result: None,
             failures: Vec::new(),
             stage: Stage::Racing(None),
+            trial: Default::default(),
         });
         (planned.filter(|unit| self.request.is_about(unit)).collect(), uses)
     }

@@ -68,6 +68,8 @@ pub struct Unit {
     /// These stay until a new run has its verdict, so that diagnostics do not blink, and a cancel loses none.
     pub failures: Vec<Arc<Failure>>,
     pub stage: Stage,
+    /// Of the precondition that its result proposes.
+    pub trial: Trial,
 }
 
 impl Unit {
@@ -88,7 +90,7 @@ impl Unit {
             self.failures.extend(untold);
             self.failures.sort_by_key(|failure| failure.finding.severity);
         } else {
-            self.result = Some(result);
+            (self.result, self.trial) = (Some(result), Trial::default());
         }
         self.run.take_if(|_| matches!(stage, Stage::Finished));
         self.stage = stage;
@@ -158,6 +160,7 @@ impl Check {
         self.idle_run = None;
         for unit in &mut self.units {
             unit.failures.iter().for_each(|failure| failure.trial.cancel());
+            unit.trial.cancel();
             if unit.run.take().is_some() {
                 unit.stage = Stage::Cancelled;
             }

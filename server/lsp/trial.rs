@@ -45,6 +45,19 @@ impl Trial {
         Some(ended.map_or(Outcome::Pending, |found| found.map_or(Outcome::NoneFound, Outcome::Clears)))
     }
 
+    /// Starts the search, unless it has started.
+    pub fn start<F>(&self, session: &Session, search: impl FnOnce() -> F) -> Ending
+    where
+        F: Future<Output = Option<String>> + Send + 'static,
+    {
+        let start = || {
+            let task = session.runs.spawn(search());
+            let handle = task.abort_handle();
+            (task.map(|ended| ended.ok().flatten()).boxed().shared(), handle)
+        };
+        self.started().get_or_insert_with(start).0.clone()
+    }
+
     pub fn cancel(&self) {
         if let Some((_, task)) = self.started().take_if(|(_, task)| !task.is_finished()) {
             task.abort();
@@ -70,18 +83,31 @@ pub fn contract_line(text: &Text, byte: usize) -> usize {
 
 /// Starts the failure's trial, unless it has one.
 pub fn start(session: &Arc<Session>, failure: &Failure) -> Ending {
-    let start = || {
+    failure.trial.start(session, || {
         let subject = Subject {
             target: failure.program.target.clone(),
             finding: failure.finding.clone(),
             function: failure.entry_name.clone(),
             entry: failure.entry.clone(),
         };
-        let task = session.runs.spawn(subject.search(session.clone()));
-        let handle = task.abort_handle();
-        (task.map(|ended| ended.ok().flatten()).boxed().shared(), handle)
-    };
-    failure.trial.started().get_or_insert_with(start).0.clone()
+        subject.search(session.clone())
+    })
+}
+
+/// The settings for a copy, and the line above which its contract goes, for the function that has this name.
+pub fn setting(session: &Session, target: &Target, name: &Anchor) -> Option<(Arc<Settings>, usize)> {
+    // A header is read from disk, so a contract in it cannot be tried.
+    (name.path == real_path(&target.path)).then_some(())?;
+    let settings = session.settings_for(&target.path).ok()?;
+    let text = Text::new(&String::from_utf8_lossy(without_byte_order_mark(&target.text)));
+    let line = contract_line(&text, text.line(name.saved_range.start.line as usize).end);
+    Some((Settings { background: true, use_cache: false, model: None, ..settings }.into(), line))
+}
+
+pub fn with_contract(target: &Target, line: usize, condition: &str) -> Target {
+    let saved = without_byte_order_mark(&target.text);
+    let (before, after) = saved.split_at(split_lines(saved).get(line).map_or(0, |line| line.start));
+    Target { text: [before, contract(condition).as_bytes(), b"\n", after].concat().into(), ..target.clone() }
 }
 
 struct Subject {
@@ -99,13 +125,7 @@ enum Answer {
 
 impl Subject {
     async fn search(self, session: Arc<Session>) -> Option<String> {
-        // A header is read from disk, so a contract in it cannot be tried.
-        if self.entry.path != real_path(&self.target.path) {
-            return None;
-        }
-        let settings = session.settings_for(&self.target.path).ok()?;
-        let settings = Arc::new(Settings { background: true, use_cache: false, model: None, ..settings });
-        let line = self.contract_line();
+        let (settings, line) = setting(&session, &self.target, &self.entry)?;
         let mut tried = Vec::new();
         for guess in guesses(self.finding.kind, &self.finding.arguments) {
             let mut failing = vec![self.finding.arguments.clone()];
@@ -125,15 +145,7 @@ impl Subject {
         None
     }
 
-    fn contract_line(&self) -> usize {
-        let text = Text::new(&String::from_utf8_lossy(without_byte_order_mark(&self.target.text)));
-        contract_line(&text, text.line(self.entry.saved_range.start.line as usize).end)
-    }
-
     async fn check(&self, condition: &str, line: usize, settings: Arc<Settings>) -> Answer {
-        let saved = without_byte_order_mark(&self.target.text);
-        let (before, after) = saved.split_at(split_lines(saved).get(line).map_or(0, |line| line.start));
-        let text = [before, contract(condition).as_bytes(), b"\n", after].concat().into();
         let mut place = self.finding.location.clone();
         place.line += u32::from(place.file == self.target.path && place.line as usize > line);
         // Another kind of failure in the same expression would keep the underline.
@@ -152,7 +164,7 @@ impl Subject {
         let selection = Selection { only: vec![self.function.clone()], ..Selection::default() };
         let checked = tokio::select! {
             Some(arguments) = refuted.recv() => return Answer::StillFails(arguments),
-            checked = race::check(Target { text, ..self.target.clone() }, &selection, settings, &on_event) => checked,
+            checked = race::check(with_contract(&self.target, line, condition), &selection, settings, &on_event) => checked,
         };
         let Some(result) = checked.ok().and_then(|mut checked| checked.results.pop()) else {
             return Answer::Unknown;

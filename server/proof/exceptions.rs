@@ -15,7 +15,9 @@ pub fn exceptions(subject: &Subject<'_>, covered: &[OptionalKind]) -> Vec<Option
     let allocates = libc::any_does(program.graph.undefined(&unit.reaches), Does::Allocate);
     let is_open = |kind: &OptionalKind| match kind {
         OptionalKind::Leak => allocates,
-        OptionalKind::Uninitialized => allocates || any(declares_unset_local) || any(may_skip_declaration),
+        OptionalKind::Uninitialized => {
+            allocates || any(declares_unset_local) || any(may_skip_declaration) || any(may_return_nothing)
+        }
         OptionalKind::Hang => any(may_repeat),
     };
     program.native.kinds.iter().copied().filter(|kind| !covered.contains(kind)).filter(is_open).collect()
@@ -63,6 +65,60 @@ fn may_skip_declaration(function: Function<'_>, block: &Stmt) -> bool {
             .iter()
             .any(|it| matches!(it.kind, StmtKind::Case(..)) || Node::Stmt(it).walk().any(is_entered))
     })
+}
+
+/// Whether a function that has a result can end here without one.
+fn may_return_nothing(function: Function<'_>, statement: &Stmt) -> bool {
+    let is_end = match statement.kind {
+        StmtKind::Return(None) => true,
+        _ => {
+            std::ptr::eq(statement, &function.body)
+                && function.name != "main"
+                && may_go_on(function, statement)
+        }
+    };
+    is_end && function.home.type_of(function.named()).signature().is_some_and(|it| !it.result.is_void())
+}
+
+/// False only if no run gets from it to what follows it.
+fn may_go_on(function: Function<'_>, statement: &Stmt) -> bool {
+    match &statement.kind {
+        StmtKind::Return(_) | StmtKind::Goto(_) => false,
+        StmtKind::Expr(expr) => expr.callee().is_none_or(|id| !function.home.typed[id].never_returns),
+        StmtKind::Block(all) => all.last().is_none_or(|last| may_go_on(function, last)),
+        StmtKind::Label(_, body) | StmtKind::Case(_, body) => may_go_on(function, body),
+        StmtKind::If(_, yes, Some(no)) => may_go_on(function, yes) || may_go_on(function, no),
+        StmtKind::Loop { test, body, .. } => {
+            test.as_ref().is_some_and(|it| !matches!(it.kind, ExprKind::Integer(1, _)))
+                || breaks(Node::Stmt(body))
+        }
+        StmtKind::Switch(_, body) => {
+            !has_default(body) || breaks(Node::Stmt(body)) || may_go_on(function, body)
+        }
+        _ => true,
+    }
+}
+
+/// Whether it has a `break` for the loop or `switch` around it.
+fn breaks(node: Node<'_>) -> bool {
+    let own_body = match node {
+        Node::Stmt(Stmt { kind: StmtKind::Break, .. }) => return true,
+        Node::Stmt(Stmt { kind: StmtKind::Loop { body, .. } | StmtKind::Switch(_, body), .. }) => {
+            Some(&**body)
+        }
+        _ => None,
+    };
+    let is_own =
+        |part: Node<'_>| matches!((part, own_body), (Node::Stmt(it), Some(body)) if std::ptr::eq(it, body));
+    node.parts().into_iter().any(|part| !is_own(part) && breaks(part))
+}
+
+fn has_default(statement: &Stmt) -> bool {
+    match &statement.kind {
+        StmtKind::Case(values, body) => values.is_none() || has_default(body),
+        StmtKind::Block(all) => all.iter().any(has_default),
+        _ => false,
+    }
 }
 
 fn may_repeat(function: Function<'_>, statement: &Stmt) -> bool {

@@ -1,5 +1,6 @@
 //! What a proof needs. Only this module can construct a [`Proof`].
 
+mod aliases;
 pub mod checker;
 pub mod deduction;
 mod exceptions;
@@ -16,7 +17,7 @@ pub use subject::{Lowered, Reading, Subject};
 use std::collections::BTreeSet;
 
 use crate::core::{Core, Mutability, Type, Variable};
-use crate::harness::contracts::Contract;
+use crate::harness::contracts::{Contract, ENSURES};
 use crate::harness::exports;
 use crate::project::is_header;
 use crate::project::settings::OptionalKind;
@@ -120,6 +121,8 @@ fn assumptions(subject: &Subject<'_>, core: &Core) -> Vec<String> {
     let promises = |function: &Function<'_>| {
         function.is_static
             && function.name != unit.function
+            // Deduction has them only for a callee that it has proved.
+            && core.open.as_ref().is_none_or(|it| !it.entries.contains_key(&format!("{ENSURES}{}", function.name)))
             && program.contract_of(*function).is_some_and(Contract::checks_result)
     };
     let unchecked = program.graph.functions(&unit.reaches).filter(promises).map(|function| {
@@ -143,6 +146,7 @@ fn assumptions(subject: &Subject<'_>, core: &Core) -> Vec<String> {
     });
     all.into_iter()
         .map(str::to_owned)
+        .chain(aliases::assumption(subject))
         .chain(unchecked)
         .chain(library)
         .chain(linked)

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use dashmap::DashMap;
 use tokio::sync::{Mutex, OnceCell};
 use tokio_util::task::AbortOnDropHandle;
 
+use super::deduction::Summary;
 use super::{Obstacle, flags};
 use crate::core::{self, Core, Purpose, Rules, Source, Sources, Start};
 use crate::harness::program::Program;
@@ -27,6 +29,8 @@ type ReadingTask = AbortOnDropHandle<Result<Arc<Sources>, ReadError>>;
 pub struct Reading {
     sources: OnceCell<Arc<Sources>>,
     task: Mutex<Option<ReadingTask>>,
+    /// By name, each callee that deduction has tried to prove by itself.
+    pub summaries: DashMap<String, Option<Arc<Summary>>>,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -13,6 +13,7 @@ pub mod debug_info;
 pub mod documentation;
 pub mod fields;
 pub mod graph;
+pub mod invariants;
 pub mod libc;
 pub mod line_map;
 pub mod preconditions;

@@ -211,6 +211,18 @@ impl Type {
         *self.bare() == Self::Void
     }
 
+    /// To data.
+    pub fn holds_pointer(&self, records: &Records) -> bool {
+        match self.bare() {
+            Type::Pointer(to) => to.signature().is_none(),
+            Type::Array(element, _) => element.holds_pointer(records),
+            Type::Record(key, _) => records
+                .get(key)
+                .is_some_and(|it| it.fields.iter().any(|it| it.of_type.holds_pointer(records))),
+            _ => false,
+        }
+    }
+
     pub fn pointer_to(&self) -> Type {
         Self::Pointer(Box::new(self.clone()))
     }

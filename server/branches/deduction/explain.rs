@@ -1,6 +1,9 @@
 //! Says what is in the way of a proof, in a C programmer's words.
 
+use std::collections::BTreeSet;
+
 use super::houdini::Miss;
+use super::written::Offer;
 use crate::core::{Core, Expr, Fault, Gap, Kind, Memory, Op, Risk};
 use crate::proof::deduction::logic::{Answer, Given};
 use crate::proof::deduction::names::{written, written_place};
@@ -8,7 +11,7 @@ use crate::proof::deduction::{Obligation, Prover, Subject};
 use crate::proof::{Line, Obstacle};
 use crate::reason::{Code, Reason};
 
-pub fn reason(prover: &mut Prover, miss: &Miss) -> Reason {
+pub fn reason(prover: &mut Prover, miss: &Miss, offers: &[Offer]) -> Reason {
     let Miss::Open { obligation, given } = miss else { return Obstacle::Vacuous.into() };
     let obligation = prover.obligations()[*obligation].clone();
     let words = about_pointer(prover, &obligation, given)
@@ -22,13 +25,15 @@ pub fn reason(prover: &mut Prover, miss: &Miss) -> Reason {
     let (sources, age) = (&prover.lowered().sources, prover.solver.terms.age(obligation.truth));
     let nearest = prover.cuts().iter().filter(|cut| !cut.is_earlier && is_fault && *cut.ages.start() <= age);
     let advice = match nearest.max_by_key(|cut| *cut.ages.start()).map(|cut| &cut.subject) {
-        Some(&Subject::Loop { at, is_recursion: false }) if sources.is_users(at) => {
+        Some(&Subject::Loop { at, is_recursion: false, .. }) if sources.is_users(at) => {
             format!(", in or after the loop{}", Line::of(sources, at))
         }
         _ => String::new(),
     };
     let code = if is_fault { Code::PossibleFailure } else { Code::Unsupported };
-    Reason::new(code, format!("no proof: {words}{}{advice}", Line::of(sources, obligation.at)))
+    let complaints: BTreeSet<String> = offers.iter().filter_map(|offer| offer.complaint(given)).collect();
+    let complaints: String = complaints.iter().flat_map(|it| ["; ", it]).collect();
+    Reason::new(code, format!("no proof: {words}{}{advice}{complaints}", Line::of(sources, obligation.at)))
 }
 
 fn quoted(text: Option<String>, otherwise: &str) -> String {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::candidates::{self, Tier};
+use super::written::Offer;
 use crate::core::Risk;
 use crate::project::settings::OptionalKind;
 use crate::proof::deduction::logic::{Answer, FALSE, Given, TRUE, Term};
@@ -80,8 +81,10 @@ impl Pool {
         has_dropped
     }
 
-    fn of(prover: &mut Prover, tier: Tier) -> Self {
-        let all = candidates::propose(prover, tier);
+    fn of(prover: &mut Prover, tier: Tier, offers: &[Offer]) -> Self {
+        let mut all: Vec<Invariant> =
+            offers.iter().flat_map(|it| it.parts.iter().flatten()).cloned().collect();
+        all.extend(candidates::propose(prover, tier));
         let supports = all.iter().map(|it| vec![None; it.claims().len()]).collect();
         let mut pool = Self { is_kept: vec![true; all.len()], all, supports };
         // Each cut's first arrival drops the most, and for the least work.
@@ -121,8 +124,8 @@ impl Pool {
     }
 }
 
-fn attempt(prover: &mut Prover, tier: Tier) -> Result<Certificate, Miss> {
-    let pool = Pool::of(prover, tier);
+fn attempt(prover: &mut Prover, tier: Tier, offers: &[Offer]) -> Result<Certificate, Miss> {
+    let pool = Pool::of(prover, tier, offers);
     let ((given, origins), mut used) = (pool.given(), Vec::new());
     // What rules out a proof whatever holds is the most worth telling, and the quickest to find.
     let mut order: Vec<usize> = (0..prover.obligations().len()).collect();
@@ -162,13 +165,13 @@ fn attempt(prover: &mut Prover, tier: Tier) -> Result<Certificate, Miss> {
         .map_err(|open| open.map_or(Miss::Refused, |obligation| Miss::Open { obligation, given }))
 }
 
-pub fn search(prover: &mut Prover) -> Result<Certificate, Miss> {
-    let mut result = attempt(prover, Tier::Likely);
+pub fn search(prover: &mut Prover, offers: &[Offer]) -> Result<Certificate, Miss> {
+    let mut result = attempt(prover, Tier::Likely, offers);
     if result.as_ref().is_err_and(|miss| miss.may_yield(prover))
         && !prover.cuts().is_empty()
         && !prover.solver.is_stopped()
     {
-        let further = attempt(prover, Tier::Possible);
+        let further = attempt(prover, Tier::Possible, offers);
         result = if further.is_ok() || !prover.solver.is_stopped() { further } else { result };
     }
     result

@@ -1,8 +1,12 @@
 //! Proposes invariants for a proof by deduction, and says what is in the way of one. Nothing here is trusted.
 
+mod attempts;
+mod callers;
 mod candidates;
 mod explain;
 mod houdini;
+mod preconditions;
+mod written;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,16 +15,13 @@ use std::time::Instant;
 use super::job::off_the_runtime;
 use super::{Branch, Job, Outcome, Stage};
 use crate::core::Sources;
-use crate::harness::opening::{Module, Opening};
+use crate::harness::opening::Opening;
 use crate::project::settings::BranchName;
+use crate::proof::deduction::Certificate;
 use crate::proof::deduction::logic::Stop;
-use crate::proof::deduction::{self, Certificate, Prover};
 use crate::proof::{Obstacle, Refused};
 use crate::reason::{Code, Reason};
-use houdini::Miss;
-
-/// How many passes of each loop run as they are, in the later attempts.
-const PEELS: [u32; 2] = [1, 10];
+use attempts::Attempts;
 
 pub struct Deduction {
     /// It takes only the units that have caps, or only the others.
@@ -61,7 +62,7 @@ impl Branch for Deduction {
     async fn run(&self, job: &Job) {
         let is_capped = !job.unit().caps.is_empty();
         if job.unit().opening.is_some() && self.of_capped.is_none_or(|wanted| wanted == is_capped) {
-            prove(job).await.unwrap_or_else(|reason| job.tell(Outcome::unknown(reason)));
+            prove(job).await.unwrap_or_else(|reasons| job.tell(Outcome::Unknown(reasons)));
         } else if self.of_capped.is_none() {
             let words = "no proof: deduction does not cover `main`, a driver's inputs or a format";
             job.tell(Outcome::unknown(Reason::new(Code::Unsupported, words)));
@@ -69,8 +70,8 @@ impl Branch for Deduction {
     }
 }
 
-async fn prove(job: &Job) -> Result<(), Reason> {
-    let sources = job.subject().sources().await.map_err(Obstacle::from)?;
+async fn prove(job: &Job) -> Result<(), Vec<Reason>> {
+    let sources = job.subject().sources().await.map_err(|error| vec![Obstacle::from(error).into()])?;
     let (leash, copy) = (Leash::default(), job.clone());
     let (is_dropped, deadline) = (leash.0.clone(), job.deadline);
     let stop: Stop = Arc::new(move || is_dropped.load(Ordering::Relaxed) || Instant::now() >= deadline);
@@ -78,70 +79,40 @@ async fn prove(job: &Job) -> Result<(), Reason> {
     match certificate.conclude(&job.subject(), &job.replayer).await {
         Ok(proof) => job.tell(Outcome::Proved(proof)),
         Err(Refused::Failed(findings)) => job.tell_failures(findings),
-        Err(Refused::Obstacle(obstacle)) => return Err(obstacle.into()),
+        Err(Refused::Obstacle(obstacle)) => return Err(vec![obstacle.into()]),
     }
     Ok(())
 }
 
-/// Those that assume least come first: any object and any statics, then invariants of one or the other, then of both.
-fn openings(whole: &Opening) -> Vec<Opening> {
-    let (has_lives, has_module) = (!whole.lives.is_empty(), !whole.module.variables.is_empty());
-    let choices = [(false, false), (false, true), (true, false), (true, true)];
-    let choices =
-        choices.into_iter().filter(|&(lives, module)| (has_lives || !lives) && (has_module || !module));
-    let opening = |(lives, module): (bool, bool)| Opening {
-        entry: whole.entry.clone(),
-        lives: if lives { whole.lives.clone() } else { Vec::new() },
-        module: if module { whole.module.clone() } else { Module::default() },
-    };
-    choices.map(opening).collect()
-}
-
-fn search(job: &Job, sources: &Arc<Sources>, stop: &Stop) -> Result<Certificate, Reason> {
-    let mut reason = None;
-    let mut worth_peeling = Vec::new();
-    let mut attempt = |opening: &Opening, lowered: &_, peels: u32| -> Result<Certificate, bool> {
-        let started = Instant::now();
-        let mut prover = Prover::new(lowered, opening, peels, stop.clone()).ok_or(false)?;
-        let (built, result) = (started.elapsed(), houdini::search(&mut prover));
-        let (name, size) = (
-            &job.unit().function,
-            (prover.solver.terms.count(), prover.obligations().len(), prover.cuts().len()),
-        );
-        tracing::debug!(
-            "deduction of {name}, {peels} peels: terms, obligations and cuts {size:?} in {built:.1?}, all in {:.1?}: {:?}",
-            started.elapsed(),
-            result.as_ref().err().map(|miss| explain::reason(&mut prover, miss).to_string())
-        );
-        result.map_err(|miss| {
-            let is_in_entry =
-                !matches!(miss, Miss::Open { obligation, .. } if prover.obligations()[obligation].is_earlier);
-            if peels == 0 && is_in_entry && !stop() {
-                job.tell(Outcome::unknown(reason.insert(explain::reason(&mut prover, &miss)).clone()));
+fn search(job: &Job, sources: &Arc<Sources>, stop: &Stop) -> Result<Certificate, Vec<Reason>> {
+    let whole = job.unit().opening.as_ref().expect("it has an opening");
+    let attempts = Attempts { job, sources, stop, written: written::of(&job.program) };
+    let mut last: Option<(Reason, Opening)> = None;
+    // A body says more than a contract, so it goes first unless there is too much of it.
+    for by_contract in [whole.is_large, !whole.is_large] {
+        let summaries = if by_contract { attempts.summaries(&whole.callees) } else { Vec::new() };
+        if by_contract && summaries.is_empty() {
+            continue;
+        }
+        let is_telling = !by_contract || last.is_none();
+        let on_miss = |reason: Reason, opening: &Opening| {
+            if is_telling {
+                job.tell(Outcome::unknown(reason.clone()));
+                last = Some((reason, opening.clone()));
             }
-            prover
-                .cuts()
-                .iter()
-                .any(|cut| matches!(cut.subject, deduction::Subject::Loop { is_recursion: false, .. }))
-                && miss.may_yield(&prover)
-        })
-    };
-    for opening in job.unit().opening.iter().flat_map(openings).take_while(|_| !stop()) {
-        let lowered = deduction::lower(&job.subject(), sources.clone(), &opening)?;
-        match attempt(&opening, &lowered, 0) {
-            Ok(certificate) => return Ok(certificate),
-            Err(is_worth_it) => worth_peeling.extend(is_worth_it.then_some((opening, lowered))),
+        };
+        if let Some(certificate) = attempts.all(whole, &summaries, on_miss).map_err(|it| vec![it.into()])? {
+            return Ok(certificate);
         }
     }
-    for peels in PEELS {
-        for (opening, lowered) in worth_peeling.iter().take_while(|_| !stop()) {
-            if let Ok(certificate) = attempt(opening, lowered, peels) {
-                return Ok(certificate);
-            }
+    Err(match last {
+        Some((reason, opening)) => {
+            // `--route` asks for a proof and nothing else.
+            let wants_advice = reason.code == Code::PossibleFailure && job.settings.route.is_none();
+            let advice = wants_advice.then(|| preconditions::advice(&attempts, opening)).flatten();
+            [reason].into_iter().chain(advice).collect()
         }
-    }
-    Err(reason.unwrap_or_else(|| match stop() {
-        true => Reason::new(Code::OutOfBudget, "deduction ran out of time"),
-        false => Reason::new(Code::Unsupported, "no proof: the code is too large for deduction"),
-    }))
+        None if stop() => vec![Reason::new(Code::OutOfBudget, "deduction ran out of time")],
+        None => vec![Reason::new(Code::Unsupported, "no proof: the code is too large for deduction")],
+    })
 }

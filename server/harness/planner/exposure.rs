@@ -1,5 +1,5 @@
 //! Which statics and fields each function could change. An invariant rests on this, so it follows the text alone,
-//! and counts every use that is not a plain read, but for a `const` pointer to a field.
+//! and counts every use that is not a plain read, but for a `const` pointer in code that keeps to `const`.
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -8,7 +8,7 @@ use super::Library;
 use crate::source::graph::Symbol;
 use crate::source::translation::{Function, Named, Translation};
 use crate::source::typed::{Binary, Expr, ExprKind, Node, StmtKind, Storage};
-use crate::source::types::{Records, Type};
+use crate::source::types::{NumberClass, Type};
 
 #[derive(Debug, Default)]
 pub(super) struct Exposed {
@@ -24,27 +24,6 @@ pub(super) struct Exposed {
 
 fn spelling(record: &Type) -> String {
     record.bare().declare("")
-}
-
-/// The place, and each that it is a part of, outward.
-fn path(place: &Expr) -> impl Iterator<Item = &Expr> {
-    std::iter::successors(Some(place), |inner| match &inner.kind {
-        ExprKind::Member(whole, _) => Some(whole),
-        ExprKind::Index(pointer, _) if let ExprKind::Decay(array) = &pointer.kind => Some(array),
-        _ => None,
-    })
-}
-
-/// To data.
-fn holds_pointer(records: &Records, of_type: &Type) -> bool {
-    match of_type.bare() {
-        Type::Pointer(to) => to.signature().is_none(),
-        Type::Array(element, _) => holds_pointer(records, element),
-        Type::Record(key, _) => records
-            .get(key)
-            .is_some_and(|it| it.fields.iter().any(|field| holds_pointer(records, &field.of_type))),
-        _ => false,
-    }
 }
 
 /// Those of its parts that it only tests or compares.
@@ -64,6 +43,16 @@ fn tested(node: Node<'_>) -> Vec<&Expr> {
     }
 }
 
+/// The arguments of a call of the C library, if it gives back no pointer to what it only reads.
+fn not_given_back<'e>(home: &Translation, call: &'e Expr) -> &'e [Expr] {
+    let (ExprKind::Call(_, arguments), Some(entry)) = (&call.kind, home.library_call(call)) else {
+        return &[];
+    };
+    let is_output = |it: &Expr| home.typed[it.of_type].pointee().and_then(Type::pointee).is_some();
+    let returns_none = home.typed[call.of_type].pointee().is_none() || entry.role(0) == b'w';
+    if returns_none && !arguments.iter().any(is_output) { arguments } else { &[] }
+}
+
 impl<'a> Library<'a> {
     fn exposed(&self, symbol: Symbol) -> Rc<Exposed> {
         self.known.exposed.get(symbol, || {
@@ -72,23 +61,62 @@ impl<'a> Library<'a> {
         })
     }
 
+    /// Whether some function casts `const` away, or writes through such a parameter, as `strchr` lets it.
+    pub(super) fn sheds_const(&self) -> bool {
+        let casts = |function: Function<'a>| {
+            let typed = &function.home.typed;
+            function.definition.nodes().filter_map(Node::expr).any(|expr| {
+                let (ExprKind::Convert { operand, .. }, to) = (&expr.kind, &typed[expr.of_type]) else {
+                    return false;
+                };
+                typed[operand.of_type].pointee().is_some_and(Type::is_const)
+                    && (to.pointee().is_some_and(|it| !it.is_const())
+                        || to.number().is_some_and(|it| it.class != NumberClass::Bool))
+            })
+        };
+        let writes = |function: Function<'a>| {
+            function.typed_parameters().enumerate().any(|(at, (_, of_type))| {
+                of_type
+                    .pointee()
+                    .is_some_and(|to| to.is_const() && !to.holds_pointer(&function.home.typed.records))
+                    && self.pointer_use(function, at).written
+            })
+        };
+        *self.known.sheds_const.get_or_init(|| {
+            let mut all = self.graph.sources().flat_map(Translation::functions);
+            all.any(|it| {
+                !it.is_in_system_header() && (casts(it) || (std::ptr::eq(it.home, self.source) && writes(it)))
+            })
+        })
+    }
+
+    /// Whether nothing can write through a pointer to `const` that this code makes.
+    fn stays_const(&self, home: &Translation, named: Named) -> impl Fn(&Expr) -> bool {
+        let arguments = home.nodes(named).filter_map(Node::expr).flat_map(|call| not_given_back(home, call));
+        let safe: HashSet<*const Expr> =
+            arguments.flat_map(|it| [it, it.unconverted()]).map(std::ptr::from_ref).collect();
+        move |pointer| safe.contains(&std::ptr::from_ref(pointer)) || !self.sheds_const()
+    }
+
     fn exposed_in(&self, home: &Translation, named: Named) -> Exposed {
         let is_unread = home.as_function(named).is_some_and(|function| function.error.is_some());
         let (typed, mut exposed) = (&home.typed, Exposed { is_unread, ..Exposed::default() });
         let is_local = |place: &Expr| {
-            path(place).any(
+            place.path().any(
                 |it| matches!(it.kind, ExprKind::Variable(id) if typed[id].storage == Storage::Automatic),
             )
         };
         let (mut only_read, mut only_shown) = (HashSet::new(), HashSet::new());
+        let stays_const = self.stays_const(home, named);
         for expr in home.nodes(named).filter_map(Node::expr) {
             if typed[expr.of_type].pointee().is_some_and(Type::is_const)
                 && let ExprKind::Address(place) | ExprKind::Decay(place) = &expr.unconverted().kind
+                && stays_const(expr)
             {
-                only_shown.extend(path(place).map(std::ptr::from_ref));
+                only_shown.extend(place.path().map(std::ptr::from_ref));
             }
             match &expr.kind {
-                ExprKind::Load(place) => only_read.extend(path(place).map(std::ptr::from_ref)),
+                ExprKind::Load(place) => only_read.extend(place.path().map(std::ptr::from_ref)),
                 _ if only_read.contains(&std::ptr::from_ref(expr)) => {}
                 &ExprKind::Variable(id)
                     if !matches!(typed[id].storage, Storage::Automatic | Storage::External) =>
@@ -125,29 +153,31 @@ impl<'a> Library<'a> {
     /// What a pointer leads to is part of the state, and can be changed with a mere copy of that pointer.
     fn add_lenders(&self, home: &Translation, named: Named, exposed: &mut Exposed) {
         let (typed, mut harmless) = (&home.typed, HashSet::new());
+        let stays_const = self.stays_const(home, named);
         for node in home.nodes(named) {
             harmless.extend(tested(node).into_iter().map(|it| std::ptr::from_ref(it.unconverted())));
             let Some(expr) = node.expr() else { continue };
             let is_harmless = harmless.contains(&std::ptr::from_ref(expr))
-                || !holds_pointer(&typed.records, &typed[expr.of_type]);
+                || !typed[expr.of_type].holds_pointer(&typed.records);
             match &expr.kind {
                 ExprKind::Convert { operand, .. }
                     if typed[expr.of_type].pointee().is_some_and(Type::is_const)
                         && typed[operand.of_type]
                             .pointee()
-                            .is_some_and(|to| !holds_pointer(&typed.records, to)) =>
+                            .is_some_and(|to| !to.holds_pointer(&typed.records))
+                        && stays_const(expr) =>
                 {
                     harmless.insert(std::ptr::from_ref(expr.unconverted()));
                 }
                 ExprKind::Load(place) if is_harmless => {
                     if let Some(ExprKind::Deref(pointer) | ExprKind::Index(pointer, _)) =
-                        path(place).last().map(|root| &root.kind)
+                        place.path().last().map(|root| &root.kind)
                     {
                         harmless.insert(std::ptr::from_ref(pointer.unconverted()));
                     }
                 }
                 ExprKind::Load(place) => {
-                    for part in path(place) {
+                    for part in place.path() {
                         let of_type = &typed[part.of_type];
                         exposed.lending_records.extend(of_type.record_key().map(|_| spelling(of_type)));
                         if let ExprKind::Variable(id) = part.kind

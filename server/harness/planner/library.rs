@@ -41,6 +41,8 @@ pub struct Known<'a> {
     pub(super) sizes: Memo<Symbol, Rc<[u32]>>,
     pub(super) open_calls: Memo<(&'a str, Option<usize>), crate::harness::opening::Call>,
     pub(super) exposed: Memo<Symbol, Rc<super::exposure::Exposed>>,
+    pub(super) sheds_const: OnceCell<bool>,
+    pub(super) inlined_sizes: RefCell<HashMap<Symbol, u128>>,
     pub(super) callable: OnceCell<Vec<Function<'a>>>,
     pub(super) effects: Memo<(&'a str, Symbol), super::globals::Effect>,
     pub(super) constructors: Memo<Handle, Vec<(Function<'a>, Makes)>>,

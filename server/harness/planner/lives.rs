@@ -17,9 +17,11 @@ const MOST_CALLS: usize = 40;
 pub fn opening<'a>(library: &Library<'a>, function: Function<'a>, plan: &Plan) -> Option<Opening> {
     let is_plain = plan.entry.function == function.name && function.name != "main";
     let entry = is_plain.then(|| library.opened(&plan.entry, &plan.objects, true))??;
+    let (callees, is_large) = (library.worth_a_contract(function), library.is_large(function));
+    let opening = Opening { callees, is_large, ..Opening::of(entry) };
     // A helper may be called while an invariant is broken.
     if !library.public.iter().any(|public| public.name == function.name) {
-        return Some(Opening { entry, lives: Vec::new(), module: Module::default() });
+        return Some(opening);
     }
     let mut lives = BTreeMap::new();
     for slot in &plan.entry.arguments {
@@ -33,12 +35,12 @@ pub fn opening<'a>(library: &Library<'a>, function: Function<'a>, plan: &Plan) -
         }
     }
     let module = library.module(function, plan).unwrap_or_default();
-    Some(Opening { entry, lives: lives.into_values().flatten().collect(), module })
+    Some(Opening { lives: lives.into_values().flatten().collect(), module, ..opening })
 }
 
 impl<'a> Library<'a> {
     /// A call with legal arguments, or with any at all if there is no plan for them.
-    fn any_call(&self, function: Function<'a>, key: Option<usize>) -> opening::Call {
+    pub(super) fn any_call(&self, function: Function<'a>, key: Option<usize>) -> opening::Call {
         self.known.open_calls.get((function.name, key), || {
             let taken = key.map_or_else(Vec::new, |key| self.taking(function, &Handle::Record(key)));
             let taken: Vec<_> =

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod audience;
+mod callees;
 mod counted;
 mod drivers;
 pub mod entries;

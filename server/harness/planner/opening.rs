@@ -260,7 +260,7 @@ impl Reader<'_, '_> {
                 Input::Integer(integer, allowed)
             }
             Shape::Nullable(_, inner) => Input::Nullable(self.input(name, of_type, inner).into(), None),
-            Shape::Text(text) => Input::Text { is_freed: self.note_freed(name, text.freed) },
+            Shape::Text(text) => Input::Text { is_freed: self.note_freed(name, text.freed), longest: None },
             Shape::Callback(..) if let Some(signature) = of_type.pointee().and_then(Type::signature) => {
                 Input::Callback(handed(signature))
             }
@@ -286,7 +286,7 @@ impl Reader<'_, '_> {
         let is_read_text = block.element_type.is_char() && !matches!(*block.element, Shape::Zero);
         if is_read_text && matches!(block.count, plan::Count::Guessed { .. }) && self.is_entry {
             self.assume(format!("{name} is a string"));
-            return Input::Text { is_freed: self.note_freed(name, block.freed) };
+            return Input::Text { is_freed: self.note_freed(name, block.freed), longest: None };
         }
         let count = match block.count {
             plan::Count::Fixed(count) => Count::Computed(Amount::constant(count as i64), None),

@@ -214,6 +214,14 @@ impl Planner<'_, '_> {
         if is_va_list(of_type) {
             return Err("takes a `va_list`. Check a function that calls it".into());
         }
+        // A caller may pass a literal, or another object that is read-only.
+        if pointee.is_const()
+            && (usage.written || usage.escapes)
+            && self.is_entry
+            && self.library.sheds_const()
+        {
+            self.assume(format!("what {name} points to may be written"));
+        }
         let is_read_as_string = usage.as_string || (usage.zero_tested && usage.reads_first);
         let is_string = pointee.is_byte() && (is_read_as_string || (pointee.is_char() && pointee.is_const()));
         let shape = if let Some(signature) = pointee.signature() {

@@ -50,7 +50,10 @@ impl Run<'_> {
             } else {
                 format!("is changed only by {}", names(&life.methods, ", "))
             };
-            history.lives.push((self.add_cut(slots, format!("{} {source}, and {change}", life.name)), life));
+            history.lives.push((
+                self.add_cut(slots, Some(life.name.clone()), format!("{} {source}, and {change}", life.name)),
+                life,
+            ));
         }
         self.is_earlier = true;
         self.start_module(&history, &opening.module);
@@ -86,17 +89,18 @@ impl Run<'_> {
         self.is_earlier = false;
 
         let (mut state, arguments) = self.before(&history, &opening.entry, None);
-        let first = self.objects.len();
+        let (first, before) = (self.objects.len(), state.clone());
         let result = self.make_call(&mut state, &opening.entry, &arguments.values);
         self.hope_all_are_kept(&state, result.as_ref(), first);
+        self.summary = self.summarise(opening, &before, &state, first);
         state
     }
 
-    fn add_cut(&mut self, slots: Vec<Slot>, assumption: String) -> usize {
+    fn add_cut(&mut self, slots: Vec<Slot>, object: Option<String>, assumption: String) -> usize {
         let uses = vec![(self.terms.flag(), slots.iter().map(|slot| slot.symbol).collect())];
         let ages = slots.first().map_or(0, |it| self.terms.age(it.symbol))
             ..=slots.last().map_or(0, |it| self.terms.age(it.symbol));
-        let subject = Subject::Lasting { assumption };
+        let subject = Subject::Lasting { object, assumption };
         self.cuts.push(Cut { subject, is_earlier: true, slots, ages, uses, arrivals: Vec::new() });
         self.cuts.len() - 1
     }
@@ -124,8 +128,10 @@ impl Run<'_> {
             } else {
                 format!("only {} can change", names(&module.writers, ", "))
             };
-            history.module =
-                Some((self.add_cut(slots, format!("{first}{writers} {}", listed.join(", "))), variables));
+            history.module = Some((
+                self.add_cut(slots, None, format!("{first}{writers} {}", listed.join(", "))),
+                variables,
+            ));
         }
     }
 

@@ -25,6 +25,10 @@ pub fn scalar(Integer { bits, is_signed }: Integer) -> Scalar {
     Scalar::Int { bits, signed: is_signed }
 }
 
+pub fn prefix_of_fields(name: &str) -> String {
+    name.strip_prefix('*').map_or_else(|| format!("{name}."), |pointer| format!("{pointer}->"))
+}
+
 impl Run<'_> {
     pub fn note_assumption(&mut self, assumption: String) {
         if !self.assumptions.contains(&assumption) {
@@ -62,6 +66,10 @@ impl Run<'_> {
         self.largest().min((1 << LARGEST_GIVEN_BITS) - 1)
     }
 
+    pub fn longest_text(&mut self, limit: Option<u64>) -> i128 {
+        (self.largest_given() - 1).min(limit.unwrap_or(u64::MAX).into())
+    }
+
     /// The value of each member that is not just anything. Numbers come first, since they are the lengths of the rest.
     fn members(
         &mut self,
@@ -71,12 +79,8 @@ impl Run<'_> {
         made: &mut Arguments,
     ) -> Vec<Option<Value>> {
         let (mut values, mut numbers) = (vec![None; members.len()], vec![None; members.len()]);
-        let is_number = |input: &Input| match input {
-            Input::Block(block) => matches!(block.first, Input::Integer(..)),
-            other => matches!(other, Input::Integer(..)),
-        };
         for wanted in [true, false] {
-            for (at, member) in members.iter().enumerate().filter(|(_, it)| is_number(&it.input) == wanted) {
+            for (at, member) in members.iter().enumerate().filter(|(_, it)| it.input.is_number() == wanted) {
                 values[at] =
                     self.input(state, &format!("{prefix}{}", member.name), &member.input, &numbers, made);
                 numbers[at] = match (&values[at], &member.input) {
@@ -124,9 +128,7 @@ impl Run<'_> {
                 self.new_object(name, size, FALSE, Origin::Stream)
             }
             Input::Struct(members) => {
-                let prefix = name
-                    .strip_prefix('*')
-                    .map_or_else(|| format!("{name}."), |pointer| format!("{pointer}->"));
+                let prefix = prefix_of_fields(name);
                 let (values, any) =
                     (self.members(state, &prefix, members, made), self.memory.unknown(&mut self.terms));
                 let all = members.iter().zip(values).filter_map(|(member, value)| Some((member, value?)));
@@ -148,8 +150,8 @@ impl Run<'_> {
                 return Some(Value::Pointer(self.terms.choose_pointer(is_null, &null, &pointer)));
             }
             Input::Block(block) => self.given_block(state, name, block, numbers, made),
-            Input::Text { is_freed } => {
-                let most = self.largest_given() - 1;
+            Input::Text { is_freed, longest } => {
+                let most = self.longest_text(*longest);
                 let length = self.terms.symbol(Range::new(0, most));
                 self.names.insert(length, Name::Text(format!("\\at(strlen({name}), Pre)")));
                 let size = self.terms.plus(length, 1);
@@ -188,6 +190,27 @@ impl Run<'_> {
         }
     }
 
+    /// A block's number of elements, if its siblings decide that.
+    pub fn tied_count(&mut self, block: &Block, numbers: &[Option<Term>]) -> Option<Term> {
+        let Count::Computed(amount, least) = block.count else { return None };
+        let (times, plus) = amount.numbers();
+        let mut product = self.terms.number(times.into());
+        for at in amount.parameters() {
+            product = self.terms.product(product, (*numbers.get(at)?)?);
+        }
+        let (count, floor) =
+            (self.terms.plus(product, plus.into()), self.terms.number(least.unwrap_or(0).into()));
+        let is_enough = if least.is_some() { self.terms.at_most(floor, count) } else { TRUE };
+        Some(self.terms.choice(is_enough, count, floor))
+    }
+
+    /// The bytes in a block of so many elements, and the most that either number can be.
+    pub fn block_size(&mut self, block: &Block, count: Term) -> (Term, i128) {
+        let size = self.terms.sum(&[(count, block.element_bytes.into())], block.is_terminated.into());
+        let is_tied = matches!(block.count, Count::Computed(..)) && self.terms.constant(count).is_none();
+        (size, if is_tied { self.largest_given() } else { self.largest() })
+    }
+
     fn given_block(
         &mut self,
         state: &mut State,
@@ -196,28 +219,10 @@ impl Run<'_> {
         numbers: &[Option<Term>],
         made: &mut Arguments,
     ) -> ObjectId {
-        let each = i128::from(block.element_bytes);
-        let count = match block.count {
-            Count::Computed(amount, least)
-                if amount.parameters().all(|at| numbers.get(at).is_some_and(Option::is_some)) =>
-            {
-                let (times, plus) = amount.numbers();
-                let start = self.terms.number(times.into());
-                let product = amount
-                    .parameters()
-                    .filter_map(|at| numbers[at])
-                    .fold(start, |all, it| self.terms.product(all, it));
-                let (count, floor) =
-                    (self.terms.plus(product, plus.into()), self.terms.number(least.unwrap_or(0).into()));
-                let is_enough = if least.is_some() { self.terms.at_most(floor, count) } else { TRUE };
-                self.terms.choice(is_enough, count, floor)
-            }
-            Count::Computed(..) => self.terms.symbol(Range::new(0, self.largest())),
-            Count::AtLeast(least) => self.terms.symbol(Range::new(least.into(), self.largest())),
-        };
-        let size = self.terms.sum(&[(count, each)], block.is_terminated.into());
-        let is_tied = matches!(block.count, Count::Computed(..)) && self.terms.constant(count).is_none();
-        let most = if is_tied { self.largest_given() } else { self.largest() };
+        let count = self.tied_count(block, numbers);
+        let count =
+            count.unwrap_or_else(|| self.terms.symbol(Range::new(block.fewest().into(), self.largest())));
+        let (size, most) = self.block_size(block, count);
         for truth in [self.terms.between(0, count, most), self.terms.between(0, size, most)] {
             state.assume(&mut self.terms, truth);
         }
@@ -237,7 +242,7 @@ impl Run<'_> {
         object
     }
 
-    fn entry_named(&self, name: &str) -> Option<usize> {
+    pub fn entry_named(&self, name: &str) -> Option<usize> {
         self.core.open.as_ref()?.entries.get(name).copied()
     }
 

@@ -82,10 +82,12 @@ impl Run<'_> {
     }
 
     /// As `strnlen`.
-    fn span(&mut self, state: &mut State, text: &Pointer, most: Term) -> Term {
+    pub fn span(&mut self, state: &mut State, text: &Pointer, most: Term) -> Term {
         let zeros = self.zeros(state, text);
         if !self.is_earlier {
-            let mut ways = vec![self.terms.is(most, 0), self.spans(state, text, most, false)];
+            let is_null = self.terms.is_null(text);
+            let is_unread = [self.terms.is(most, 0), self.terms.not(is_null)];
+            let mut ways = vec![self.terms.all(&is_unread), self.spans(state, text, most, false)];
             for &(end, is_zero) in &zeros {
                 let bytes = self.terms.sum(&[(end, 1), (text.offset, -1)], 1);
                 let is_readable = self.spans(state, text, bytes, false);
@@ -194,7 +196,7 @@ impl Run<'_> {
         Some(self.any_of(of))
     }
 
-    fn copy_unless_null(
+    pub fn copy_unless_null(
         &mut self,
         state: &mut State,
         to: &Pointer,

@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::logic::{FALSE, Range, Term};
-use super::memory::{Cells, Contents, EVERYWHERE, Layer};
+use super::memory::{Cells, Contents, EVERYWHERE, Extent, Layer};
 use super::names::Name;
 use super::numbers::values_of;
 use super::run::{Jumps, Run};
@@ -149,7 +149,10 @@ impl Run<'_> {
                 });
                 let (arrivals, symbols) =
                     (arrivals.collect(), head.slots.iter().map(|it| it.symbol).collect());
-                let (subject, uses) = (Subject::Loop { at, is_recursion }, vec![(flag, symbols)]);
+                let (subject, uses) = (
+                    Subject::Loop { at, is_recursion, variables: self.visible(&head.state) },
+                    vec![(flag, symbols)],
+                );
                 let is_earlier = self.is_earlier;
                 self.cuts.push(Cut {
                     subject,
@@ -394,6 +397,19 @@ impl Run<'_> {
             change.stride = self.terms.common_divisor(moved, change.stride);
             change.has_new_limits |= (after.low, after.high) != (before.low, before.high);
         }
+    }
+
+    /// The bytes of an object that may differ between two of its contents.
+    pub fn written_between(&mut self, object: ObjectId, before: Contents, after: Contents) -> Vec<Extent> {
+        let mut frame = Frame::default();
+        self.add_writes(&mut frame, object, before, after);
+        let cells = frame.changes.keys().filter_map(|location| match *location {
+            Location::Cell(_, offset, unit) => Some((offset, offset + self.memory.width(unit))),
+            Location::Variable(_) => None,
+        });
+        let all: BTreeSet<Extent> =
+            cells.chain(frame.extents.values().flatten().map(|it| it.within)).collect();
+        all.into_iter().collect()
     }
 
     fn add_writes(&mut self, frame: &mut Frame, object: ObjectId, before: Contents, after: Contents) {

@@ -2,6 +2,7 @@
 //! Anyone may propose invariants. `docs/deduction.md` says why each step is sound, and what here is trusted.
 
 mod access;
+mod admission;
 mod evaluate;
 mod history;
 mod inputs;
@@ -12,9 +13,11 @@ mod loops;
 mod memory;
 pub mod names;
 mod numbers;
+mod promises;
 mod recursion;
 mod run;
 mod state;
+mod summary;
 mod tidiness;
 mod values;
 
@@ -24,6 +27,7 @@ use std::sync::Arc;
 
 use logic::{Answer, Given, Node, Solver, Stop, Term};
 use names::{Name, Writer};
+pub use summary::Summary;
 
 use super::{Lowered, Obstacle, Proof, Refused, short_place};
 use crate::core::{Expr, Gap, Position, Risk, Sources};
@@ -88,9 +92,9 @@ pub struct Cut {
 #[derive(Debug)]
 pub enum Subject {
     /// Or the start of a recursive function.
-    Loop { at: Position, is_recursion: bool },
-    /// An object, or the statics.
-    Lasting { assumption: String },
+    Loop { at: Position, is_recursion: bool, variables: Vec<(String, Term)> },
+    /// An object by the name of the pointer to it, or the statics.
+    Lasting { object: Option<String>, assumption: String },
 }
 
 #[derive(Debug)]
@@ -161,6 +165,8 @@ pub struct Prover {
     names: HashMap<Term, Name>,
     assumptions: Vec<String>,
     hooks: Vec<(String, String)>,
+    called_by_contract: BTreeSet<String>,
+    summary: Option<Summary>,
     /// That some run of the entry ends.
     ends: Term,
     terms_of_the_code: usize,
@@ -173,6 +179,8 @@ pub struct Certificate {
     assumptions: Vec<String>,
     /// Those that the entry is shown not to have.
     covered: Vec<OptionalKind>,
+    called_by_contract: BTreeSet<String>,
+    summary: Option<Summary>,
 }
 
 /// The functions that the opening calls. It recurses as deeply as the code is nested.
@@ -180,35 +188,43 @@ pub fn lower(
     subject: &super::Subject<'_>,
     sources: Arc<Sources>,
     opening: &Opening,
+    summaries: &[Arc<Summary>],
 ) -> Result<Arc<Lowered>, Obstacle> {
     let calls = [&opening.entry].into_iter().chain(opening.earlier_calls());
-    let names = calls.flat_map(|call| [call.function.clone(), format!("{ACCEPTS}{}", call.function)]);
-    let names: Vec<String> = names.chain([format!("{ENSURES}{}", opening.entry.function)]).collect();
+    let callees = || summaries.iter().map(|it| it.function());
+    let names = calls.map(|call| call.function.as_str()).chain(callees());
+    let names = names.flat_map(|name| [name.to_owned(), format!("{ACCEPTS}{name}")]);
+    let promising = callees().chain([opening.entry.function.as_str()]);
+    let names: Vec<String> = names.chain(promising.map(|name| format!("{ENSURES}{name}"))).collect();
     let lowered = subject.lower_open(sources, &names);
     lowered.obstacle.clone().map_or(Ok(lowered.into()), Err)
 }
 
 impl Prover {
     /// `peels` passes of each loop run as they are. `None` if there is too much to run, or no time.
-    pub fn new(lowered: &Arc<Lowered>, opening: &Opening, peels: u32, stop: Stop) -> Option<Self> {
-        let mut run = run::Run::new(&lowered.core, &lowered.sources, peels, stop.clone());
+    pub fn new(
+        lowered: &Arc<Lowered>,
+        opening: &Opening,
+        summaries: &[Arc<Summary>],
+        peels: u32,
+        stop: Stop,
+    ) -> Option<Self> {
+        let mut run = run::Run::new(&lowered.core, &lowered.sources, summaries, peels, stop.clone());
         let last = run.run(opening);
         run.endings.push(last.guard());
-        let ends = run.terms.any(&run.endings);
-        let run::Run { terms, obligations, extras, cuts, names, assumptions, hooks, is_abandoned, .. } = run;
-        let terms_of_the_code = terms.count();
-        let (solver, lowered) = (Solver::new(terms, stop), lowered.clone());
-        (!is_abandoned).then_some(Self {
-            solver,
-            lowered,
-            obligations,
-            extras,
-            cuts,
-            names,
-            assumptions,
-            hooks,
-            ends,
-            terms_of_the_code,
+        (!run.is_abandoned).then(|| Self {
+            ends: run.terms.any(&run.endings),
+            terms_of_the_code: run.terms.count(),
+            solver: Solver::new(run.terms, stop),
+            lowered: lowered.clone(),
+            obligations: run.obligations,
+            extras: run.extras,
+            cuts: run.cuts,
+            names: run.names,
+            assumptions: run.assumptions,
+            hooks: run.hooks,
+            called_by_contract: run.called_by_contract,
+            summary: run.summary,
         })
     }
 
@@ -255,6 +271,12 @@ impl Prover {
         let Cut { slots, ages, .. } = &self.cuts[cut];
         let mut done = slots.iter().map(|slot| slot.symbol).zip(values.iter().copied()).collect();
         self.solver.terms.replace(term, *ages.start(), &mut done)
+    }
+
+    /// The term as it was when a loop was entered.
+    pub fn on_entry(&mut self, cut: usize, term: Term) -> Option<Term> {
+        let values = self.cuts[cut].arrivals.first()?.values.clone();
+        Some(self.with_values(cut, term, &values))
     }
 
     pub fn propose(&mut self, cut: usize, truth: Term) -> Option<Invariant> {
@@ -338,7 +360,9 @@ impl Prover {
                 .all(|it| is_shown(self.follows(it.guard, it.truth, &given))),
         });
         let (lowered, assumptions) = (self.lowered.clone(), self.all_assumptions(invariants));
-        Ok(Certificate { lowered, invariants: self.describe(invariants), assumptions, covered })
+        let (called_by_contract, summary) = (self.called_by_contract.clone(), self.summary.take());
+        let invariants = self.describe(invariants);
+        Ok(Certificate { lowered, invariants, assumptions, covered, called_by_contract, summary })
     }
 
     fn all_assumptions(&self, invariants: &[Invariant]) -> Vec<String> {
@@ -417,28 +441,28 @@ fn is_tighter(terms: &logic::Terms, one: Term, other: Term) -> bool {
 }
 
 impl Certificate {
+    /// `None` unless the function is shown to return, and its callers could show what its proof assumed.
+    pub fn into_summary(self) -> Option<Summary> {
+        let mut summary = self.summary.filter(|_| self.covered.contains(&OptionalKind::Hang))?;
+        let kinds = [OptionalKind::Leak, OptionalKind::Uninitialized];
+        summary.open_kinds.extend(kinds.into_iter().filter(|kind| !self.covered.contains(kind)));
+        Some(summary)
+    }
+
     pub async fn conclude(self, subject: &super::Subject<'_>, replayer: &Replayer) -> Result<Proof, Refused> {
-        let route = if subject.unit.caps.is_empty() {
-            "deduction"
-        } else {
-            "deduction, with no cap on sizes or calls"
-        };
+        let mut route = "deduction".to_owned();
+        if !subject.unit.caps.is_empty() {
+            route += ", with no cap on sizes or calls";
+        }
+        if !self.called_by_contract.is_empty() {
+            route +=
+                &format!(", using the proof of {}", Vec::from_iter(self.called_by_contract).join(" and "));
+        }
         // Deduction takes what it is given to be set, and does not follow the blocks that earlier calls made.
         let mut covered = self.covered;
-        let may_read_unset = !covered.contains(&OptionalKind::Uninitialized);
         covered.retain(|&kind| kind == OptionalKind::Hang || !subject.unit.has_earlier_calls());
         let mut proof =
-            Proof::conclude(subject, &self.lowered, replayer, route.into(), self.invariants, &covered)
-                .await?;
-        // It sees more than the text shows, such as a missing `return`.
-        let words = super::exceptions::in_words(OptionalKind::Uninitialized).to_owned();
-        if may_read_unset
-            && subject.program.native.kinds.contains(&OptionalKind::Uninitialized)
-            && !proof.assumptions.contains(&words)
-        {
-            proof.assumptions.push(words);
-            proof.has_exceptions = true;
-        }
+            Proof::conclude(subject, &self.lowered, replayer, route, self.invariants, &covered).await?;
         proof
             .assumptions
             .splice(..0, self.assumptions.into_iter().filter(|it| !subject.unit.assumptions.contains(it)));

@@ -29,7 +29,7 @@ pub fn float_key(value: f64) -> i128 {
 }
 
 impl Terms {
-    pub(super) fn is_true(&mut self, value: Term) -> Term {
+    pub fn is_true(&mut self, value: Term) -> Term {
         let is_zero = self.is(value, 0);
         self.not(is_zero)
     }

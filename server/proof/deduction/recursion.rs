@@ -1,7 +1,8 @@
 //! Cuts a recursive function at its start, as a loop is cut at its head. Each recursive call arrives there.
 //!
 //! Its body runs once, for a call at any depth. A recursive call in it then forgets all that the body may change, and
-//! gives any result. There is no proof unless something gets smaller with each such call.
+//! gives any result that the `ensures` clauses allow, which the body must then keep. There is no proof unless something
+//! gets smaller with each such call.
 
 use std::collections::HashSet;
 
@@ -37,7 +38,7 @@ impl Run<'_> {
         function
             .parameters
             .iter()
-            .zip(arguments)
+            .zip(arguments.clone())
             .for_each(|(&var, value)| self.assign(&mut start, var, value));
         if let Some((_, frame)) = self.recursions.iter().find(|(running, _)| *running == id).cloned() {
             // It is dropped if the recursion is shown to end, so it must cut no path.
@@ -46,14 +47,18 @@ impl Run<'_> {
             }
             self.recursive_calls.push((id, start));
             *state = self.after_any_passes(state, &frame);
-            return function.result.map(|var| self.any_of(&self.core.variables[var].of));
+            let result = function.result.map(|var| self.any_of(&self.core.variables[var].of));
+            self.assume_promises(state, id, &arguments, &result);
+            return result;
         }
         let outcome = self.cut(start, Frame::default(), true, |this, head, frame| {
             let (mut end, known) = (head.clone(), this.recursive_calls.len());
-            let arguments = function.parameters.iter().map(|&var| this.variable(head, var)).collect();
+            let arguments: Vec<Value> =
+                function.parameters.iter().map(|&var| this.variable(head, var)).collect();
             this.recursions.push((id, frame.clone()));
-            let result = this.enter(&mut end, id, arguments);
+            let result = this.enter(&mut end, id, arguments.clone());
             this.recursions.pop();
+            this.check_promises(&mut end, id, &arguments, &result);
             let own = this.recursive_calls.extract_if(known.., |(callee, _)| *callee == id);
             let again: Vec<State> = own.map(|(_, state)| state).collect();
             // Only its effect on memory matters to the call around it.
@@ -63,6 +68,7 @@ impl Run<'_> {
         });
         let (end, result) = outcome.unwrap_or((State::unreached(), None));
         *state = end;
+        self.assume_promises(state, id, &arguments, &result);
         result
     }
 }

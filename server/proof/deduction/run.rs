@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::logic::{FALSE, Stop, TRUE, Term, Terms};
 use super::loops::Frame;
@@ -9,6 +10,7 @@ use super::memory::{Contents, Extent, Layer, Memory};
 use super::names::Name;
 use super::recursion::can_call_itself;
 use super::state::{Held, State};
+use super::summary::Summary;
 use super::values::{ObjectId, Unit, Value};
 use super::{Access, Cut, Extra, Obligation};
 use crate::core::{
@@ -74,6 +76,13 @@ pub struct Run<'a> {
     pub recursions: Vec<(FunctionId, Frame)>,
     /// The state at the start of each call of one of those.
     pub recursive_calls: Vec<(FunctionId, State)>,
+    /// Of the functions that are called by contract.
+    pub summaries: &'a [Arc<Summary>],
+    pub called_by_contract: BTreeSet<String>,
+    /// That of the entry, which holds once every obligation does.
+    pub summary: Option<Summary>,
+    /// The objects before this one are the statics.
+    pub first_input: ObjectId,
     /// The guard of each `exit` and `abort`.
     pub endings: Vec<Term>,
     pub names: HashMap<Term, Name>,
@@ -132,7 +141,13 @@ impl Outline {
 }
 
 impl<'a> Run<'a> {
-    pub fn new(core: &'a Core, sources: &'a Sources, peels: u32, stop: Stop) -> Self {
+    pub fn new(
+        core: &'a Core,
+        sources: &'a Sources,
+        summaries: &'a [Arc<Summary>],
+        peels: u32,
+        stop: Stop,
+    ) -> Self {
         let mut run = Self {
             core,
             sources,
@@ -144,6 +159,10 @@ impl<'a> Run<'a> {
             cuts: Vec::new(),
             recursions: Vec::new(),
             recursive_calls: Vec::new(),
+            summaries,
+            called_by_contract: BTreeSet::new(),
+            summary: None,
+            first_input: 0,
             endings: Vec::new(),
             names: HashMap::new(),
             assumptions: Vec::new(),
@@ -191,6 +210,7 @@ impl<'a> Run<'a> {
             };
         }
         self.call(&mut state, 0, Vec::new());
+        self.first_input = self.objects.len();
         state
     }
 
@@ -268,6 +288,19 @@ impl<'a> Run<'a> {
         self.calls.last().is_some_and(|(id, _)| self.sources.is_library(self.core.functions[*id].at))
     }
 
+    /// The numbers that the running function has in its variables, by their names.
+    pub fn visible(&self, state: &State) -> Vec<(String, Term)> {
+        let running = self.calls.last().map(|(id, _)| *id);
+        let named =
+            state.values.iter().filter_map(|(&var, value)| match (&self.core.variables[var], value) {
+                (variable, &Value::Number(term)) if variable.owner == running => {
+                    Some((variable.name.clone(), term))
+                }
+                _ => None,
+            });
+        named.collect()
+    }
+
     fn note_place(&mut self, at: Position) {
         if !self.sources.is_library(at) {
             self.at = at;
@@ -304,6 +337,9 @@ impl<'a> Run<'a> {
     }
 
     pub fn call(&mut self, state: &mut State, id: FunctionId, arguments: Vec<Value>) -> Option<Value> {
+        if let Some(summary) = self.summary_of(id).filter(|_| state.is_reached()) {
+            return self.call_by_contract(state, id, &summary, &arguments);
+        }
         let function = &self.core.functions[id];
         let can_be_cut = !function.name.is_empty()
             && !self.sources.is_library(function.at)

@@ -16,6 +16,9 @@ size __disprove_block_size(const void *start);
 void __disprove_copy(void *to, const void *from, size bytes);
 void __disprove_fill(void *to, int byte, size bytes);
 
+/* C allows no NULL even with a count of 0, and a compiler may drop a later test for it. */
+static void not_null(const void *start) { __disprove_require(start != 0); }
+
 /* Memory. A call by name has a case of its own, so the first three serve calls through a pointer. */
 
 void *__disprove_libc_malloc(size bytes) { return malloc(bytes); }
@@ -56,6 +59,7 @@ void *__disprove_libc_memset(void *to, int byte, size bytes) {
 
 /* C fixes only the sign of a comparison. */
 static int compare(const unsigned char *left, const unsigned char *right, size most, int is_text) {
+    if (!most) not_null(left), not_null(right);
     for (size i = 0; i < most; i++) {
         if (left[i] != right[i]) {
             int order = __disprove_any();
@@ -74,6 +78,7 @@ int __disprove_libc_memcmp(const void *left, const void *right, size bytes) {
 
 void *__disprove_libc_memchr(const void *start, int wanted, size bytes) {
     const unsigned char *all = start;
+    if (!bytes) not_null(start);
     for (size i = 0; i < bytes; i++)
         if (all[i] == (unsigned char)wanted) return (void *)(all + i);
     return 0;
@@ -83,6 +88,7 @@ void *__disprove_libc_memchr(const void *start, int wanted, size bytes) {
 
 static size span(const char *text, size most) {
     size length = 0;
+    if (!most) not_null(text);
     while (length < most && text[length]) length++;
     return length;
 }
@@ -136,6 +142,7 @@ char *__disprove_libc_strcat(char *to, const char *from) {
 
 char *__disprove_libc_strncpy(char *to, const char *from, size bytes) {
     size length = span(from, bytes);
+    if (!bytes) not_null(to);
     require_apart(to, bytes, from, length < bytes ? length + 1 : bytes);
     copy_text(to, from, length);
     for (; length < bytes; length++) to[length] = 0;

@@ -21,12 +21,12 @@ int *__disprove_contract___errno_location(void) { return &__disprove_error_numbe
 /* Memory. */
 
 int __disprove_contract_memcmp(const void *left, const void *right, size bytes) {
-    if (!bytes) return 0;
+    if (!bytes) return not_null(left), not_null(right), 0;
     return __disprove_readable(left, bytes), __disprove_readable(right, bytes), __disprove_any();
 }
 
 void *__disprove_contract_memchr(const void *start, int wanted, size bytes) {
-    if (!bytes) return 0;
+    if (!bytes) return not_null(start), (void *)0;
     __disprove_readable(start, bytes);
     const unsigned char *found = (const unsigned char *)start + up_to(bytes - 1);
     return *found == (unsigned char)wanted && __disprove_any() ? (void *)found : 0;
@@ -144,6 +144,7 @@ char *__disprove_contract_fgets(char *to, int room) {
 }
 
 size __disprove_contract_fread(void *to, size each, size count) {
+    not_null(to);
     __disprove_require(!each || count <= (size)-1 / each);
     size whole = up_to(count);
     scramble(to, whole * each + (whole < count && each ? up_to(each - 1) : 0));
@@ -153,6 +154,7 @@ size __disprove_contract_fread(void *to, size each, size count) {
 size __disprove_contract_fwrite(const void *from, size each, size count) {
     __disprove_require(!each || count <= (size)-1 / each);
     if (each && count) __disprove_readable(from, each * count);
+    not_null(from);
     return up_to(count);
 }
 
@@ -230,6 +232,7 @@ static char *any_element(const void *all, size count, size each) {
 }
 
 void __disprove_contract_qsort(void *all, size count, size each, comparison *compare) {
+    not_null(all), __disprove_require(compare != 0);
     while (count > 1 && __disprove_any()) {
         char *one = any_element(all, count, each), *other = any_element(all, count, each);
         compare(one, other);
@@ -238,6 +241,7 @@ void __disprove_contract_qsort(void *all, size count, size each, comparison *com
 }
 
 void *__disprove_contract_bsearch(const void *key, const void *all, size count, size each, comparison *compare) {
+    not_null(key), not_null(all), __disprove_require(compare != 0);
     while (count && __disprove_any()) {
         char *element = any_element(all, count, each);
         if (!compare(key, element)) return element;

@@ -243,6 +243,15 @@ impl Expr {
         }
     }
 
+    /// The place, and each that it is a part of, outward.
+    pub fn path(&self) -> impl Iterator<Item = &Expr> {
+        std::iter::successors(Some(self), |inner| match &inner.kind {
+            ExprKind::Member(whole, _) => Some(whole),
+            ExprKind::Index(pointer, _) if let ExprKind::Decay(array) = &pointer.kind => Some(array),
+            _ => None,
+        })
+    }
+
     /// Without the conversions around it.
     pub fn unconverted(&self) -> &Expr {
         let mut inner = self;

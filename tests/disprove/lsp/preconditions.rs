@@ -89,3 +89,20 @@ fn a_line_with_two_failures_lists_each_fix_once() {
     let silence = actions.iter().find(|action| action["title"] == "Silence disprove on this line").unwrap();
     assert_eq!(silence["diagnostics"].as_array().unwrap().len(), 2);
 }
+
+#[test]
+fn the_precondition_that_a_reason_names_is_offered_on_the_function() {
+    let source =
+        "int length(const char *text) {\n    int all = 0;\n    while (*text++) all++;\n    return all;\n}\n";
+    let project = Project::with(&[("a.c", source)]);
+    let settings = serde_json::json!({"branches": ["scale"], "timeout": 120});
+    let mut editor = Editor::start_with(&project, project.command(), settings);
+    editor.open("a.c");
+    editor.wait_for_marks("a.c", &["open"]);
+    editor.act("a.c", "length", "Get a proof");
+    assert_eq!(
+        editor.text("a.c"),
+        format!("/*@ requires __builtin_strlen(text) <= 2147483647; */\n{source}")
+    );
+    editor.wait_for_marks("a.c", &["proved"]);
+}
