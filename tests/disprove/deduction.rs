@@ -193,18 +193,18 @@ fn a_proof_lists_what_it_assumes_of_pointers_and_results() {
 
 #[test]
 fn an_invariant_that_the_user_wrote_is_checked_and_used() {
-    let source = "#define ROOM 10
+    let source = "#define ROOM 100
         static int cells[ROOM];
         struct pair { int left, right, spare; };
         //@ type invariant fits(struct pair p) = p.left + 2 * p.right + p.spare == ROOM - 1;
-        void pair_init(struct pair *pair) { pair->left = pair->right = 0; pair->spare = 9; }
+        void pair_init(struct pair *pair) { pair->left = pair->right = 0; pair->spare = 99; }
         void pair_left(struct pair *pair) { if (pair->spare > 0) pair->left++, pair->spare--; }
         void pair_right(struct pair *pair) { if (pair->spare > 1) pair->right++, pair->spare -= 2; }
         int pair_get(const struct pair *pair) { return cells[pair->right * 2]; }
-        int split(unsigned bits) {
-            int ones = 0, twos = 0, spare = 9;
+        int split(int turn) {
+            int ones = 0, twos = 0, spare = 99;
             //@ loop invariant ones + 2 * twos + spare == \\at(spare, LoopEntry);
-            for (; spare > 1; bits /= 2) if (bits % 2) ones++, spare--; else twos++, spare -= 2;
+            while (spare > 1) if (ones < 20 || ones < turn) ones++, spare--; else twos++, spare -= 2;
             return cells[twos * 2];
         }";
     let chosen = [&ALONE[..], &["--function", "pair_get", "--function", "split"]].concat();
