@@ -22,6 +22,14 @@ pub fn has(flags: &[String], wanted: &str) -> bool {
     flags.iter().any(|flag| flag == wanted)
 }
 
+/// `-ftrapv` undoes an earlier `-fwrapv`.
+pub fn wrap_overflow(flags: &[String]) -> bool {
+    flags
+        .iter()
+        .rfind(|flag| ["-fwrapv", "-ftrapv"].contains(&flag.as_str()))
+        .is_some_and(|flag| flag == "-fwrapv")
+}
+
 /// Whether the real build has no asserts. Ours always has them.
 pub fn drop_asserts(flags: &[String]) -> bool {
     let last =

@@ -117,10 +117,8 @@ fn assumptions(subject: &Subject<'_>, core: &Core) -> Vec<String> {
     if is_header(&unit.location.file) && core.variables.iter().any(is_open_to_includers) {
         all.push("no file that includes the header changes its static variables");
     }
-    // A public function has a result of its own, which covers its promises.
     let promises = |function: &Function<'_>| {
-        function.is_static
-            && function.name != unit.function
+        function.name != unit.function
             // Deduction has them only for a callee that it has proved.
             && core.open.as_ref().is_none_or(|it| !it.entries.contains_key(&format!("{ENSURES}{}", function.name)))
             && program.contract_of(*function).is_some_and(Contract::checks_result)

@@ -90,7 +90,7 @@ impl Subject<'_> {
             for (text, flags) in texts {
                 let (lines, _) = LineMap::read(&text, &path);
                 let (overflow_wraps, drops_asserts) =
-                    (flags::has(&flags, "-fwrapv"), flags::drop_asserts(&flags));
+                    (flags::wrap_overflow(&flags), flags::drop_asserts(&flags));
                 all.push(Source {
                     typed: reader.read(&text, &lines, &flags).await?,
                     lines,
@@ -157,7 +157,7 @@ impl Lowered {
         let read = |text: &str| {
             let (lines, _) = LineMap::read(text, "code.c".as_ref());
             let typed = crate::source::clang::read_now(text, &lines, flags);
-            Source { typed, lines, overflow_wraps: flags::has(flags, "-fwrapv"), drops_asserts: false }
+            Source { typed, lines, overflow_wraps: flags::wrap_overflow(flags), drops_asserts: false }
         };
         Self::of_sources(Sources::link(vec![read(text), read(libc::BODIES)]).into(), entry, checks_safety)
     }

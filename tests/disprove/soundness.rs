@@ -217,10 +217,30 @@ fn a_proof_lists_what_an_includer_could_change() {
 }
 
 #[test]
-fn a_proof_lists_the_promises_of_static_callees() {
-    let source =
-        "//@ ensures \\result >= 0;\nstatic int g(int n) { return n; }\nint f(void) { return g(-1); }";
-    assert_proved_assuming(&check(source, &BY_CBMC)[0], "clauses of g are not checked");
+fn a_proof_lists_the_promises_of_its_callees() {
+    let source = "//@ ensures \\result >= 0;\nstatic int g(int n) { return n; }\n\
+                  //@ ensures \\result >= 0;\nint _private(int n) { return n; }\n\
+                  int f(void) { return g(-1) + _private(-1); }";
+    let result = &check(source, &BY_CBMC)[0];
+    assert_proved_assuming(result, "clauses of g are not checked");
+    assert_proved_assuming(result, "clauses of _private are not checked");
+}
+
+#[test]
+fn a_callback_may_be_handed_a_pointer_inside_a_struct() {
+    let source = "struct job { int *out; };\n\
+                  int f(void (*fill)(struct job)) { int x = 1; fill((struct job){&x}); return 10 / x; }";
+    assert_not_proved(&check(source, &BY_CBMC)[0], &["capped-input"]);
+    assert_proved_assuming(&check(source, &["--route", "deduction"])[0], "fill follows no pointer");
+}
+
+#[test]
+fn overflow_wraps_only_if_no_later_flag_traps_it() {
+    let verdict = |flags: [&str; 2]| {
+        let arguments = [&["--route", "unrolling", "--"][..], &flags].concat();
+        check("int f(int n) { return n == 77777 ? n * n : 0; }", &arguments)[0]["verdict"] == "proved"
+    };
+    assert_eq!([["-ftrapv", "-fwrapv"], ["-fwrapv", "-ftrapv"]].map(verdict), [true, false]);
 }
 
 #[test]

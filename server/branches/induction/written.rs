@@ -6,48 +6,18 @@ use regex::Regex;
 use tree_sitter::Node;
 
 use crate::proof::induction::{Expr, Graph, Invariant, Op, Scalar};
+use crate::source::invariants::{About, invariants, with_macros};
 use crate::source::syntax::{self, children};
 
 const LONGEST: usize = 600;
 
-/// Each `loop invariant` in a comment, with the line of the first code after that comment.
+/// Each `loop invariant` in a comment, with the line of its loop. One that is too long stays as it is written.
 pub fn annotations(text: &str) -> Vec<(u32, String)> {
-    static CLAUSE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"loop\s+invariant\s+((?:\\forall[^;]*;\s*)*[^;]+);").expect("the pattern is valid")
-    });
-    if !text.contains("invariant") {
-        return Vec::new();
-    }
-    let tree = syntax::parse(text);
-    let mut found = Vec::new();
-    for comment in syntax::descendants(tree.root_node()).filter(|node| node.kind() == "comment") {
-        let mut following = std::iter::successors(comment.next_sibling(), Node::next_sibling);
-        let words = &text[comment.byte_range()];
-        if let Some(code) =
-            following.find(|node| node.kind() != "comment").filter(|_| words[2..].starts_with('@'))
-        {
-            let line = code.start_position().row as u32 + 1;
-            found.extend(
-                CLAUSE
-                    .captures_iter(words)
-                    .map(|clause| (line, with_macros(&clause[1].replace('@', " "), text))),
-            );
-        }
-    }
-    found
-}
-
-/// A comment is not preprocessed, so this puts in the file's own constants.
-fn with_macros(expression: &str, text: &str) -> String {
-    static DEFINE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?m)^\s*#\s*define\s+(\w+)[ \t]+([^\r\n]+)").expect("the pattern is valid")
-    });
-    static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\w+").expect("the pattern is valid"));
-    let expand = |word: &regex::Captures| {
-        let definition = DEFINE.captures_iter(text).find(|definition| definition[1] == word[0]);
-        definition.map_or_else(|| word[0].to_owned(), |definition| format!("{}\n", &definition[2]))
+    let of_loop = |(about, written): (About, String)| match about {
+        About::Loop(line) => Some((line, with_macros(&written, text).unwrap_or(written))),
+        About::Type(_) | About::Statics => None,
     };
-    (0..3).fold(expression.to_owned(), |so_far, _| WORD.replace_all(&so_far, expand).into_owned())
+    invariants(text).into_iter().filter_map(of_loop).collect()
 }
 
 /// Reads a C expression, which may start with `\forall integer k;` and use `==>` and `\at(x, LoopEntry)`.

@@ -390,8 +390,13 @@ impl Planner<'_, '_> {
             );
         }
         definition.name_in_harness(&for_harness);
+        let is_plain = |of_type: &Type| is_only_numbers(of_type, &self.library.source.typed.records);
+        let takes_pointer = !signature.parameters.iter().all(is_plain);
+        if !signature.parameters.iter().all(|of_type| is_plain(of_type.pointee().unwrap_or(of_type))) {
+            self.assume(format!("{name} follows no pointer that is stored in what it is handed"));
+        }
         if !signature.result.is_void() && signature.result.number().is_none_or(|number| number.bytes > 8)
-            || signature.parameters.iter().any(|of_type| of_type.pointee().is_some())
+            || takes_pointer
         {
             self.cap(format!("{name} makes up only some of what a function could return or write"));
         }

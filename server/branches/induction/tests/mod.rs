@@ -120,16 +120,6 @@ async fn assumptions_that_nothing_meets_prove_nothing() {
 }
 
 #[test]
-fn an_annotation_belongs_to_the_line_after_it() {
-    let text = "#define N 9\r\nvoid f(void) {\r\n  //@ loop invariant i <= N;\r\n  /*@ loop invariant \\forall int k; a[k]; */\r\n  \
-                for (;;) ; // loop invariant 0;\r\n  g();\r\n}";
-    assert_eq!(
-        written::annotations(text),
-        [(5, "i <= 9\n".to_owned()), (5, r"\forall int k; a[k]".to_owned())]
-    );
-}
-
-#[test]
 fn a_damaged_invariant_is_read_or_refused() {
     let code =
         "void f(void) { int a[90], m[3][3], n = any(); for (int i = 0; i < 90; i++) a[i] = m[1][1] = n; }";
