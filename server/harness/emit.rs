@@ -179,6 +179,8 @@ impl Emitter<'_> {
         self.native += &watches::after_call(call, result_type);
         if is_last {
             self.native += &watches::after_entry(self.plan, result_type);
+        } else {
+            self.native += &watches::after_earlier_call(self.plan, call, &self.outer);
         }
         if let Some(condition) = &call.must_be {
             line!(self, "__disprove_assume(__disprove_returned {condition});");

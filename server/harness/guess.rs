@@ -28,6 +28,8 @@ pub enum Scope {
     Overrun(#[serde(skip)] Vec<u32>),
     /// Those that go away when the values at these sites change.
     Values(#[serde(skip)] Vec<u32>),
+    /// Those that need the number at this site to be 0, and not 1.
+    Zero(#[serde(skip)] u32),
     /// Those that need at least this many bits to be set at this site.
     Bits(u32, #[serde(skip)] u32),
     /// Those outside an object that need the number at this site to be below zero.

@@ -17,6 +17,9 @@ void __disprove_lend(const volatile void *pointer);
 void __disprove_hold(const void *object, unsigned long size);
 void __disprove_let_go(const void *object);
 
+/* Ends the run quietly if an earlier call has freed this object, since a caller would not go on to use it. */
+void __disprove_still_lives(const volatile void *object);
+
 void __disprove_before_entry(int answers_for_earlier_blocks);
 void __disprove_find_leaks(void);
 /* Whether the entry has left blocks that a teardown should free. */

@@ -66,6 +66,7 @@ pub async fn blame(
             Scope::Overrun(sites) => finding.overran == Some(tag) && (sites.is_empty() || is_set(sites)),
             // Shrinking has tried zero.
             Scope::Values(sites) => is_set(sites) || differs_with(session, draws, sites, [1]).await,
+            Scope::Zero(site) => !is_set(&[*site]) && differs_with(session, draws, &[*site], [1]).await,
             Scope::Bits(1, site) => is_set(&[*site]),
             Scope::Bits(least, site) => {
                 let mut values = draws.iter().filter(|draw| draw.site == *site).map(|draw| draw.value.bits);

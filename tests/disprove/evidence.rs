@@ -525,3 +525,41 @@ fn a_length_that_may_be_anothers_gives_no_error() {
         );
     }
 }
+
+#[test]
+fn a_zero_that_a_constructor_never_tests_is_a_guess() {
+    let source = |divisor: &str| {
+        format!(
+            "#include <stdlib.h>\nstruct grid {{ unsigned unit; char *cells; }};
+            struct grid *grid_new(unsigned unit) {{ struct grid *g = calloc(1, sizeof *g); g->unit = unit; return g; }}
+            unsigned f(const struct grid *g, const char *name) {{ return 60 / {divisor}; }}"
+        )
+    };
+    assert_finding(&source("g->unit"), "hint", "if grid_new may be given 0 as unit");
+    assert_finding(&source("name[0]"), "error", "by zero");
+}
+
+#[test]
+fn an_object_that_an_earlier_call_freed_is_not_used() {
+    let source = "#include <stdlib.h>\nstruct box { int count; void (*release)(void *); };
+        struct box *box_new(void) {
+            void **raw = malloc(sizeof(struct box) + 16); struct box *box = (void *)(raw + 2);
+            raw[1] = raw; box->count = 0; box->release = free; return box; }
+        void drop_box_now(struct box *box) { box->release(((void **)box)[-1]); }
+        int f(const struct box *box) { return box->count; }";
+    let plan = Project::with(&[("code.c", source)]).run(&["plan", "code.c", "--function", "f"]).stdout;
+    assert!(String::from_utf8_lossy(&plan).contains("1 = drop_box_now()"), "the planner sees no destructor");
+    assert_eq!(finding_of_f(source), ": ");
+}
+
+#[test]
+fn a_call_that_leaves_its_callers_pointer_dangling_is_still_blamed() {
+    let source = "#include <stdlib.h>\nstruct node { int value; struct node *next; };
+        void push(struct node **head) { struct node *new = calloc(1, sizeof *new); new->next = *head; *head = new; }
+        void swap_top(struct node **head) {
+            struct node *old = *head, *new = calloc(1, sizeof *new);
+            if (old && old->next) new->next = old->next, *head = new; else free(new);
+            free(old); }
+        int f(const struct node *head) { return head ? head->value : 0; }";
+    assert_finding(source, "error", "of a block that was freed");
+}

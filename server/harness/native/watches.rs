@@ -1,6 +1,6 @@
 //! The lines that a harness has in the native build alone: they tell the runtime what the caller holds and got.
 
-use crate::harness::plan::{Call, Object, Ownership, Plan};
+use crate::harness::plan::{Call, Object, Ownership, Plan, Shape};
 use crate::source::types::Type;
 
 const RESULT: &str = "&__disprove_returned, sizeof __disprove_returned";
@@ -30,6 +30,22 @@ pub fn after_call(call: &Call, result: Option<&Type>) -> String {
         true => format!("__disprove_keep({RESULT});\n"),
         false => String::new(),
     }
+}
+
+/// No summary sees every way to free an object, so an earlier call is watched. One that hands the object back answers
+/// for it. So does one that gets its address, unless the harness also walks along from it.
+pub fn after_earlier_call(plan: &Plan, call: &Call, declared: &[(String, Type)]) -> String {
+    let answers_for = |name: &String| {
+        let is_walked =
+            plan.steps.iter().flat_map(|(_, calls)| calls).any(|it| it.assigned_to.as_ref() == Some(name));
+        let is_address =
+            |shape: &Shape| matches!(shape, Shape::Named(it) if it.strip_prefix('&') == Some(name));
+        call.assigned_to.as_ref() == Some(name)
+            || (!is_walked && call.arguments.iter().any(|slot| is_address(&slot.shape)))
+    };
+    let held = plan.objects.iter().filter(|it| it.of_type.pointee().is_some()).map(|it| &it.name);
+    let watched = held.filter(|name| declared.iter().any(|(other, _)| other == *name) && !answers_for(name));
+    watched.map(|name| format!("__disprove_still_lives({name});\n")).collect()
 }
 
 pub fn after_entry(plan: &Plan, result: Option<&Type>) -> String {

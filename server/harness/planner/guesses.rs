@@ -4,6 +4,7 @@ use super::lengths::{Member, sounds_like_length, words};
 use super::{Planner, Refusal};
 use crate::harness::guess::{Guess, Scope};
 use crate::harness::plan::{Count, Shape, Slot};
+use crate::harness::sites::Role;
 use crate::source::documentation::rules;
 use crate::source::translation::Function;
 
@@ -107,6 +108,21 @@ impl<'a> Planner<'a, '_> {
                     format!("callers may pass a negative {}", member.name),
                     Scope::Negative(scalar.site),
                 );
+            }
+        }
+    }
+
+    /// Nobody makes an object with a unit or a width of 0, so a constructor need not cope with that unless it tries to.
+    pub(super) fn doubt_settings(&mut self, function: Function<'a>, members: &[Member<'_>], slots: &[Slot]) {
+        for (member, slot) in members.iter().zip(slots) {
+            if let Shape::Scalar(scalar) = &slot.shape
+                && !self.under_construction.is_empty()
+                && self.sites.role(scalar.site) == Role::Raw
+                && member.of_type.is_count()
+                && !member.number.compared
+            {
+                let condition = format!("{} may be given 0 as {}", function.name, member.name);
+                self.guess(condition, Scope::Zero(scalar.site));
             }
         }
     }

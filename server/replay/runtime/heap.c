@@ -10,6 +10,7 @@ void __real_free(void *block);
 char *__real_strdup(const char *text);
 char *__real_strndup(const char *text, size_t most);
 __attribute__((weak)) void __asan_poison_memory_region(void *start, size_t size);
+__attribute__((weak)) int __asan_address_is_poisoned(const volatile void *place);
 __attribute__((weak)) int __sanitizer_get_ownership(const volatile void *block);
 __attribute__((weak)) size_t __sanitizer_get_allocated_size(const volatile void *block);
 
@@ -116,6 +117,10 @@ void __disprove_tag(const void *block, unsigned tag) {
     for (uint64_t at = 0; !block && at < disprove_exchange->guessed_count && at < MOST_GUESSED; at++)
         if (disprove_exchange->guessed[at] == (uint64_t)(tag + 1) << 48) return;
     note_block(block, tag + 1);
+}
+
+void __disprove_still_lives(const volatile void *object) {
+    __disprove_assume(!object || !__asan_address_is_poisoned || !__asan_address_is_poisoned(object));
 }
 
 /* The harness keeps on the heap what a caller may keep anywhere. */
