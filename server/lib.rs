@@ -18,6 +18,7 @@ mod reason;
 mod replay;
 mod report;
 mod source;
+mod suggest;
 mod tools;
 
 pub use cli::run;

@@ -36,6 +36,11 @@ pub enum Command {
     Plan(PlanArguments),
     /// Write the first draft of a driver: C that calls a function as its callers would
     Driver(DriverArguments),
+    /// Ask the model for an edit to keep, check it, and print it as a patch
+    #[command(
+        after_help = "Exit status: 0 there is a patch, 1 there is none, 2 the model could not be asked."
+    )]
+    Suggest(SuggestArguments),
     /// Write a function's harness as a libFuzzer target, with the corpus of a search
     Export(ExportArguments),
     /// Run the language server, on standard input and output
@@ -103,6 +108,18 @@ pub struct DriverArguments {
     /// A .c or .h file
     pub file: PathBuf,
     /// The function to drive
+    pub function: String,
+    /// Flags for the compiler, such as -Iinclude -DBOARD=2
+    #[arg(last = true, value_name = "COMPILER FLAGS")]
+    pub flags: Vec<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct SuggestArguments {
+    pub kind: crate::suggest::Kind,
+    /// A .c or .h file
+    pub file: PathBuf,
+    /// The function that the edit is for
     pub function: String,
     /// Flags for the compiler, such as -Iinclude -DBOARD=2
     #[arg(last = true, value_name = "COMPILER FLAGS")]

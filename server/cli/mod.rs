@@ -16,6 +16,7 @@ mod plan;
 mod probe;
 mod progress;
 mod stream;
+mod suggest;
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -86,6 +87,7 @@ async fn execute(command: Command) -> ExitCode {
         Command::Compare(arguments) => compare::run(arguments).await,
         Command::Plan(arguments) => plan::run(arguments).await,
         Command::Driver(arguments) => driver::run(arguments).await,
+        Command::Suggest(arguments) => suggest::run(arguments).await,
         Command::Export(arguments) => export::run(arguments).await,
         Command::Lsp { .. } => crate::lsp::serve().await,
         Command::Mcp => crate::mcp::serve().await.unwrap_or_else(|message| {

@@ -18,10 +18,12 @@ pub use values::Gap;
 
 use crate::harness::program::Program;
 use crate::harness::scenario::Scenario;
+use crate::harness::world::PARTS;
 use crate::project::settings::Settings;
 use crate::project::target::Target;
 use crate::race::{self, CheckError, Version};
 use crate::replay::{Lines, ReplayError};
+use crate::source::libc;
 use crate::source::translation::Location;
 
 /// Most differences show this soon, and then no proof need be tried.
@@ -92,13 +94,26 @@ pub async fn compare(
     Ok(each.buffered(settings.jobs.max(1)).collect().await)
 }
 
-/// The stubs that it calls, and the library's functions for files and the like.
+/// The stubs that it calls, and the library's functions for files and the like. One that the user declares and
+/// does not define is no stub if the library happens to have its name.
 fn unseen(program: &Program, function: &str) -> Vec<String> {
-    let reach = program.graph.reach(program.graph.find(function));
-    let is_unseen = |name: &&str| {
-        program.stubs.iter().any(|it| it == name) || program.stand_ins.names().any(|it| it == *name)
+    let (graph, reach) = (&program.graph, program.graph.reach(program.graph.find(function)));
+    let is_the_users = |name: &str| {
+        graph.sources().any(|source| {
+            let declared =
+                source.signature(name).and(source.named(name)).and_then(|it| source.declaration(it));
+            declared.is_some_and(|at| !source.lines.in_system_header(at.end - 1))
+        })
     };
-    program.graph.undefined(&reach).filter(is_unseen).map(str::to_owned).collect()
+    let is_unseen = |name: &&str| {
+        program.stubs.iter().any(|it| it == name)
+            || PARTS.iter().any(|part| part.has(name))
+            || match libc::find(name) {
+                Some(entry) => entry.does == libc::Does::LeaveSandbox,
+                None => is_the_users(name) && libc::is_in_library(name) && !libc::is_in_maths_library(name),
+            }
+    };
+    graph.undefined(&reach).filter(is_unseen).map(str::to_owned).collect()
 }
 
 fn location_of(program: &Program, function: &str) -> Location {

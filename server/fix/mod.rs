@@ -24,6 +24,7 @@ use crate::tools::wording::counted;
 pub use file::{Attempt, all};
 use site::Site;
 use trial::{Author, Trial};
+pub use trial::{moved, nearest_entries};
 
 const MOST_CANDIDATES: usize = 24;
 /// The failing function and its nearest callers.
@@ -82,7 +83,7 @@ impl Fix {
 
     /// Where a line of the old text is in the new one.
     pub fn moved(&self, line: u32) -> u32 {
-        trial::moved(&self.before, &self.edits, line)
+        moved(&self.before, &self.edits, line)
     }
 }
 

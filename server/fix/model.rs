@@ -1,20 +1,18 @@
 //! Asks a model for an edit, when no template's has held up. It gets the same trial.
 
 use std::ops::RangeInclusive;
-use std::time::Instant;
 
 use similar::TextDiff;
 
 use super::site::brief;
 use super::trial::{Author, Trial};
 use super::{Fix, NoFix, Subject};
-use crate::branches::model::conversation::{Conversation, Occasion, Topic};
+use crate::branches::model::conversation::Conversation;
 use crate::branches::model::excerpt::{Excerpt, file_name};
 use crate::branches::model::{prompt, vetting};
 use crate::project::model_settings::ModelSettings;
 use crate::source::syntax::{Edit, apply_edits};
 
-const MOST_ROUNDS: u32 = 4;
 /// Added and removed. A fix must be small enough to read.
 const MOST_LINES: usize = 40;
 const MOST_CALLS_TOLD: usize = 30;
@@ -41,21 +39,8 @@ pub async fn ask(
 ) -> Result<Fix, NoFix> {
     let Subject { program, entry, settings, .. } = subject;
     let open = open_lines(subject);
-    let question = question(subject, text, &open);
-    let topic = Topic {
-        name: "fix",
-        subject: question.clone(),
-        most_rounds: model.rounds.min(MOST_ROUNDS),
-        most_tokens: model.tokens,
-    };
-    let occasion = Occasion {
-        path: &program.target.path,
-        function: entry,
-        uses_cache: settings.use_cache,
-        deadline: Instant::now() + model.timeout.max(settings.timeout) * MOST_ROUNDS,
-        on_spending: Box::new(|_| {}),
-    };
-    let (mut conversation, mut question) = (Conversation::on(occasion, model, topic), question);
+    let mut question = question(subject, text, &open);
+    let mut conversation = Conversation::on_request(program, entry, settings, model, "fix", &question);
     let gave_up = |why: &dyn std::fmt::Display| NoFix::CannotTry(format!("{untried}, and {why}"));
     loop {
         let edits = conversation

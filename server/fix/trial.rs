@@ -15,34 +15,9 @@ use crate::race::{self, CheckError, Selection, Verdict, Version};
 use crate::replay::{Finding, Replayed};
 use crate::source::syntax::{Edit, apply_edits};
 
-/// The entry that failed, and the others that reach the failing function by the least code.
 const MOST_ENTRIES: usize = 4;
 /// A longer timeout is for the new check. The runs before it get their shares of no more than this.
 const MOST_EFFORT: Duration = Duration::from_secs(10);
-
-/// What an edit may call that the code did not. The sandbox would hide what any other call does.
-const HARMLESS: [&str; 20] = [
-    "calloc",
-    "fclose",
-    "free",
-    "malloc",
-    "memchr",
-    "memcmp",
-    "memcpy",
-    "memmove",
-    "memset",
-    "snprintf",
-    "strchr",
-    "strcmp",
-    "strcspn",
-    "strlen",
-    "strncat",
-    "strncmp",
-    "strncpy",
-    "strnlen",
-    "strspn",
-    "vsnprintf",
-];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Author {
@@ -131,11 +106,8 @@ impl<'a> Trial<'a> {
             let before = old.source.function(function.name).ok_or("it defines a new function")?;
             let known = old.graph.reach([old.graph.symbol_of(before)]);
             let reach = new.graph.reach([new.graph.symbol_of(function)]);
-            let is_harmless = |name: &str| {
-                HARMLESS.contains(&name) || (name.starts_with("__builtin_") && name.ends_with("_overflow"))
-            };
             if let Some(name) =
-                new.graph.undefined(&reach).find(|name| !known.contains(name) && !is_harmless(name))
+                new.graph.undefined(&reach).find(|name| !known.contains(name) && !vetting::is_harmless(name))
             {
                 return Err(format!("it calls {name}, which {} did not", function.name));
             }
@@ -269,6 +241,11 @@ fn is_same(finding: &Finding, other: &Finding, line: u32) -> bool {
 fn entries(program: &Program, entry: &str, finding: &Finding) -> Vec<String> {
     let mut frames = finding.frames_outwards().iter();
     let edited = frames.find(|it| it.location.file == program.target.path).map_or(entry, |it| &it.function);
+    nearest_entries(program, entry, edited)
+}
+
+/// `entry`, and then those that reach the edited function by the least code.
+pub fn nearest_entries(program: &Program, entry: &str, edited: &str) -> Vec<String> {
     let others = program.units.iter().filter(|unit| unit.skipped.is_none() && unit.function != entry);
     let reaches =
         others.map(|unit| (program.graph.reach(program.graph.find(&unit.function)), &unit.function));

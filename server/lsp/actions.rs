@@ -14,7 +14,7 @@ use super::session::Session;
 use super::state::{Failure, State};
 use super::text::Text;
 use super::trial::{self, Outcome};
-use super::{diagnostics, drivers, fixes};
+use super::{diagnostics, drivers, fixes, suggestions};
 use crate::tools::wording::counted;
 
 /// Block comments are C in every standard.
@@ -43,6 +43,7 @@ pub fn in_range(session: &Session, state: &State, path: &Path, range: Range) -> 
         }
     }
     actions.extend(drivers::actions(state, path, range));
+    actions.extend(suggestions::actions(state, path, range));
     actions.into_iter().map(CodeActionOrCommand::CodeAction).collect()
 }
 

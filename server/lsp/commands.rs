@@ -10,7 +10,7 @@ use tower_lsp::lsp_types::{Command, Url};
 use super::run::{self, Request};
 use super::session::Session;
 use super::state::{Failure, State};
-use super::{comparisons, drivers, fixes, schedule, test_commands, workspace};
+use super::{comparisons, drivers, fixes, schedule, suggestions, test_commands, workspace};
 
 pub const CHECK_FUNCTION: &str = "disprove.checkFunction";
 pub const CHECK_FILE: &str = "disprove.checkFile";
@@ -22,8 +22,9 @@ pub const DEBUG: &str = "disprove.debug";
 pub const WRITE_DRIVER: &str = "disprove.writeDriver";
 pub const FIX: &str = "disprove.fix";
 pub const COMPARE: &str = "disprove.compare";
+pub const SUGGEST: &str = "disprove.suggest";
 
-pub const ALL: [&str; 10] = [
+pub const ALL: [&str; 11] = [
     CHECK_FUNCTION,
     CHECK_FILE,
     CHECK_WORKSPACE,
@@ -34,6 +35,7 @@ pub const ALL: [&str; 10] = [
     WRITE_DRIVER,
     FIX,
     COMPARE,
+    SUGGEST,
 ];
 
 /// The one argument of a command: what it is about.
@@ -44,7 +46,7 @@ pub struct Subject {
     /// From 0.
     pub line: Option<u32>,
     pub function: Option<String>,
-    /// Which of a line's failures.
+    /// Which of a line's failures, or which suggestion.
     pub kind: Option<String>,
     pub longer: bool,
 }
@@ -142,6 +144,11 @@ pub async fn execute(
             let path = subject.path(&session.state())?;
             let function = subject.find_function(&session.state())?;
             return comparisons::run(&session, &path, &function).await.map(Some);
+        }
+        SUGGEST => {
+            let path = subject.path(&session.state())?;
+            let function = subject.find_function(&session.state())?;
+            return suggestions::ask(&session, &path, &function, subject.kind.as_deref()).await.map(Some);
         }
         RUN_TEST => {
             let path = subject.path(&session.state())?;

@@ -1,6 +1,6 @@
 //! The code action and the command that write the first draft of a driver.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use tower_lsp::lsp_types::{CodeAction, CodeActionKind, MessageType, Range, TextEdit};
@@ -12,38 +12,45 @@ use super::session::Session;
 use super::state::{State, Unit, file_path};
 use super::text::Text;
 use crate::project::{driver_of, is_driver, is_preprocessed, load_target};
-use crate::race::Verdict;
+use crate::race::{Conclusion, Verdict};
 use crate::report::driver_file;
 
-const MOST_ACTIONS: usize = 3;
+/// Many functions can reach one failing line.
+const MOST_UNITS: usize = 3;
 
-/// For each function that has no proof, on its name and on each line where it fails.
-pub fn actions(state: &State, path: &Path, range: Range) -> Vec<CodeAction> {
+/// With their sources: those that fail in the range, and those named there whose conclusion `is_open`.
+pub fn units_at<'a>(
+    state: &'a State,
+    path: &Path,
+    range: Range,
+    is_open: impl Fn(&Conclusion) -> bool,
+) -> Vec<(&'a PathBuf, &'a Unit)> {
     let is_here = |anchor: &Anchor| {
         anchor.path == path
             && state
                 .locate(anchor)
                 .is_some_and(|it| (range.start.line..=range.end.line).contains(&it.range.start.line))
     };
-    let is_offered = |unit: &&Unit| {
-        let is_open = unit.result.as_ref().is_some_and(|it| it.conclusion.verdict != Verdict::Proved);
+    let is_offered = |(_, unit): &(_, &Unit)| {
+        let is_open = unit.result.as_ref().is_some_and(|it| is_open(&it.conclusion));
         let on_failure = unit.failures.iter().any(|failure| is_here(&failure.place));
         !is_driver(&unit.name.path) && (on_failure || (is_open && is_here(&unit.name)))
     };
-    let mut actions = Vec::new();
-    for (source, check) in state.checks.iter().filter(|(source, _)| !is_preprocessed(source)) {
-        for unit in check.units.iter().filter(is_offered) {
-            let title = format!("Write a driver for {}", unit.function);
-            let subject =
-                Subject { function: Some(unit.function.clone()), ..Subject::file(&state.uri_of(source)) };
-            let (command, kind) =
-                (Some(subject.command(&title, WRITE_DRIVER)), Some(CodeActionKind::QUICKFIX));
-            actions.push(CodeAction { title, command, kind, ..CodeAction::default() });
-        }
-    }
-    // Many functions can reach one failing line.
-    actions.truncate(MOST_ACTIONS);
-    actions
+    let checks = state.checks.iter().filter(|(source, _)| !is_preprocessed(source));
+    let units = checks.flat_map(|(source, check)| check.units.iter().map(move |unit| (source, unit)));
+    units.filter(is_offered).take(MOST_UNITS).collect()
+}
+
+/// For each function that has no proof, on its name and on each line where it fails.
+pub fn actions(state: &State, path: &Path, range: Range) -> Vec<CodeAction> {
+    let action = |(source, unit): (&PathBuf, &Unit)| {
+        let title = format!("Write a driver for {}", unit.function);
+        let subject =
+            Subject { function: Some(unit.function.clone()), ..Subject::file(&state.uri_of(source)) };
+        let (command, kind) = (Some(subject.command(&title, WRITE_DRIVER)), Some(CodeActionKind::QUICKFIX));
+        CodeAction { title, command, kind, ..CodeAction::default() }
+    };
+    units_at(state, path, range, |it| it.verdict != Verdict::Proved).into_iter().map(action).collect()
 }
 
 pub async fn write(session: &Session, source: &Path, function: &str) -> Result<Value, String> {

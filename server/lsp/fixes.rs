@@ -3,19 +3,17 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::sync::OnceCell;
-use tower_lsp::lsp_types::{CodeAction, MessageActionItem, MessageType, TextEdit, WorkspaceEdit};
+use tower_lsp::lsp_types::{CodeAction, MessageType, WorkspaceEdit};
 
 use super::anchor::real_path;
 use super::commands::{FIX, Subject};
-use super::own_files::{self, Contents};
+use super::offer::{self, Offer};
 use super::session::Session;
 use super::state::{Failure, State};
-use super::text::Text;
 use crate::fix::{self, Fix, NoFix};
 use crate::project::settings::Settings;
-use crate::report::patch;
 
 type Search = Arc<OnceCell<Result<Fix, NoFix>>>;
 
@@ -47,23 +45,11 @@ pub fn action(session: &Session, state: &State, failure: &Arc<Failure>, which: &
         Some(found) => {
             let (fix, path) = (found.as_ref().ok()?, real_path(&failure.program.target.path));
             let text = &state.documents.get(&path)?.text;
-            let edits = edits(fix, &text.slice(text.all()))?;
+            let edits = offer::in_buffer(fix.before(), fix.edits(), &text.slice(text.all()))?;
             let edit = Some(WorkspaceEdit::new(HashMap::from([(state.uri_of(&path), edits)])));
             Some(CodeAction { title: fix.title(), edit, is_preferred: Some(true), ..CodeAction::default() })
         }
     }
-}
-
-/// `None` unless `now` is the very text that the fix was checked on.
-fn edits(fix: &Fix, now: &str) -> Option<Vec<TextEdit>> {
-    let mark = fix.before().len() - fix.before().trim_start_matches('\u{feff}').len();
-    let text = (now == &fix.before()[mark..]).then(|| Text::new(now))?;
-    let mut edits = fix.edits().to_vec();
-    edits.sort_by_key(|edit| (edit.range.start, edit.range.end));
-    let in_buffer = |edit: crate::source::syntax::Edit| {
-        TextEdit::new(text.range(&(edit.range.start - mark..edit.range.end - mark)), edit.text)
-    };
-    Some(edits.into_iter().map(in_buffer).collect())
 }
 
 /// Shows the fix, and applies it if the user says so.
@@ -80,20 +66,9 @@ pub async fn find(session: &Session, failure: &Arc<Failure>) -> Result<Value, St
         found = search.get_or_init(look) => found.as_ref().map_err(|why| format!("No fix: {why}."))?,
         () = outdated(session, failure) => return Err("The search for a fix has stopped, since the code has changed.".into()),
     };
-    let diff = patch::unified(source, fix.before(), &fix.after());
-    let changes = diff.lines().skip(2).filter(|line| line.starts_with(['+', '-']));
-    let preview = changes.fold(format!("disprove: {}", fix.title()), |all, line| all + "\n" + line);
-    let apply = MessageActionItem { title: "Apply".into(), properties: HashMap::new() };
-    let answer = session.client.show_message_request(MessageType::INFO, preview, Some(vec![apply])).await;
-    let (path, uri, is_wanted) =
-        (real_path(source), own_files::uri(session, source), matches!(answer, Ok(Some(_))));
-    if is_wanted {
-        let now = Contents::read(session, &path)?;
-        let edits = edits(fix, now.text.as_deref().unwrap_or_default());
-        let edits = edits.ok_or("The file has changed since the fix was checked. Save it, and ask again.")?;
-        own_files::apply(session, &uri, &path, &now, edits).await?;
-    }
-    Ok(json!({"uri": uri, "title": fix.title(), "diff": diff, "applied": is_wanted}))
+    let offer =
+        Offer { title: &fix.title(), notes: &[], path: source, before: fix.before(), edits: fix.edits() };
+    offer::make(session, offer).await
 }
 
 async fn outdated(session: &Session, failure: &Arc<Failure>) {

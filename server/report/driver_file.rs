@@ -46,15 +46,9 @@ pub async fn draft(
             false => Err(format!("the name {name} is taken, at {}:{}", place.file.display(), place.line)),
         };
     }
-    let start = match existing {
-        _ if existing.trim().is_empty() => heading(&target),
-        _ if existing.ends_with('\n') => "\n".into(),
-        _ => "\n\n".into(),
-    };
     let mut refusal = String::new();
     for body in drafts(&program, unit) {
-        let addition = format!("{start}{body}");
-        let addition = if existing.contains("\r\n") { addition.replace('\n', "\r\n") } else { addition };
+        let addition = addition(&target, existing, &body);
         let planned = plan(&format!("{existing}{addition}")).await;
         match planned.map(|program| program.units.first().and_then(|unit| unit.skipped.clone())) {
             Ok(None) => return Ok(Draft { path, name, addition: Some(addition) }),
@@ -62,6 +56,17 @@ pub async fn draft(
         }
     }
     Err(format!("no driver was written, since its draft could not be checked: {refusal}"))
+}
+
+/// What goes after the existing text, to add this code.
+pub fn addition(target: &Target, existing: &str, code: &str) -> String {
+    let start = match existing {
+        _ if existing.trim().is_empty() => heading(target),
+        _ if existing.ends_with('\n') => "\n".into(),
+        _ => "\n\n".into(),
+    };
+    let addition = start + code;
+    if existing.contains("\r\n") { addition.replace('\n', "\r\n") } else { addition }
 }
 
 fn heading(target: &Target) -> String {

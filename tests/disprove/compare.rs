@@ -93,7 +93,7 @@ fn only_a_function_whose_result_is_its_one_effect_is_proved_the_same() {
         "a.c",
         "int larger(int a, int b) { if (a > b) return a; return b; }\n\
          int needle(unsigned key) { return 0; }\n\
-         void transmit(int);\nint sends(int x) { transmit(x); return 0; }\n\
+         void transmit(int), send(int);\nint sends(int x) { transmit(x); send(-1); return 0; }\n\
          int renamed(int x) { return x; }\n",
     )]);
     project.write(
@@ -101,7 +101,7 @@ fn only_a_function_whose_result_is_its_one_effect_is_proved_the_same() {
         "static int pick(int test, int a, int b) { return test ? a : b; }\n\
          int larger(int a, int b) { return pick(b >= a, b, a); }\n\
          int needle(unsigned key) { return (key ^ key >> 15) * 0x2c1b3c6du == 0x1badcafeu; }\n\
-         void transmit(int);\nint sends(int x) { transmit(~x); return 0; }\n\
+         void transmit(int), send(int);\nint sends(int x) { transmit(~x); send(-2); return 0; }\n\
          int renamed(int x, int more) { return x; }\n",
     );
     let words = |functions: &[&str], timeout| {
@@ -115,7 +115,10 @@ fn only_a_function_whose_result_is_its_one_effect_is_proved_the_same() {
         assert!(settled.contains(part), "{settled}");
     }
     let open = words(&["sends"], "2");
-    assert!(open.contains("bounded sends") && open.contains("calls of transmit are not compared"), "{open}");
+    assert!(
+        open.contains("bounded sends") && open.contains("calls of send, transmit are not compared"),
+        "{open}"
+    );
 }
 
 #[test]

@@ -20,7 +20,7 @@ fn a_preview_changes_nothing_and_a_fix_keeps_the_rest_of_the_file() {
                   \treturn table[i];\r\n}\r\nunsigned share(unsigned parts) {\r\n\tif (parts > 9)\r\n\t\treturn 0;\r\n\
                   \treturn 90 / parts;\r\n}\r\n";
     let project = Project::with(&[("a.c", source)]);
-    let output = project.run(&["check", "a.c", "--diff", "--function", "at", "--timeout", "60"]);
+    let output = project.run(&["check", "a.c", "--diff", "--function", "at", "--timeout", "4"]);
     let patch = String::from_utf8(output.stdout).unwrap();
     assert!(
         patch.starts_with("--- a/a.c\n+++ b/a.c\n") && patch.contains("-\tif (i > 4)\r\n+\tif (i >= 4)\r\n"),

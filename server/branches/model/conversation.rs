@@ -10,7 +10,9 @@ use super::excerpt::file_name;
 use super::memo::Memo;
 use super::prompt;
 use crate::branches::{Job, ModelUsage, Outcome};
+use crate::harness::program::Program;
 use crate::project::model_settings::ModelSettings;
+use crate::project::settings::Settings;
 use crate::reason::{Code, Reason};
 use crate::tools::chat::{self, ChatError, Client, Message, Reply, Request, Role};
 
@@ -18,6 +20,7 @@ use crate::tools::chat::{self, ChatError, Client, Message, Reply, Request, Role}
 const FEWEST_REPLY_TOKENS: u64 = 64;
 /// A model that ignores the format so often in a row is refusing in prose, or cannot keep to it.
 const MOST_UNREADABLE_REPLIES: u32 = 3;
+const MOST_ROUNDS_ON_REQUEST: u32 = 4;
 /// A request ends this long before the race does, so that its cost and its failure can be told.
 const TIME_TO_TELL: Duration = Duration::from_millis(200);
 
@@ -51,12 +54,13 @@ impl From<Stop> for Reason {
 }
 
 /// What a conversation is about, and who hears of its cost.
-pub struct Occasion<'a> {
-    pub path: &'a Path,
-    pub function: &'a str,
-    pub uses_cache: bool,
-    pub deadline: Instant,
-    pub on_spending: Box<dyn Fn(ModelUsage) + Send + Sync + 'a>,
+struct Occasion<'a> {
+    path: &'a Path,
+    function: &'a str,
+    uses_cache: bool,
+    /// Of a request that starts now.
+    deadline: Box<dyn Fn() -> Instant + Send + Sync + 'a>,
+    on_spending: Box<dyn Fn(ModelUsage) + Send + Sync + 'a>,
 }
 
 pub struct Conversation<'a> {
@@ -75,13 +79,38 @@ impl<'a> Conversation<'a> {
             path: &job.program.target.path,
             function: &job.unit().function,
             uses_cache: job.settings.use_cache,
-            deadline: job.deadline,
+            deadline: Box::new(|| job.deadline),
             on_spending: Box::new(|usage| job.tell(Outcome::Spent(usage))),
         };
         Self::on(occasion, model, topic)
     }
 
-    pub fn on(occasion: Occasion<'a>, model: &'a ModelSettings, topic: Topic) -> Self {
+    /// Outside a race, for an edit that the user has asked for. A trial comes between two replies, so each
+    /// has the model's whole timeout.
+    pub fn on_request(
+        program: &'a Program,
+        function: &'a str,
+        settings: &Settings,
+        model: &'a ModelSettings,
+        name: &'static str,
+        question: &str,
+    ) -> Self {
+        let occasion = Occasion {
+            path: &program.target.path,
+            function,
+            uses_cache: settings.use_cache,
+            deadline: Box::new(|| Instant::now() + model.timeout),
+            on_spending: Box::new(|_| {}),
+        };
+        let most_rounds = model.rounds.min(MOST_ROUNDS_ON_REQUEST);
+        Self::on(
+            occasion,
+            model,
+            Topic { name, subject: question.into(), most_rounds, most_tokens: model.tokens },
+        )
+    }
+
+    fn on(occasion: Occasion<'a>, model: &'a ModelSettings, topic: Topic) -> Self {
         let memo = if occasion.uses_cache { Memo::open(model, &topic.subject) } else { Memo::default() };
         let messages = vec![Message { role: Role::System, content: prompt::SYSTEM.trim_end().into() }];
         Self { occasion, model, topic, memo, messages, rounds: 0, tokens: 0 }
@@ -159,7 +188,7 @@ impl<'a> Conversation<'a> {
         (self.occasion.on_spending)(ModelUsage { rounds: 1, ..ModelUsage::default() });
         let started = Instant::now();
         let client = Client::shared(&self.model.endpoint);
-        let result = client.complete(&request, self.occasion.deadline - TIME_TO_TELL).await;
+        let result = client.complete(&request, (self.occasion.deadline)() - TIME_TO_TELL).await;
         let tokens = result.as_ref().map_or(0, |reply| reply.tokens);
         (self.occasion.on_spending)(ModelUsage {
             rounds: 0,

@@ -19,6 +19,9 @@ pub const COUNTEREXAMPLE_GENERATOR: &str = include_str!("../../../prompts/counte
 pub const SCALE_MISSED: &str = include_str!("../../../prompts/scale-missed.md");
 pub const FIX: &str = include_str!("../../../prompts/fix.md");
 pub const FIX_MISSED: &str = include_str!("../../../prompts/fix-missed.md");
+pub const DRIVER: &str = include_str!("../../../prompts/driver.md");
+pub const REQUIRES: &str = include_str!("../../../prompts/requires.md");
+pub const SUGGESTION_MISSED: &str = include_str!("../../../prompts/suggestion-missed.md");
 
 /// Fills all gaps in one pass, so a `{{name}}` in the user's code stays as it is.
 pub fn fill(template: &str, values: &[(&str, &str)]) -> String {

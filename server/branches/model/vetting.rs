@@ -10,8 +10,42 @@ const WORDS: [&str; 6] = ["asm", "__asm", "__asm__", "_Pragma", "__attribute", "
 /// These change what a check assumes, or what it sees.
 const PREFIXES: [&str; 5] = ["__disprove", "__VERIFIER", "__CPROVER", "__asan", "__has_"];
 
+/// What it may call that the code did not. The sandbox would hide what any other call does.
+pub const HARMLESS: [&str; 21] = [
+    "calloc",
+    "fclose",
+    "free",
+    "malloc",
+    "memchr",
+    "memcmp",
+    "memcpy",
+    "memmove",
+    "memset",
+    "snprintf",
+    "strchr",
+    "strcmp",
+    "strcpy",
+    "strcspn",
+    "strlen",
+    "strncat",
+    "strncmp",
+    "strncpy",
+    "strnlen",
+    "strspn",
+    "vsnprintf",
+];
+
+pub fn is_harmless(callee: &str) -> bool {
+    HARMLESS.contains(&callee) || (callee.starts_with("__builtin_") && callee.ends_with("_overflow"))
+}
+
+/// Whether it starts assembly, an attribute or a pragma.
+pub fn is_extension(word: &str) -> bool {
+    WORDS.contains(&word)
+}
+
 fn is_forbidden(word: &str) -> bool {
-    WORDS.contains(&word) || PREFIXES.iter().any(|prefix| word.starts_with(prefix))
+    is_extension(word) || PREFIXES.iter().any(|prefix| word.starts_with(prefix))
 }
 
 /// For whole lines, before any tool reads them. The error is for the model.

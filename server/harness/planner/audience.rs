@@ -66,7 +66,7 @@ impl Audience {
         audience
     }
 
-    pub(super) fn comment(&self, function: Function<'_>) -> &str {
+    pub fn comment(&self, function: Function<'_>) -> &str {
         self.comments.get(function.name).map_or("", String::as_str)
     }
 

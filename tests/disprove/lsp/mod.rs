@@ -2,7 +2,7 @@
 
 mod budgets;
 mod cancel;
-mod client;
+pub mod client;
 mod faults;
 mod features;
 mod fixes;

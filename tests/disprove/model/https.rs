@@ -7,7 +7,7 @@ use crate::support::Project;
 /// Gives the run, and how many requests reached the server.
 fn exchange(certified_host: &str, is_trusted: bool) -> (Run, usize) {
     let (server, authority) = Server::over_https(&[propose("4242, 7")], certified_host);
-    let bench = Bench { project: Project::with(&[("code.c", LOCK), ("authority.pem", &authority)]), server };
+    let bench = Bench::with(Project::with(&[("code.c", LOCK), ("authority.pem", &authority)]), server);
     let mut command = bench.command();
     if is_trusted {
         command.env("SSL_CERT_FILE", "authority.pem");

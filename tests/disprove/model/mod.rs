@@ -9,7 +9,9 @@ mod invariants;
 mod privacy;
 pub mod server;
 mod sizes;
+mod suggestions;
 
+use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -53,7 +55,16 @@ struct Run {
 
 impl Bench {
     fn new(source: &str, script: &[Step]) -> Self {
-        Self { project: Project::with(&[("code.c", source)]), server: Server::following(script) }
+        Self::with(Project::with(&[("code.c", source)]), Server::following(script))
+    }
+
+    fn with(project: Project, server: Server) -> Self {
+        // The replies are this bench's own. To compile the runtime again would cost more than most tests do.
+        let own = project.root().join("../cache/disprove");
+        let runtime = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache/disprove/runtime");
+        [&own, &runtime].into_iter().for_each(|folder| std::fs::create_dir_all(folder).unwrap());
+        std::os::unix::fs::symlink(runtime, own.join("runtime")).unwrap();
+        Self { project, server }
     }
 
     /// `disprove`, with this bench's model and a cache of its own.
