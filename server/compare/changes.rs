@@ -6,7 +6,7 @@ use blake3::{Hash, Hasher};
 
 use crate::harness::program::Program;
 use crate::source::assertions::is_failure;
-use crate::source::graph::Symbol;
+use crate::source::graph::{Reach, Symbol};
 use crate::source::translation::{Named, Translation};
 use crate::source::typed::{ExprKind, Node, StmtKind};
 
@@ -15,7 +15,7 @@ pub fn changed_entries(old: &Program, new: &Program, only: &[String]) -> Vec<Str
     let mut codes = [old, new].map(|program| Code { program, hashes: HashMap::new() });
     let mut changed = Vec::new();
     for name in new.units.iter().map(|unit| &unit.function) {
-        let reach = new.graph.reach(new.graph.find(name));
+        let reach = may_run(new, name);
         let is_wanted = only.iter().any(|it| it == name || (!is_entry(it) && reach.contains(it)));
         if (only.is_empty() || is_wanted) && old.source.function(name).is_some() {
             let [old, new] = codes.each_mut().map(|code| code.reached_from(name));
@@ -23,6 +23,35 @@ pub fn changed_entries(old: &Program, new: &Program, only: &[String]) -> Vec<Str
         }
     }
     changed
+}
+
+/// A call through a pointer may go to any function whose address the calls before it have stored.
+fn may_run(program: &Program, function: &str) -> Reach {
+    let (graph, entry) = (&program.graph, program.graph.find(function));
+    let own = graph.reach(entry);
+    let is_indirect = graph.functions(&own).any(|function| {
+        let mut exprs = function.nodes().filter_map(Node::expr);
+        exprs.any(|it| matches!(it.kind, ExprKind::Call(..)) && it.callee().is_none())
+    });
+    let Some(unit) = program.units.iter().find(|it| it.function == function && is_indirect) else {
+        return own;
+    };
+    let mut stored = Vec::new();
+    for (home, named) in unit.reaches.symbols().filter_map(|symbol| graph.definition(symbol)) {
+        // How much more often each function is named than called.
+        let mut uses = HashMap::new();
+        for expr in home.nodes(named).filter_map(Node::expr) {
+            match (&expr.kind, expr.callee()) {
+                (ExprKind::Function(id), _) => *uses.entry(*id).or_insert(0) += 1,
+                (ExprKind::Call(..), Some(id)) => *uses.entry(id).or_insert(0) -= 1,
+                _ => {}
+            }
+        }
+        stored.extend(
+            uses.into_iter().filter(|it| it.1 > 0).map(|it| graph.symbol(home, Named::Function(it.0))),
+        );
+    }
+    graph.reach(entry.into_iter().chain(stored))
 }
 
 struct Code<'a> {
@@ -37,7 +66,7 @@ impl Code<'_> {
             let (home, named) = graph.definition(symbol)?;
             Some(*self.hashes.entry(symbol).or_insert_with(|| hash_of(home, named)).as_bytes())
         };
-        graph.reach(graph.find(function)).symbols().filter_map(hash).collect()
+        may_run(self.program, function).symbols().filter_map(hash).collect()
     }
 }
 

@@ -117,6 +117,10 @@ impl<'a> Duel<'a> {
         run_both(&mut self.runners, tape, seed, Mode::Search).await
     }
 
+    pub fn old_lines(&self) -> Result<Lines, ReplayError> {
+        self.runners[0].lines(&self.versions[0].program, self.units[0])
+    }
+
     pub fn new_lines(&self) -> Result<Lines, ReplayError> {
         self.runners[1].lines(&self.versions[1].program, self.units[1])
     }
@@ -145,7 +149,12 @@ impl<'a> Duel<'a> {
                 break;
             }
             let parent = self.random.choice(&hunt.inputs).map_or(&[][..], |tape| &tape.0);
-            let (tape, seed) = neighbours::random(parent, &self.words, &mut self.random);
+            let other = self.random.choice(&hunt.inputs).filter(|_| run % 3 == 2);
+            let (tape, seed) = match other.and_then(|it| neighbours::spliced(parent, &it.0, &mut self.random))
+            {
+                Some(tape) => (tape, 0),
+                None => neighbours::random(parent, &self.words, &mut self.random),
+            };
             // With nothing to draw, one run says all.
             if self.try_one(hunt, &tape, seed, false).await? == Some(0) {
                 break;

@@ -30,6 +30,27 @@ fn nudged(tape: &[Value], at: usize, step: i128) -> Vec<Value> {
     tape
 }
 
+/// One of the tape's buffers, with its end replaced by the end of one of `other`'s. A change of grammar shows
+/// only where two constructs meet, and no new line marks that.
+pub fn spliced(tape: &[Value], other: &[Value], random: &mut fastrand::Rng) -> Option<Vec<Value>> {
+    let mut buffer = |tape: &[Value]| {
+        let elements = |at: usize| {
+            let end =
+                (at + 1).checked_add(tape[at].bits as usize).filter(|_| tape[at].kind == Kind::Length)?;
+            let (first, rest) = tape.get(at + 1..end)?.split_first()?;
+            rest.iter().all(|it| it.kind == first.kind).then_some(at + 1..end)
+        };
+        random.choice((0..tape.len()).filter_map(elements).collect::<Vec<_>>())
+    };
+    let (own, theirs) = (buffer(tape)?, buffer(other)?);
+    let kept = if random.bool() { own.end } else { random.usize(own.clone()) };
+    let added = &other[if random.bool() { theirs.start } else { random.usize(theirs.clone()) }..theirs.end];
+    let length = Value::from_bits(Kind::Length, (kept - own.start + added.len()) as u64);
+    (added[0].kind == tape[own.start].kind).then(|| {
+        [&tape[..own.start - 1], &[length], &tape[own.start..kept], added, &tape[own.end..]].concat()
+    })
+}
+
 /// With the seed for what is drawn past its end.
 pub fn random(tape: &[Value], words: &[Value], random: &mut fastrand::Rng) -> (Vec<Value>, u64) {
     let seed = random.u64(1..);
@@ -55,4 +76,22 @@ pub fn random(tape: &[Value], words: &[Value], random: &mut fastrand::Rng) -> (V
         }
     }
     (changed, seed)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_splice_keeps_its_length_right_and_the_values_around_it() {
+        let tape = |text: &str| {
+            let bytes = text.bytes().map(|it| Value::from_bits(Kind::U8, it.into()));
+            let length = Value::from_bits(Kind::Length, text.len() as u64);
+            [length].into_iter().chain(bytes).chain([Value::from_bits(Kind::I32, 7)]).collect::<Vec<_>>()
+        };
+        let mut random = fastrand::Rng::with_seed(0);
+        let all: Vec<_> = (0..99).map(|_| spliced(&tape("ab"), &tape("cd"), &mut random).unwrap()).collect();
+        let possible = ["abcd", "abd", "acd", "ad", "cd", "d"].map(tape);
+        assert!(all.iter().all(|it| possible.contains(it)) && all.contains(&possible[0]));
+    }
 }

@@ -47,6 +47,10 @@ pub fn off_by_one(site: &Site<'_>) -> Vec<Candidate> {
             is_loop(it) || (is_inside(it) && !is_in_else && !is_in_or)
         });
         let (a, b) = (site.code(left), site.code(right));
+        // What is compared with a letter or with NULL has no order that a bound could be off in.
+        if matches!(right.kind(), "char_literal" | "null") {
+            continue;
+        }
         let new = match (sign, lets_in) {
             ("<=", true) => format!("{a} < {b}"),
             (">=", true) => format!("{a} > {b}"),
@@ -55,6 +59,7 @@ pub fn off_by_one(site: &Site<'_>) -> Vec<Candidate> {
             ("<", true) | (">=", false) if binary(left).is_none_or(|it| matches!(it.1, "+" | "-")) => {
                 format!("{a} + 1 {sign} {b}")
             }
+            ("!=", true) if b == "0" && statement.is_some_and(is_loop) => format!("{a} > 0"),
             ("!=", true) if statement.is_some_and(is_loop) => format!("{a} < {b}"),
             ("==", false) if b == "0" => format!("{a} <= 1"),
             ("==", false) => format!("{a} >= {b}"),

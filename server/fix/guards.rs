@@ -5,6 +5,7 @@ use tree_sitter::Node;
 use super::Candidate;
 use super::hazards::Hazard;
 use super::site::{Site, ancestors, binary, brief, comparison, is_loop, is_statement, replace, statement_of};
+use crate::replay::FailureKind;
 use crate::source::syntax::{children, descendants, without_parentheses};
 use crate::source::types::NumberClass;
 
@@ -12,8 +13,8 @@ const MOST_EXITS: usize = 2;
 const LONGEST_EXIT: usize = 4;
 
 /// Every hazard gets its best form before any gets its second.
-pub fn against<'a>(site: &Site<'a>, hazards: &[Hazard<'a>]) -> Vec<Candidate> {
-    let (exits, mut ranked) = (exits(site), Vec::new());
+pub fn against<'a>(site: &Site<'a>, hazards: &[Hazard<'a>], kind: FailureKind) -> Vec<Candidate> {
+    let (exits, mut ranked) = (exits(site, kind), Vec::new());
     for (position, hazard) in hazards.iter().enumerate() {
         let forms = in_condition(site, hazard)
             .into_iter()
@@ -65,10 +66,20 @@ fn in_condition(site: &Site<'_>, hazard: &Hazard<'_>) -> Vec<Candidate> {
     // What turns bad input away should turn this away too.
     if statement.and_then(|it| exit_of(site, it)).is_some_and(|exit| exit.rank == 0) {
         forms.reverse();
-    } else if outer != Some("||") {
+    } else if outer != Some("||") || !statement.is_some_and(leaves) {
         forms.pop();
     }
     forms
+}
+
+/// Whether it is an `if` whose branch jumps away. Any other branch would take the bad input for a good one.
+fn leaves(statement: Node<'_>) -> bool {
+    let body = statement.child_by_field_name("consequence");
+    let last =
+        body.and_then(|it| if it.kind() == "compound_statement" { children(it).pop() } else { Some(it) });
+    last.is_some_and(|it| {
+        matches!(it.kind(), "return_statement" | "goto_statement" | "break_statement" | "continue_statement")
+    })
 }
 
 /// What follows the condition of an `if` that gives up.
@@ -94,10 +105,14 @@ fn before(site: &Site<'_>, hazard: &Hazard<'_>, exit: &Exit) -> Option<Candidate
 }
 
 /// The surest first, and then the nearest. A function that has none gets the usual one for its type.
-fn exits(site: &Site<'_>) -> Vec<Exit> {
+fn exits(site: &Site<'_>, kind: FailureKind) -> Vec<Exit> {
     let own = site.all("if_statement").filter_map(|it| Some((exit_of(site, it)?, it.start_byte())));
     let mut own: Vec<_> = own.collect();
-    own.sort_by_key(|(exit, at)| (exit.rank, *at > site.at, at.abs_diff(site.at)));
+    // To blame a lack of memory is right only for a pointer that has just been allocated.
+    let is_about_memory =
+        |code: &str| ["nomem", "memory", "alloc"].iter().any(|it| code.to_lowercase().contains(it));
+    let is_inapt = |exit: &Exit| is_about_memory(&exit.tail) && kind != FailureKind::NullDereference;
+    own.sort_by_key(|(exit, at)| (exit.rank, is_inapt(exit), *at > site.at, at.abs_diff(site.at)));
     let mut exits: Vec<Exit> = Vec::new();
     for (exit, _) in own {
         let words = |exit: &Exit| exit.tail.replace(['{', '}'], "").split_whitespace().collect::<String>();
@@ -133,6 +148,22 @@ fn means_failure(code: &str) -> bool {
         || ["null", "false", "err", "fail", "inval", "bad"].iter().any(|word| code.contains(word))
 }
 
+/// A name that the function only hands on: a constant, or the caller's default.
+fn is_fallback(site: &Site<'_>, value: Node<'_>) -> bool {
+    let body = site.function.child_by_field_name("body");
+    let mut uses = body
+        .into_iter()
+        .flat_map(descendants)
+        .filter(|it| it.kind() == "identifier" && site.code(*it) == site.code(value));
+    let is_result = |it: Node<'_>| {
+        it.parent().is_some_and(|owner| {
+            owner.kind() == "return_statement"
+                || owner.child_by_field_name("right") == Some(it) && owner.kind() == "assignment_expression"
+        })
+    };
+    value.kind() == "identifier" && uses.all(is_result)
+}
+
 fn exit_of(site: &Site<'_>, test: Node<'_>) -> Option<Exit> {
     let (condition, body) =
         (test.child_by_field_name("condition")?, test.child_by_field_name("consequence")?);
@@ -148,6 +179,7 @@ fn exit_of(site: &Site<'_>, test: Node<'_>) -> Option<Exit> {
         "return_statement" if means_failure(code) => 0,
         "return_statement" if code.is_empty() || code == "0" => 1,
         "return_statement" if code.parse::<u32>().is_ok() || !code.contains(char::is_lowercase) => 2,
+        "return_statement" if value.is_some_and(|it| is_fallback(site, it)) => 2,
         _ => return None,
     };
     // Its message would be about something else.

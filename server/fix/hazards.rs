@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::site::{Site, binary, comparison};
+use super::site::{Site, binary, comparison, is_loop};
 use crate::replay::FailureKind;
 use crate::source::c_text::renamed;
 use crate::source::syntax::{children, declared_name, descendants, integer_literal, without_parentheses};
@@ -60,10 +60,23 @@ pub fn of<'a>(site: &Site<'a>, kind: FailureKind) -> Vec<Hazard<'a>> {
         FailureKind::InvalidShift => bad_count,
         FailureKind::SignedOverflow => overflow,
         FailureKind::Assertion => precondition,
+        FailureKind::Hang => return standstills(site),
         _ => return Vec::new(),
     };
     let nodes = site.focus.iter().filter(|node| !site.is_asserted(**node));
     nodes.filter_map(|node| of_node(site, *node)).flatten().collect()
+}
+
+/// The loop's steps whose size comes from the data, and so may be 0.
+fn standstills<'a>(site: &Site<'a>) -> Vec<Hazard<'a>> {
+    let Some(turning) = site.focus.iter().copied().find(|it| is_loop(*it)) else { return Vec::new() };
+    let tested = turning.child_by_field_name("condition").map(|it| site.names(it)).unwrap_or_default();
+    let standstill = |step: Node<'a>| {
+        let (place, _, size) = operation(step).filter(|it| matches!(it.1, "+" | "-"))?;
+        let size = site.value(size).filter(|it| integer_literal(it).is_none())?;
+        (!site.names(place).is_disjoint(&tested)).then(|| Hazard::when(step, &size, "==", "0"))
+    };
+    descendants(turning).filter(|it| it.kind() == "assignment_expression").filter_map(standstill).collect()
 }
 
 fn outside<'a>(site: &Site<'a>, node: Node<'a>) -> Option<Vec<Hazard<'a>>> {
@@ -81,8 +94,16 @@ fn outside<'a>(site: &Site<'a>, node: Node<'a>) -> Option<Vec<Hazard<'a>>> {
             }
             Some(hazards)
         }
-        _ => overrun(site, node),
+        _ => past_terminator(site, node).or_else(|| overrun(site, node)),
     }
+}
+
+/// `strchr(set, *p)` finds the terminator too, so a loop that tests only that runs on.
+fn past_terminator<'a>(site: &Site<'a>, node: Node<'a>) -> Option<Vec<Hazard<'a>>> {
+    let (_, arguments) = site.call(node).filter(|(name, _)| *name == "strchr")?;
+    let is_read = |it: &Node<'_>| matches!(it.kind(), "pointer_expression" | "subscript_expression");
+    let letter = site.value(descendants(*arguments.get(1)?).find(is_read)?)?;
+    Some(vec![Hazard { node, fails: format!("!{letter}"), holds: letter, header: None }])
 }
 
 fn element<'a>(site: &Site<'a>, node: Node<'a>, base: Node<'a>, index: Node<'a>) -> Option<Vec<Hazard<'a>>> {
@@ -288,6 +309,13 @@ fn overflow_of<'a>(site: &Site<'a>, node: Node<'a>) -> Option<Hazard<'a>> {
     let (most, least) = (format!("{prefix}_MAX"), format!("{prefix}_MIN"));
     let hazard = match (operation(node), node.child_by_field_name("operator").map(|it| it.kind())) {
         (Some((left, sign, right)), _) => {
+            let is_narrow = |it: Node<'_>| {
+                it.kind() == "char_literal"
+                    || site.type_of(it).and_then(Type::number).is_some_and(|it| it.bytes == 1)
+            };
+            if is_narrow(left) && is_narrow(right) {
+                return None;
+            }
             let (mut a, mut b) = (site.operand(left)?, site.operand(right)?);
             let is_positive = |code: &str| integer_literal(code).is_some_and(|it| it > 0);
             if is_positive(&a) && matches!(sign, "+" | "*") {

@@ -15,7 +15,7 @@ fn release<'a>(site: &Site<'a>, call: Node<'a>) -> Option<(&'a str, &'a str)> {
     Some((name, site.code(*arguments.first().filter(|_| frees && arguments.len() == 1)?)))
 }
 
-/// The missing `free`: on one way out of the function, or on all that lack it.
+/// The missing `free`: before its pointer is overwritten, on one way out of the function, or on all that lack it.
 pub fn released(site: &Site<'_>) -> Vec<Candidate> {
     let assigned = site.near("assignment_expression").filter_map(|it| it.child_by_field_name("left"));
     let Some(holder) = site.near("init_declarator").filter_map(declared_name).chain(assigned).next() else {
@@ -61,7 +61,12 @@ pub fn released(site: &Site<'_>) -> Vec<Candidate> {
     ways.extend(falls_off.map(|last| site.surround(last, "", &call)));
     let all = Candidate::new(format!("add {} on each way out", brief(&call)), ways.concat());
     let one = |edits| Candidate::new(format!("add {}", brief(&call)), edits);
-    ways.into_iter().map(one).take(5).chain([all]).collect()
+    let overwrites = site.all("assignment_expression").filter(|it| {
+        let part = |name| it.child_by_field_name(name).map_or("", |it| site.code(it));
+        it.start_byte() > site.at && part("left") == name && !part("right").contains(name)
+    });
+    let overwrites = overwrites.filter_map(statement_of).take(1).map(|it| site.surround(it, &call, ""));
+    overwrites.chain(ways).map(one).take(5).chain([all]).collect()
 }
 
 /// A `free` that comes too early, or once too often.

@@ -31,7 +31,8 @@ pub fn progress(site: &Site<'_>) -> Vec<Candidate> {
         ));
     }
     for branch in descendants(body).filter(|it| it.kind() == "if_statement").filter(is_of_this_loop) {
-        let moves = descendants(branch).any(|it| steps.iter().any(|(_, step)| *step == it));
+        let is_lent = |it| site.code(it).strip_prefix('&') == Some(site.code(place));
+        let moves = descendants(branch).any(|it| is_lent(it) || steps.iter().any(|(_, step)| *step == it));
         if moves && branch.child_by_field_name("alternative").is_none() {
             let otherwise = format!("else {step}");
             let edit = crate::source::syntax::Edit::insert(branch.end_byte(), site.gap(branch) + &otherwise);

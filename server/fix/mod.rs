@@ -10,6 +10,8 @@ mod loops;
 mod model;
 mod numbers;
 mod site;
+#[cfg(test)]
+mod tests;
 mod trial;
 
 use std::collections::HashSet;
@@ -19,7 +21,7 @@ use crate::harness::program::Program;
 use crate::project::settings::Settings;
 use crate::race::{CheckError, Verdict};
 use crate::replay::{FailureKind, Finding, ReplayError};
-use crate::source::syntax::{Edit, apply_edits, parse};
+use crate::source::syntax::{Edit, apply_edits};
 use crate::tools::wording::counted;
 pub use file::{Attempt, all};
 use site::Site;
@@ -155,7 +157,7 @@ pub async fn find(subject: Subject<'_>) -> Result<Fix, NoFix> {
 
 /// The likeliest first: what mends the cause comes before a test that turns the input away.
 fn candidates(program: &Program, finding: &Finding, text: &str) -> Result<Vec<Candidate>, NoFix> {
-    let tree = parse(text);
+    let tree = site::outline(text);
     let callers = finding.frames_outwards().iter().map(|frame| &frame.location);
     let mut places: Vec<_> = [&finding.location].into_iter().chain(callers).collect();
     let mut seen = HashSet::new();
@@ -188,7 +190,7 @@ fn candidates(program: &Program, finding: &Finding, text: &str) -> Result<Vec<Ca
         // A caller gets fewer turns, since the fault is mostly where it shows.
         let share = MOST_CANDIDATES / (2 + 2 * depth);
         all.extend(makers.iter().flat_map(|make| make(&site)).take(share));
-        all.extend(guards::against(&site, &hazards).into_iter().take(share));
+        all.extend(guards::against(&site, &hazards, finding.kind).into_iter().take(share));
     }
     let mut seen = HashSet::from([text.to_owned()]);
     all.retain(|candidate| {

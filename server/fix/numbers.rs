@@ -22,8 +22,9 @@ pub fn midpoint(site: &Site<'_>) -> Vec<Candidate> {
 
 /// The type that the value of this expression is given to.
 fn destination<'a>(site: &Site<'a>, node: Node<'a>) -> Option<&'a Number> {
-    let owner =
-        ancestors(node).find(|it| !matches!(it.kind(), "binary_expression" | "parenthesized_expression"))?;
+    let owner = ancestors(node).find(|it| {
+        !matches!(it.kind(), "binary_expression" | "parenthesized_expression" | "conditional_expression")
+    })?;
     let of_type = match owner.kind() {
         "return_statement" => Some(site.result),
         "init_declarator" => site.type_of(declared_name(owner)?),
@@ -57,9 +58,11 @@ pub fn widened(site: &Site<'_>) -> Vec<Candidate> {
 }
 
 /// Bits that are shifted into the sign, or arithmetic whose result is to wrap.
-pub fn unsigned(site: &Site<'_>) -> Vec<Candidate> {
-    let convert = |node| {
-        let (left, sign, _) = binary(node)?;
+pub fn unsigned<'a>(site: &Site<'a>) -> Vec<Candidate> {
+    let convert = |node: Node<'a>| {
+        let negated = || node.child_by_field_name("argument").filter(|_| site.code(node).starts_with('-'));
+        let (left, sign) =
+            binary(node).map(|(left, sign, _)| (left, sign)).or(negated().map(|it| (it, "-")))?;
         let to = destination(site, node);
         let wraps = matches!(sign, "+" | "-" | "*") && to.is_some_and(|it| it.class == NumberClass::Unsigned);
         let is_wide = to.is_some_and(|it| it.bytes == 8)
@@ -67,7 +70,7 @@ pub fn unsigned(site: &Site<'_>) -> Vec<Candidate> {
         let (name, suffix) = if is_wide { ("unsigned long long", "ULL") } else { ("unsigned", "u") };
         (sign == "<<" || wraps).then(|| cast(site, left, name, suffix))
     };
-    site.near("binary_expression").filter_map(convert).collect()
+    site.near("unary_expression").chain(site.near("binary_expression")).filter_map(convert).collect()
 }
 
 /// A local of the failing line that is narrower than `int`.

@@ -6,7 +6,7 @@ use std::ops::Range;
 use tree_sitter::{Node, Tree};
 
 use super::Candidate;
-use crate::source::syntax::{Edit, children, declared_name, descendants, without_parentheses};
+use crate::source::syntax::{Edit, children, declared_name, descendants, parse, without_parentheses};
 use crate::source::translation::{Location, Translation};
 use crate::source::typed;
 use crate::source::types::{NumberClass, Type};
@@ -23,6 +23,22 @@ pub struct Site<'a> {
     pub focus: Vec<Node<'a>>,
     /// By an expression's text without its spaces.
     types: HashMap<String, &'a Type>,
+}
+
+/// A comment in a `#define` inside a function makes tree-sitter lose that function. No fix is made in one.
+pub fn outline(text: &str) -> Tree {
+    let mut goes_on = false;
+    let blanked = |line: &str| {
+        let directive = line.trim_start().strip_prefix('#').map(str::trim_start);
+        let is_macro = goes_on || directive.is_some_and(|it| it.starts_with("define"));
+        goes_on = is_macro && line.trim_end().ends_with('\\');
+        // A comment may go on past the macro's end.
+        let opens_comment = line.rfind("/*").is_some_and(|at| !line[at..].contains("*/"));
+        let end = if opens_comment && !goes_on { line.rfind("/*") } else { line.find('\n') };
+        let end = if is_macro { end.unwrap_or(line.len()) } else { 0 };
+        " ".repeat(end) + &line[end..]
+    };
+    parse(text.split_inclusive('\n').map(blanked).collect::<String>())
 }
 
 fn squeezed(code: &str) -> String {

@@ -12,7 +12,7 @@ use crate::project::load_target;
 use crate::project::settings::Settings;
 use crate::project::target::Target;
 use crate::race::{self, CheckError, Selection, Verdict, Version};
-use crate::replay::{Finding, Replayed};
+use crate::replay::{Finding, Lines, Replayed, Severity};
 use crate::source::syntax::{Edit, apply_edits};
 
 const MOST_ENTRIES: usize = 4;
@@ -179,16 +179,32 @@ impl<'a> Trial<'a> {
                 "for an input of {entry} that passed ({values}), {what} was {old}, and is now {new}"
             )));
         }
-        let place = &self.subject.finding.location;
-        let line = moved(self.text, edits, place.line);
-        let line = if place.file == new.program.target.path { line } else { place.line };
-        let is_dead = position == 0
-            && duel
-                .new_lines()?
-                .functions
-                .iter()
-                .any(|it| it.file == place.file && it.unreached.contains(&line));
+        let is_dead = position == 0 && self.is_turned_off(&duel, edits)?;
         Ok(is_dead.then(|| "no run gets to the line any more".into()))
+    }
+
+    /// Under a test that can never hold, the compiler makes no code for the line at all.
+    fn is_turned_off(&self, duel: &Duel<'_>, edits: &[Edit]) -> Result<bool, NoFix> {
+        let place = &self.subject.finding.location;
+        let is_here = place.file == self.subject.program.target.path;
+        let line = if is_here { moved(self.text, edits, place.line) } else { place.line };
+        let is_reached = |lines: Lines, line| {
+            let mut functions = lines.functions.into_iter().filter(|it| it.file == place.file);
+            let counting = functions.find(|it| it.reached.contains(&line) || it.unreached.contains(&line));
+            counting.map(|it| it.reached.contains(&line))
+        };
+        let line_of = |byte: usize| self.text.bytes().take(byte).filter(|it| *it == b'\n').count() as u32 + 1;
+        let is_replaced = |edit: &Edit| {
+            !edit.range.is_empty()
+                && (line_of(edit.range.start)..=line_of(edit.range.end - 1)).contains(&place.line)
+        };
+        Ok(match is_reached(duel.new_lines()?, line) {
+            Some(is_reached) => !is_reached,
+            None => {
+                is_reached(duel.old_lines()?, place.line).is_some()
+                    && !(is_here && edits.iter().any(is_replaced))
+            }
+        })
     }
 
     async fn check_again(&self, text: Arc<[u8]>, edits: &[Edit]) -> Result<Outcome, NoFix> {
@@ -209,7 +225,9 @@ impl<'a> Trial<'a> {
         let (mut remaining, mut verdict) = (Vec::new(), Verdict::Proved);
         for result in &checked.results {
             for new in &result.findings {
-                let is_old = !is_same(new, finding, line_now(finding))
+                // Another entry's guess may break the same line for a reason of its own.
+                let is_apart = new.severity == Severity::Hint && result.function != self.entries[0];
+                let is_old = (is_apart || !is_same(new, finding, line_now(finding)))
                     && self
                         .fails_before(&result.function, &new.tape, |old| is_same(new, old, line_now(old)))
                         .await?;

@@ -62,6 +62,19 @@ fn a_change_of_results_outputs_or_state_shows_with_its_smallest_input() {
 }
 
 #[test]
+fn a_change_counts_for_a_function_that_gets_there_through_a_stored_pointer() {
+    let results = compare(
+        "struct source { int (*peek)(char); };",
+        &[
+            ["static int peek(char c)", "return (signed char)c;", "return (unsigned char)c;"],
+            ["int source_next(struct source *s, char c)", "return s->peek(c);", "return s->peek(c);"],
+            ["void source_init(struct source *s)", "s->peek = peek;", "s->peek = peek;"],
+        ],
+    );
+    assert_eq!([&results[0]["function"], &results[0]["verdict"]], ["source_next", "differs"]);
+}
+
+#[test]
 fn addresses_spare_room_and_moved_lines_are_no_difference() {
     let results = compare(
         "#include <assert.h>\n#include <stdlib.h>\n#include <string.h>\nstruct box { char tag; long *cells; };",

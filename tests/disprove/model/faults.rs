@@ -51,15 +51,19 @@ fn a_wrong_key_or_name_is_known_under_status_400() {
 
 #[test]
 fn a_failing_server_gets_one_message_and_changes_no_verdict() {
-    for (step, said) in [
+    let faults = [
         (error(429, "Slow down").with_header("Retry-After: 0"), "HTTP 429: Slow down"),
         (raw(500, "<html>").with_header("Retry-After: 0"), "HTTP 500"),
         (raw(200, "{\"choices\": ["), "not a chat reply"),
         (raw(200, &" ".repeat(9 << 20)), "over the limit of 8 MB"),
         (Step::Cut, "the connection was cut"),
-    ] {
-        assert_holds(&warnings_from(step, 300), &[said]);
-    }
+    ];
+    // Each mostly waits between its retries.
+    std::thread::scope(|scope| {
+        for (step, said) in faults {
+            scope.spawn(move || assert_holds(&warnings_from(step, 300), &[said]));
+        }
+    });
 }
 
 #[test]

@@ -62,3 +62,14 @@ fn a_harmful_edit_is_no_fix() {
         assert_holds(request.last_message(), &[refusal]);
     }
 }
+
+#[test]
+fn an_edit_under_which_the_line_has_no_code_is_no_fix() {
+    let source =
+        "#include <assert.h>\nvoid expect(unsigned n) {\n    if (n != 9)\n        assert(n != 7);\n}\n";
+    let bench = Bench::new(source, &[replace(3, "    if (n < 0)"), answer(json!({"edits": []}))]);
+    bench.configure("timeout = 4\nbranches = ['search']\ncheck-opening-asserts = true");
+    let output = bench.command().args(["check", "code.c", "--diff"]).output().unwrap();
+    assert_eq!(output.stdout, b"");
+    assert_holds(bench.server.requests().last().unwrap().last_message(), &["no run gets to the line"]);
+}
