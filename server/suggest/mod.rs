@@ -16,7 +16,7 @@ use crate::project::is_preprocessed;
 use crate::project::model_settings::ModelSettings;
 use crate::project::settings::Settings;
 use crate::project::target::Target;
-use crate::race::{self, CheckError, Checked, Selection};
+use crate::race::{self, CheckError, Checked, Selection, UnitResult};
 use crate::source::syntax::{Edit, apply_edits};
 pub use invariants::can_be_kept;
 
@@ -133,6 +133,19 @@ impl Subject<'_> {
 }
 
 async fn check(target: Target, only: &[String], settings: Settings) -> Result<Checked, CheckError> {
-    let selection = Selection { only: only.to_vec(), ..Selection::default() };
+    check_after(&[], target, only, settings).await
+}
+
+/// The failing inputs of `earlier` go first, so that the search's luck does not pass for an edit's effect.
+async fn check_after(
+    earlier: &[UnitResult],
+    target: Target,
+    only: &[String],
+    settings: Settings,
+) -> Result<Checked, CheckError> {
+    let seeds = earlier
+        .iter()
+        .flat_map(|it| it.findings.iter().map(|found| (it.function.clone(), found.tape.clone())));
+    let selection = Selection { only: only.to_vec(), seeds: seeds.collect(), ..Selection::default() };
     race::check(target, &selection, Arc::new(settings), &|_| {}).await
 }

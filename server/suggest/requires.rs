@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::effect::Effect;
 use super::rounds::{Refusal, until_one_holds};
-use super::{NoSuggestion, Subject, Suggestion, check};
+use super::{NoSuggestion, Subject, Suggestion, check, check_after};
 use crate::branches::model::excerpt::Excerpt;
 use crate::branches::model::{prompt, vetting};
 use crate::fix;
@@ -116,7 +116,8 @@ async fn trial(
         function,
         line..line + clauses.len() as u32,
     )?;
-    let new = check(target, &only, settings.clone()).await?;
+    let old = check(program.target.clone(), &only, settings.clone()).await?;
+    let new = check_after(&old.results, target, &only, settings.clone()).await?;
     let result = new.results.iter().find(|result| result.function == function);
     let conclusion = &result.ok_or(format!("{function} is no longer checked"))?.conclusion;
     let verdict = match conclusion.verdict {
@@ -128,12 +129,16 @@ async fn trial(
             return Err(format!("nothing could be checked with those clauses: {why}").into());
         }
     };
-    let old = check(program.target.clone(), &only, settings).await?;
     let line_now = |place: &Location| match place.file == program.target.path {
         true => fix::moved(text, &edits, place.line),
         false => place.line,
     };
-    let effect = Effect::between(&old, &new, line_now);
+    let mut effect = Effect::between(&old, &new, line_now);
+    if !effect.new.is_empty() {
+        let old = check_after(&new.results, program.target.clone(), &only, settings).await?;
+        let still_new = Effect::between(&old, &new, line_now).new;
+        effect.new.retain(|it| still_new.iter().any(|other| std::ptr::eq(*it, *other)));
+    }
     let all = clauses.iter().map(|it| format!("`{}`", it.clause)).collect::<Vec<_>>().join(", ");
     let title =
         format!("Precondition by the model ({verdict}{}): {function} requires {all}", effect.counts());
