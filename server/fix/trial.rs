@@ -12,37 +12,12 @@ use crate::project::load_target;
 use crate::project::settings::Settings;
 use crate::project::target::Target;
 use crate::race::{self, CheckError, Selection, Verdict, Version};
-use crate::replay::{Finding, Replayed};
+use crate::replay::{Finding, Lines, Replayed, Severity};
 use crate::source::syntax::{Edit, apply_edits};
 
-/// The entry that failed, and the others that reach the failing function by the least code.
 const MOST_ENTRIES: usize = 4;
 /// A longer timeout is for the new check. The runs before it get their shares of no more than this.
 const MOST_EFFORT: Duration = Duration::from_secs(10);
-
-/// What an edit may call that the code did not. The sandbox would hide what any other call does.
-const HARMLESS: [&str; 20] = [
-    "calloc",
-    "fclose",
-    "free",
-    "malloc",
-    "memchr",
-    "memcmp",
-    "memcpy",
-    "memmove",
-    "memset",
-    "snprintf",
-    "strchr",
-    "strcmp",
-    "strcspn",
-    "strlen",
-    "strncat",
-    "strncmp",
-    "strncpy",
-    "strnlen",
-    "strspn",
-    "vsnprintf",
-];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Author {
@@ -131,11 +106,8 @@ impl<'a> Trial<'a> {
             let before = old.source.function(function.name).ok_or("it defines a new function")?;
             let known = old.graph.reach([old.graph.symbol_of(before)]);
             let reach = new.graph.reach([new.graph.symbol_of(function)]);
-            let is_harmless = |name: &str| {
-                HARMLESS.contains(&name) || (name.starts_with("__builtin_") && name.ends_with("_overflow"))
-            };
             if let Some(name) =
-                new.graph.undefined(&reach).find(|name| !known.contains(name) && !is_harmless(name))
+                new.graph.undefined(&reach).find(|name| !known.contains(name) && !vetting::is_harmless(name))
             {
                 return Err(format!("it calls {name}, which {} did not", function.name));
             }
@@ -207,16 +179,32 @@ impl<'a> Trial<'a> {
                 "for an input of {entry} that passed ({values}), {what} was {old}, and is now {new}"
             )));
         }
-        let place = &self.subject.finding.location;
-        let line = moved(self.text, edits, place.line);
-        let line = if place.file == new.program.target.path { line } else { place.line };
-        let is_dead = position == 0
-            && duel
-                .new_lines()?
-                .functions
-                .iter()
-                .any(|it| it.file == place.file && it.unreached.contains(&line));
+        let is_dead = position == 0 && self.is_turned_off(&duel, edits)?;
         Ok(is_dead.then(|| "no run gets to the line any more".into()))
+    }
+
+    /// Under a test that can never hold, the compiler makes no code for the line at all.
+    fn is_turned_off(&self, duel: &Duel<'_>, edits: &[Edit]) -> Result<bool, NoFix> {
+        let place = &self.subject.finding.location;
+        let is_here = place.file == self.subject.program.target.path;
+        let line = if is_here { moved(self.text, edits, place.line) } else { place.line };
+        let is_reached = |lines: Lines, line| {
+            let mut functions = lines.functions.into_iter().filter(|it| it.file == place.file);
+            let counting = functions.find(|it| it.reached.contains(&line) || it.unreached.contains(&line));
+            counting.map(|it| it.reached.contains(&line))
+        };
+        let line_of = |byte: usize| self.text.bytes().take(byte).filter(|it| *it == b'\n').count() as u32 + 1;
+        let is_replaced = |edit: &Edit| {
+            !edit.range.is_empty()
+                && (line_of(edit.range.start)..=line_of(edit.range.end - 1)).contains(&place.line)
+        };
+        Ok(match is_reached(duel.new_lines()?, line) {
+            Some(is_reached) => !is_reached,
+            None => {
+                is_reached(duel.old_lines()?, place.line).is_some()
+                    && !(is_here && edits.iter().any(is_replaced))
+            }
+        })
     }
 
     async fn check_again(&self, text: Arc<[u8]>, edits: &[Edit]) -> Result<Outcome, NoFix> {
@@ -237,7 +225,9 @@ impl<'a> Trial<'a> {
         let (mut remaining, mut verdict) = (Vec::new(), Verdict::Proved);
         for result in &checked.results {
             for new in &result.findings {
-                let is_old = !is_same(new, finding, line_now(finding))
+                // Another entry's guess may break the same line for a reason of its own.
+                let is_apart = new.severity == Severity::Hint && result.function != self.entries[0];
+                let is_old = (is_apart || !is_same(new, finding, line_now(finding)))
                     && self
                         .fails_before(&result.function, &new.tape, |old| is_same(new, old, line_now(old)))
                         .await?;
@@ -269,6 +259,11 @@ fn is_same(finding: &Finding, other: &Finding, line: u32) -> bool {
 fn entries(program: &Program, entry: &str, finding: &Finding) -> Vec<String> {
     let mut frames = finding.frames_outwards().iter();
     let edited = frames.find(|it| it.location.file == program.target.path).map_or(entry, |it| &it.function);
+    nearest_entries(program, entry, edited)
+}
+
+/// `entry`, and then those that reach the edited function by the least code.
+pub fn nearest_entries(program: &Program, entry: &str, edited: &str) -> Vec<String> {
     let others = program.units.iter().filter(|unit| unit.skipped.is_none() && unit.function != entry);
     let reaches =
         others.map(|unit| (program.graph.reach(program.graph.find(&unit.function)), &unit.function));

@@ -62,6 +62,19 @@ fn a_change_of_results_outputs_or_state_shows_with_its_smallest_input() {
 }
 
 #[test]
+fn a_change_counts_for_a_function_that_gets_there_through_a_stored_pointer() {
+    let results = compare(
+        "struct source { int (*peek)(char); };",
+        &[
+            ["static int peek(char c)", "return (signed char)c;", "return (unsigned char)c;"],
+            ["int source_next(struct source *s, char c)", "return s->peek(c);", "return s->peek(c);"],
+            ["void source_init(struct source *s)", "s->peek = peek;", "s->peek = peek;"],
+        ],
+    );
+    assert_eq!([&results[0]["function"], &results[0]["verdict"]], ["source_next", "differs"]);
+}
+
+#[test]
 fn addresses_spare_room_and_moved_lines_are_no_difference() {
     let results = compare(
         "#include <assert.h>\n#include <stdlib.h>\n#include <string.h>\nstruct box { char tag; long *cells; };",
@@ -93,7 +106,7 @@ fn only_a_function_whose_result_is_its_one_effect_is_proved_the_same() {
         "a.c",
         "int larger(int a, int b) { if (a > b) return a; return b; }\n\
          int needle(unsigned key) { return 0; }\n\
-         void transmit(int);\nint sends(int x) { transmit(x); return 0; }\n\
+         void transmit(int), send(int);\nint sends(int x) { transmit(x); send(-1); return 0; }\n\
          int renamed(int x) { return x; }\n",
     )]);
     project.write(
@@ -101,7 +114,7 @@ fn only_a_function_whose_result_is_its_one_effect_is_proved_the_same() {
         "static int pick(int test, int a, int b) { return test ? a : b; }\n\
          int larger(int a, int b) { return pick(b >= a, b, a); }\n\
          int needle(unsigned key) { return (key ^ key >> 15) * 0x2c1b3c6du == 0x1badcafeu; }\n\
-         void transmit(int);\nint sends(int x) { transmit(~x); return 0; }\n\
+         void transmit(int), send(int);\nint sends(int x) { transmit(~x); send(-2); return 0; }\n\
          int renamed(int x, int more) { return x; }\n",
     );
     let words = |functions: &[&str], timeout| {
@@ -115,7 +128,10 @@ fn only_a_function_whose_result_is_its_one_effect_is_proved_the_same() {
         assert!(settled.contains(part), "{settled}");
     }
     let open = words(&["sends"], "2");
-    assert!(open.contains("bounded sends") && open.contains("calls of transmit are not compared"), "{open}");
+    assert!(
+        open.contains("bounded sends") && open.contains("calls of send, transmit are not compared"),
+        "{open}"
+    );
 }
 
 #[test]
