@@ -122,6 +122,10 @@ fn exits(site: &Site<'_>, kind: FailureKind) -> Vec<Exit> {
     if exits.is_empty() {
         exits.extend(usual_failure(site).map(|value| Exit { tail: format!(" return{value};"), rank: 1 }));
     }
+    // A `return` in a loop may well mean that it has found what it seeks.
+    if kind == FailureKind::Hang && exits.iter().all(|exit| exit.rank > 0) {
+        exits.insert(0, Exit { tail: " break;".into(), rank: 1 });
+    }
     exits
 }
 

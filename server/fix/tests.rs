@@ -34,7 +34,7 @@ fn a_loop_is_made_to_move_on_or_to_stop() {
     let lends = "void skip(char **); void f(char *p) { @while (*p) { if (*p == 1) { skip(&p); } if (*p == 2) p++; } }";
     assert_proposes(lends, loops::progress, "{ skip(&p); } else p++;");
     let steps = "int f(char *p, int n) { int at = 0; @while (at < n) { at += p[at]; } return at; }";
-    assert_proposes(steps, |site| guard(site, FailureKind::Hang), "if (p[at] == 0) return -1; at +=");
+    assert_proposes(steps, |site| guard(site, FailureKind::Hang), "if (p[at] == 0) break; at +=");
     let scans = "char *strchr(const char *, int); void f(char *p) { while (strchr(\"ab\", @*p)) p++; }";
     assert_proposes(scans, |site| guard(site, FailureKind::OutOfBounds), "while (*p && strchr(");
     let counts_down = "void f(int *a, int i) { while (i != 0) { @a[i] = 0; i -= 2; } }";

@@ -93,7 +93,7 @@ pub async fn ask(
     }
     let program = &race::plan(Target { other_builds: Vec::new(), ..target }, &[], settings).await?;
     let (source, path) = (&program.source, &program.target.path);
-    if !source.function(function).is_some_and(|it| source.locate(it.name_range.start).file == *path) {
+    if source.function(function).is_none_or(|it| source.locate(it.name_range.start).file != *path) {
         return Err(cannot(&format!("the file defines no function `{function}`")));
     }
     let text = str::from_utf8(&program.target.text);
