@@ -136,7 +136,8 @@ impl<'a> Duel<'a> {
 
     /// The inputs right beside this one.
     pub async fn try_adjacent(&mut self, hunt: &mut Hunt, tape: &Tape) -> Result<(), ReplayError> {
-        self.try_all(hunt, neighbours::adjacent(&tape.0).map(Tape).collect()).await
+        let all = neighbours::adjacent(&tape.0).chain(neighbours::ending_in(&tape.0, &self.words));
+        self.try_all(hunt, all.map(Tape).collect()).await
     }
 
     /// Random inputs, most of them near those that the hunt has kept.

@@ -14,6 +14,15 @@ pub fn adjacent(tape: &[Value]) -> impl Iterator<Item = Vec<Value>> {
     })
 }
 
+/// The tape with each of the code's constants as its last value. An edit of a bound changes what is done with that one.
+pub fn ending_in(tape: &[Value], words: &[Value]) -> Vec<Vec<Value>> {
+    let Some((last, rest)) = tape.split_last().filter(|(last, _)| !last.kind.is_float()) else {
+        return Vec::new();
+    };
+    let with = |word: &Value| [rest, &[Value::from_integer(last.kind, word.integer())]].concat();
+    words.iter().take(4 * NUDGED).map(with).collect()
+}
+
 /// A length takes its last element with it, as far as that is a single value.
 fn nudged(tape: &[Value], at: usize, step: i128) -> Vec<Value> {
     let (mut tape, value) = (tape.to_vec(), tape[at]);

@@ -39,3 +39,6 @@ pub use plan::LONGEST;
 pub use planner::Audience;
 pub use planner::entries::is_verifier_helper;
 pub use prepare::{Request, prepare, prepare_again, prepare_paired};
+
+/// How the name of each function that a harness passes starts.
+pub const CALLBACK: &str = "__disprove_callback";

@@ -6,6 +6,7 @@
 use std::path::Path;
 
 use super::absolute;
+use super::machine::Machine;
 
 const PATH_OPTIONS: [&str; 6] = ["-I", "-isystem", "-iquote", "-idirafter", "-include", "-imacros"];
 
@@ -37,8 +38,6 @@ const IRRELEVANT: &str = "-O -W -w -g -M -c -o -x -l -L -pipe -pedantic -pthread
                           -fno-sanitize -fprofile -ftest-cov -fdebug -ffile-prefix -fmacro-prefix -fno-common \
                           -fexceptions -fno-exceptions -funwind -fno-unwind -fasync -fno-async -funroll -finline \
                           -fno-inline -fno-plt -fno-builtin -fno-semantic -ftree -fno-tree -save-temps";
-
-const LAUNCHERS: [&str; 4] = ["ccache", "sccache", "distcc", "icecc"];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Flags {
@@ -81,6 +80,7 @@ pub fn allowed(words: &[String], folder: &Path) -> Flags {
     let mut result = Flags::default();
     let machine = Machine::named_in(words);
     let mut dropped = Vec::new();
+    let words: Vec<String> = words.iter().flat_map(|word| with_passed_macros(word)).collect();
     let mut words = words.iter();
     while let Some(word) = words.next() {
         let word = joined_with_value(word, &mut words);
@@ -100,6 +100,7 @@ pub fn allowed(words: &[String], folder: &Path) -> Flags {
             result.flags.extend(flags.split(' ').map(str::to_owned));
         } else if KEPT.contains(&word.as_str()) || word.strip_prefix("-m").is_some_and(is_feature) {
             result.flags.push(word);
+        } else if machine.is_some() && Machine::reads(&word) {
         } else if word.starts_with(['-', '@']) && !is_irrelevant(&word) && !dropped.contains(&word) {
             dropped.push(word);
         }
@@ -111,6 +112,15 @@ pub fn allowed(words: &[String], folder: &Path) -> Flags {
         result.notes.push(format!("these compiler flags were left out: {}", dropped.join(" ")));
     }
     result
+}
+
+/// `-Wp,` hands words to the preprocessor, of which only macros and folders matter.
+fn with_passed_macros(word: &str) -> Vec<String> {
+    let Some(passed) = word.strip_prefix("-Wp,") else { return vec![word.to_owned()] };
+    let passed: Vec<String> = passed.split(',').map(str::to_owned).collect();
+    let mut passed = passed.iter();
+    let joined = std::iter::from_fn(|| Some(joined_with_value(passed.next()?, &mut passed)));
+    joined.filter(|flag| macro_name(flag).is_some() || split_path(flag).is_some()).collect()
 }
 
 fn joined_with_value<'a>(word: &str, rest: &mut impl Iterator<Item = &'a String>) -> String {
@@ -154,64 +164,6 @@ fn is_irrelevant(flag: &str) -> bool {
     looks_harmless && !["-wrapper", "-Ofast"].contains(&flag)
 }
 
-/// The machine that a cross compiler builds for.
-struct Machine {
-    /// Such as `arm-none-eabi`.
-    name: String,
-}
-
-impl Machine {
-    const FAMILIES: &str = "arm thumb aarch64 riscv xtensa powerpc ppc s390 mips avr msp430";
-
-    fn named_in(words: &[String]) -> Option<Self> {
-        let file_name = |word: &String| word.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
-        let compiler = words.iter().map(file_name).find(|name| !LAUNCHERS.contains(&name.as_str()));
-        let from_compiler = compiler
-            .and_then(|name| Some(name.split_once("-gcc").or(name.split_once("-clang"))?.0.to_owned()));
-        let from_flag = words.iter().enumerate().find_map(|(index, word)| match word.as_str() {
-            "-target" => words.get(index + 1).cloned(),
-            _ if word.starts_with("-mcpu=cortex-m") || word == "-mthumb" => {
-                from_compiler.clone().or(Some("arm".into()))
-            }
-            _ => word.strip_prefix("--target=").map(str::to_owned),
-        });
-        let machine = Self { name: from_flag.or(from_compiler)? };
-        (machine.is_one_of(Self::FAMILIES) && !machine.name.starts_with(std::env::consts::ARCH))
-            .then_some(machine)
-    }
-
-    fn is_one_of(&self, families: &str) -> bool {
-        families.split(' ').any(|family| self.name.starts_with(family))
-    }
-
-    /// Makes the host's types as much like this machine's as flags can.
-    fn stand_in(&self, result: &mut Flags) {
-        let is_16_bit = self.is_one_of("avr msp430");
-        let is_32_bit = !is_16_bit && !self.name.contains("64") && !self.is_one_of("s390x");
-        let can_build_32_bit = cfg!(target_arch = "x86_64")
-            && ["/usr/lib32/libc.so", "/usr/lib/i386-linux-gnu/libc.so"]
-                .iter()
-                .any(|file| Path::new(file).exists());
-        let mut added = Vec::new();
-        if !self.is_one_of("mips avr msp430 arm64")
-            && !result.flags.iter().any(|flag| flag.ends_with("signed-char"))
-        {
-            added.push("-funsigned-char");
-        }
-        if is_32_bit && can_build_32_bit {
-            added.push("-m32");
-        }
-        let with = if added.is_empty() { String::new() } else { format!(" with {}", added.join(" ")) };
-        let caveat = match () {
-            _ if is_16_bit => ". Faults that need its 16-bit int are not seen",
-            _ if is_32_bit && !can_build_32_bit => ". Here long and pointers have 64 bits",
-            _ => "",
-        };
-        result.notes.push(format!("code for {} is checked on this machine{with}{caveat}", self.name));
-        result.flags.extend(added.into_iter().map(str::to_owned));
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -243,12 +195,17 @@ mod tests {
     fn a_cross_compiler_is_translated() {
         let found =
             filtered("/opt/arm-none-eabi-gcc -mcpu=cortex-m4 -isystem /opt/arm-none-eabi/include -DA a.c");
-        assert_eq!(found.flags[..2], ["-DA", "-funsigned-char"]);
-        assert!(
-            found.notes[0].starts_with("code for arm-none-eabi")
-                && found.notes[1].ends_with("-mcpu=cortex-m4")
-        );
+        assert!(found.flags.join(" ").contains("-DA -funsigned-char -m32"), "{:?}", found.flags);
+        assert!(!found.flags.concat().contains("-isystem"));
+        assert!(found.notes.len() == 1 && found.notes[0].starts_with("code for arm-none-eabi"));
         assert!(filtered("avr-gcc a.c").notes[0].contains("16-bit int"));
-        assert_eq!(filtered("clang --target=riscv64-unknown-elf -fsigned-char").flags, ["-fsigned-char"]);
+        assert!(
+            !filtered("clang --target=riscv64-unknown-elf -fsigned-char").flags.concat().contains("unsigned")
+        );
+    }
+
+    #[test]
+    fn macros_that_are_handed_to_the_preprocessor_are_kept() {
+        assert_eq!(filtered("cc -Wp,-D,A=1,-MD,a.d,-UB,-D_FORTIFY_SOURCE=2").flags, ["-DA=1", "-UB"]);
     }
 }

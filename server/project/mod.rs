@@ -6,6 +6,7 @@ mod generated;
 pub mod git;
 mod layout;
 mod load;
+pub mod machine;
 pub mod model_settings;
 pub mod overrides;
 pub mod profile;

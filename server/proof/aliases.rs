@@ -20,8 +20,15 @@ pub fn assumption(Subject { program, unit, .. }: &Subject<'_>) -> Option<String>
         }
         _ => false,
     };
-    let names: BTreeSet<&str> =
-        graph.reach([entry]).symbols().filter(is_shared).map(|it| graph.name(it)).collect();
+    // A literal or a block has no name of its own.
+    let points_on = |&symbol: &Symbol| {
+        matches!(graph.definition(symbol), Some((home, named @ Named::Variable(_)))
+            if home.type_of(named).holds_pointer(&home.typed.records))
+    };
+    let reach = graph.reach([entry]);
+    let targets = reach.symbols().filter(points_on).map(|it| format!("what {} points to", graph.name(it)));
+    let names: BTreeSet<String> =
+        reach.symbols().filter(is_shared).map(|it| graph.name(it).to_owned()).chain(targets).collect();
     (!names.is_empty()).then(|| format!("no argument points into {}", Vec::from_iter(names).join(" or ")))
 }
 

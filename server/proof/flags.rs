@@ -2,7 +2,7 @@
 
 /// Flags that start so have done their work in the preprocessor or in the types, or change nothing that defined C
 /// computes.
-const FOLLOWED: &str = "-I -D -U -i -W -w -O -g -nostdinc -pedantic -pthread -pipe -m32 -m64 -msse -mfpmath=sse \
+const FOLLOWED: &str = "-I -D -U -i -W -w -O -g -nostdinc -pedantic -pthread -pipe -m32 -m64 -malign-double -msse -mfpmath=sse \
     -mtune= -std= -ansi -fwrapv -ftrapv -fno-strict- -fstrict- -fcommon -fno-common -fPI -fpi -fno-pi -fno-PI \
     -fvisibility -fno-builtin -ffreestanding -fhosted -ffunction-sections -fdata-sections -fstack-protector \
     -fno-stack-protector -fomit-frame-pointer -fno-omit-frame-pointer -fdiagnostics -fgnu89-inline -fshort-enums \

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::core::{Fault, Gap, Position, Sources};
+use crate::project::machine::Unlike;
 use crate::reason::{Code, Reason};
 use crate::source::clang::ReadError;
 use crate::tools::cbmc::NoAnswer;
@@ -14,6 +15,8 @@ pub enum Obstacle {
     Cap(String),
     #[error("a proof cannot follow the compiler flag {0}")]
     Flag(String),
+    #[error("there is no proof, since the target {}", .0.words())]
+    Unlike(Unlike),
     #[error("the linked files differ in their data model")]
     MixedTypeSizes,
     #[error("{0}{1}")]
@@ -71,7 +74,9 @@ impl From<Obstacle> for Reason {
         use Obstacle::*;
         let code = match obstacle {
             Cap(_) => Code::CappedInput,
-            Flag(_) | MixedTypeSizes | Gap(..) | NotInductive(..) | Values(_) => Code::Unsupported,
+            Flag(_) | Unlike(_) | MixedTypeSizes | Gap(..) | NotInductive(..) | Values(_) => {
+                Code::Unsupported
+            }
             MayFail(..) | Alarm(_) => Code::PossibleFailure,
             PastBound(_) => Code::Bound,
             Vacuous => Code::NoCompleteRun,

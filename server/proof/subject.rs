@@ -12,6 +12,7 @@ use super::{Obstacle, flags};
 use crate::core::{self, Core, Purpose, Rules, Source, Sources, Start};
 use crate::harness::program::Program;
 use crate::harness::unit::Unit;
+use crate::project::machine::Unlike;
 use crate::project::settings::Settings;
 use crate::source::clang::{ReadError, Reader};
 use crate::source::libc;
@@ -142,10 +143,11 @@ impl Subject<'_> {
             reverses_arguments: self.tools.cc.as_ref().is_some_and(|compiler| !compiler.is_clang),
         };
         let flag = self.flags().find_map(flags::unfollowed).map(|flag| Obstacle::Flag(flag.into()));
+        let unlike = self.flags().find_map(Unlike::among).map(Obstacle::Unlike);
         let is_mixed =
             sources.all.iter().any(|source| source.typed.pointer_bytes != sources.all[0].typed.pointer_bytes);
         let partial = (purpose != Purpose::Proof).then(|| Obstacle::Cap("some runs are left out".into()));
-        let obstacle = flag.or(is_mixed.then_some(Obstacle::MixedTypeSizes)).or(cap).or(partial);
+        let obstacle = unlike.or(flag).or(is_mixed.then_some(Obstacle::MixedTypeSizes)).or(cap).or(partial);
         Lowered { core: core::lower(&sources, start, rules), sources, obstacle }
     }
 }

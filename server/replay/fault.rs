@@ -4,6 +4,7 @@ use super::diagnose::{Stop, user_frames};
 use super::examination::{Examined, Source};
 use super::exchange::{Ending, MachineFrame};
 use super::{FailureKind, Frame, ReplayError, hang, memory_fault, unset};
+use crate::harness::CALLBACK;
 use crate::harness::program::Program;
 use crate::harness::scenario::Expectation;
 
@@ -78,7 +79,7 @@ pub fn read(stop: &Stop<'_>) -> Result<Result<Fault, String>, ReplayError> {
                 Err(reason) => return Ok(Err(reason)),
             };
             let is_callback = |frame: &MachineFrame| {
-                info.function_at(frame.address).is_some_and(|it| it.starts_with("__disprove_callback"))
+                info.function_at(frame.address).is_some_and(|it| it.starts_with(CALLBACK))
             };
             if found.kind == FailureKind::ReadOnlyWrite && frames.iter().any(is_callback) {
                 return Ok(Err("the harness's callback wrote to what it was only meant to read".into()));

@@ -12,6 +12,7 @@ pub mod constants;
 pub mod debug_info;
 pub mod documentation;
 pub mod fields;
+mod foreign;
 pub mod graph;
 pub mod invariants;
 pub mod libc;

@@ -7,8 +7,10 @@ use std::path::Path;
 use super::c_text::string_literal;
 use super::clang::{ReadError, Reader};
 use super::comments::{self, Clause};
+use super::foreign::without_foreign_parts;
 use super::line_map::LineMap;
 use super::translation::{TooDeep, Translation};
+use crate::project::machine::FOREIGN;
 use crate::project::target::Target;
 use crate::project::{MOST_SOURCE_BYTES, is_preprocessed, undefinitions_around, without_byte_order_mark};
 use crate::tools::cc::{CompileError, Compiler};
@@ -73,7 +75,7 @@ impl Front<'_> {
         // A folder of its own, so that `#include "x"` can find nothing of ours.
         let folder = tempfile::tempdir_in(self.scratch)?;
         let copy = folder.path().join("<source>.c");
-        let keywords = include_bytes!("c23.h");
+        let keywords = concat!(include_str!("c23.h"), include_str!("machine.h")).as_bytes();
         std::fs::write(&copy, [keywords, start.as_bytes(), text, b"\n\n", ending.as_bytes()].concat())?;
         let mut arguments =
             vec!["-E".as_ref(), "-iquote".as_ref(), path.parent().unwrap_or(path).as_os_str()];
@@ -92,6 +94,9 @@ impl Front<'_> {
             // It would read as a file with no functions, and so with no errors.
             Ok(printed) if !printed.starts_with(b"# ") => {
                 Err(broke_down("what it printed is not preprocessed C with line markers").into())
+            }
+            printed if flags.iter().any(|flag| flag == FOREIGN) => {
+                Ok(without_foreign_parts(&as_text(&printed?), path))
             }
             printed => Ok(as_text(&printed?)),
         }

@@ -115,3 +115,8 @@ fn what_users_of_other_tools_report() {
 fn faults_that_need_depth_size_or_the_outside_world() {
     run_list("reach", &[]);
 }
+
+#[test]
+fn code_for_other_machines() {
+    run_list("targets", &[]);
+}

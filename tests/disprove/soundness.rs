@@ -269,3 +269,20 @@ fn a_proof_lists_the_library_functions_that_the_project_may_replace() {
     ]);
     assert_proved_assuming(&result_in(&project, &[]), "the C library defines putchar");
 }
+
+#[test]
+fn a_callback_may_be_the_function_that_it_is_compared_with() {
+    let source = "int rising(int a, int b) { return a < b; }\n\
+                  int f(int (*before)(int, int)) { return 1 / (before != rising); }";
+    for route in ["unrolling", "deduction"] {
+        assert_not_proved(&check(source, &["--function", "f", "--route", route])[0], ABOUT_THE_CODE);
+    }
+}
+
+#[test]
+fn a_proof_lists_the_nameless_objects_that_an_argument_could_be() {
+    let source = "static const char *const none = \"none\";\nconst char *usual(void) { return none; }\n\
+                  int f(const char *name) { return 1 / (name != none); }";
+    let result = &check(source, &["--function", "f", "--route", "deduction"])[0];
+    assert_proved_assuming(result, "no argument points into what none points to");
+}

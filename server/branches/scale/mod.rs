@@ -120,7 +120,9 @@ impl Trial<'_> {
             }
             return Ok(match verdicts.obstacles().into_iter().next() {
                 None => self.compare().await,
-                Some(obstacle @ (Obstacle::Flag(_) | Obstacle::Gap(..))) if !obstacle.only_narrows() => {
+                Some(obstacle @ (Obstacle::Flag(_) | Obstacle::Unlike(_) | Obstacle::Gap(..)))
+                    if !obstacle.only_narrows() =>
+                {
                     self.settle(Outcome::unknown(obstacle))
                 }
                 Some(_) if verdicts.is_past_bound() => continue,

@@ -3,6 +3,7 @@
 use super::arithmetic::{compared, comparison};
 use super::{Lowered, Lowering};
 use crate::core::{Expr, Gap, Kind, Memory, Op, Scalar, Type};
+use crate::harness::CALLBACK;
 use crate::source::libc::{self, Does};
 use crate::source::typed::{self, Binary, ExprKind};
 use crate::source::types::{self as c, NumberClass};
@@ -109,7 +110,13 @@ impl Lowering<'_> {
                 (self.convert(left.clone(), &Type::Pointer)?, self.convert(right.clone(), &Type::Pointer)?);
             let has_null = [&left, &right].iter().any(|pointer| matches!(pointer.kind(), Kind::Null));
             match how.0 {
-                Op::Eq if has_null || pointee.signature().is_some() => {}
+                Op::Eq if has_null => {}
+                // A harness's callback stands for any function, and so also for the one that it is compared with.
+                Op::Eq if pointee.signature().is_some() => {
+                    if self.sources.all[0].typed.functions.iter().any(|it| it.name.starts_with(CALLBACK)) {
+                        return Err(Gap::construct("a comparison of two functions, where callers pass one"));
+                    }
+                }
                 Op::Eq => {
                     self.check(Expr::holds(Memory::Comparable(left.clone(), right.clone())), Gap::Placement)
                 }

@@ -82,7 +82,7 @@ async fn unrolled(lowered: Lowered, cbmc: &Path, scratch: &Path) -> Result<Verdi
 /// With no invariants. The tests of those that propose them check that a wrong one is not assumed.
 async fn inducted(prover: Prover) -> Result<Verdict, Obstacle> {
     // Whole numbers get every other case, and CBMC all that they leave.
-    let leaves_all = prover.graph().steps().count() % 2 == 0;
+    let leaves_all = prover.graph().steps().count().is_multiple_of(2);
     let (plan, end) = (Plan { invariants: Vec::new(), depth: 1 }, Instant::now() + Duration::from_secs(1));
     let stop = Arc::new(move || leaves_all || Instant::now() >= end);
     let rewritten = rewrite(prover.graph(), plan, stop).expect("a case is small");

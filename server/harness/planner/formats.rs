@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::lengths::words;
 use super::{Library, Planner, Refusal};
+use crate::harness::CALLBACK;
 use crate::harness::plan::{Block, Conversion, Count, Format, Shape, Slot};
 use crate::harness::sites::Role;
 use crate::harness::supplied::Definition;
@@ -227,7 +228,7 @@ impl<'a> Planner<'a, '_> {
             names.join(", ")
         );
         let for_test = format!("call_of_{function}");
-        let for_harness = format!("__disprove_callback_{}_{}", self.unit_index, self.callbacks.len());
+        let for_harness = format!("{CALLBACK}_{}_{}", self.unit_index, self.callbacks.len());
         let mut definition =
             Definition::new(&for_test, &head.declare(&for_test, |index| names[index].clone()), &body, &body);
         definition.name_in_harness(&for_harness);

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::formats::is_va_list;
 use super::lengths::{Member, words};
 use super::{Planner, Refusal, counted};
+use crate::harness::CALLBACK;
 use crate::harness::guess::{BORROWED, Scope};
 use crate::harness::plan::{Block, Count, GUESSED_BYTES, Opened, Shape, Text};
 use crate::harness::sites::Role;
@@ -371,7 +372,7 @@ impl Planner<'_, '_> {
         // The name tells the signature, so that two tests never give one name two definitions.
         let hash = blake3::hash(signature.declare("", |_| String::new()).as_bytes()).to_hex();
         let for_test = format!("fake_{name}_{}", &hash[..4]);
-        let for_harness = format!("__disprove_callback_{}_{}", self.unit_index, self.callbacks.len());
+        let for_harness = format!("{CALLBACK}_{}_{}", self.unit_index, self.callbacks.len());
         let first_site = self.sites.count() as u32;
         let mut definition = drawing_function(
             &for_test,

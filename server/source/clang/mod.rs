@@ -66,7 +66,8 @@ impl Request {
             arguments.extend(["-Dcounted_by(...)=", "-D__counted_by__(...)="].map(str::to_owned));
         }
         let shapes_types = |flag: &&String| {
-            ["-m32", "-m64", "-ansi", "-fms-extensions", "-fgnu89-inline"].contains(&flag.as_str())
+            ["-m32", "-m64", "-malign-double", "-ansi", "-fms-extensions", "-fgnu89-inline"]
+                .contains(&flag.as_str())
                 || flag.starts_with("-std=")
                 || flag.starts_with("-fpack-struct")
                 || (flag.starts_with("-f")

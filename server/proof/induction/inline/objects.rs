@@ -361,7 +361,10 @@ impl Inliner<'_> {
         is_zeroed: bool,
     ) -> Inlined<Pointer> {
         let (bytes, element) = (self.number(bytes)?, element.unwrap_or(&Type::BYTE));
-        let size = Expr::number(bytes.scalar(), self.core.bytes_of(element).unwrap_or(1).into());
+        let Some(size) = self.core.bytes_of(element) else {
+            return self.decline("a block of rows of no fixed size");
+        };
+        let size = Expr::number(bytes.scalar(), size.into());
         let length = self.snapshot(&bytes.binary(Op::Div, &size)).cast(self.core.index);
         self.code.push(Instruction::Allocation(self.at));
         let slot = self.object("", element, vec![length.clone()], !is_zeroed && self.core.checks_memory)?;
