@@ -26,6 +26,8 @@ use crate::source::types::{Signature, Type};
 pub const GENERATED_FILE: &str = "<disprove>";
 /// Each harness has its own range of line numbers, so that an error in one names its unit.
 const LINES_FOR_EACH_UNIT: u32 = 100_000;
+const DEVICES_KEEP_APART: &str =
+    "a fixed address is a device's register, and no device or interrupt changes what is not volatile";
 
 /// The index of the unit in whose harness the compiler found this error.
 pub fn unit_of_error(error: &str) -> Option<usize> {
@@ -61,14 +63,15 @@ pub fn assemble(program: &mut Program, request: Request<'_>) {
     ending += &definitions;
     native_ending += &definitions;
 
-    let audience = Audience::of(program);
+    let (audience, is_firmware) = (Audience::of(program), program.devices.is_firmware());
     let new_library = || Library {
         target,
         source,
         makers: drivers::makers(target, source),
         summaries: Summaries::new(graph),
         graph,
-        public: entries::public(target, source, &program.linked, &audience),
+        public: entries::public(target, source, &program.linked, &audience, is_firmware),
+        devices: &program.devices,
         audience: &audience,
         contracts: &program.contracts,
         nondeterministic: &environment.nondeterministic,
@@ -76,8 +79,8 @@ pub fn assemble(program: &mut Program, request: Request<'_>) {
         known: Default::default(),
     };
     let (mut library, mut units, mut shared) = (new_library(), Vec::new(), SharedCalls::default());
-    for (index, function) in entries::entries(target, source, &audience, request.only).into_iter().enumerate()
-    {
+    let entries = entries::entries(target, source, &audience, request.only, is_firmware);
+    for (index, function) in entries.into_iter().enumerate() {
         // The race refuses such a program, so the rest need no plan.
         if sites.count() > MOST_SITES {
             break;
@@ -134,7 +137,7 @@ pub fn assemble(program: &mut Program, request: Request<'_>) {
     let native = target
         .profile
         .checks_safety
-        .then(|| Native::of(program, request.settings, edits.clone(), native_ending));
+        .then(|| Native::of(program, request.settings, edits.clone(), native_ending, &mut sites));
     program.text = with_primitives(&apply_edits(&source.text, edits), &ending);
     program.native = native.unwrap_or_default();
     program.ending = environment.replaced_calls() + &ending;
@@ -232,13 +235,6 @@ fn plan<'a>(
     if profile.follows_annotations && program.is_silenced(function) {
         return Err("is silenced by a `disprove: ignore` comment".into());
     }
-    if !profile.checks_only_main
-        && let Some(address) = library.device_address(function)
-    {
-        return Err(format!(
-            "uses a hardware register at {address:#x}. Move the access into a function of another file to check the rest"
-        ));
-    }
     let sites_before = sites.count();
     planner::plan(library, function, index, sites).inspect_err(|_| sites.keep(sites_before))
 }
@@ -262,6 +258,8 @@ fn describe(unit: &mut Unit, planned: Planned, program: &Program, environment: &
     let at_calls = shapes_of_callees(program, unit).map(|(_, note)| note);
     let left_out: Vec<_> = left_out_of(program, unit).map(contracts::left_out).chain(at_calls).collect();
     unit.assumptions.extend(left_out);
+    unit.uses_devices = program.devices.are_used_by(graph, &unit.reaches);
+    unit.assumptions.extend(unit.uses_devices.then(|| DEVICES_KEEP_APART.into()));
     unit.caps = limitations.caps;
     // An opening assert that calls a function makes the harness call it once more than a caller would.
     if contract.is_some_and(|contract| contract.calls_functions(source)) {

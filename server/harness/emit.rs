@@ -286,6 +286,11 @@ impl Emitter<'_> {
                 let maker = if *opened == Opened::Stream { "stream" } else { "descriptor" };
                 line!(self, "{place} = __disprove_{maker}({bytes}, {length});");
             }
+            Shape::Device(choice, addresses) => {
+                let (draw, list) = (choice.draw(), format!("{addresses:?}").replace(['[', ']'], ""));
+                _ = writeln!(self.code, "{draw}; {place} = __disprove_unset_block(sizeof *{place});");
+                _ = writeln!(self.native, "{place} = (void *)((unsigned long[]){{{list}}})[{draw}];");
+            }
             Shape::Block(block) => self.block(place, block, siblings),
             Shape::Nullable(is_null, inner) => {
                 line!(self, "if (!{}) {{", is_null.draw());

@@ -79,6 +79,7 @@ fn shape(of: &Shape, siblings: &[Slot]) -> Option<String> {
         Shape::Zero | Shape::End(_) | Shape::Named(_) | Shape::Callback(..) | Shape::Opened(_, None) => {
             return None;
         }
+        Shape::Device(..) => "which device it is, from 0".into(),
         Shape::Opened(..) => "how many bytes it gives, then each of them".into(),
         Shape::Scalar(scalar) => match scalar.kind {
             Kind::Choice => "the position of its value in the enum, from 0".into(),

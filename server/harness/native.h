@@ -25,6 +25,9 @@ void __disprove_find_leaks(void);
 /* Whether the entry has left blocks that a teardown should free. */
 int __disprove_start_teardown(void);
 
+/* Where an access at this offset is to be made: the same place if it is memory, and a stand-in for a device. */
+void *__disprove_register(unsigned site, const volatile void *whole, unsigned long offset, unsigned size, int how);
+
 /* The array field that a pointer was computed from. It starts at NULL when there is none. */
 struct __disprove_field { const char *start; unsigned long size; const char *name; };
 void __disprove_pass_field(unsigned parameter, const volatile void *pointer, struct __disprove_field field);

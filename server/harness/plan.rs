@@ -166,6 +166,8 @@ pub enum Shape {
     Text(Text),
     /// With the bytes that it gives, if the code reads any.
     Opened(Opened, Option<Text>),
+    /// The registers of a device. The draw picks its address, and a proof takes any object.
+    Device(Scalar, Vec<u64>),
     /// Its name in the harness, and its definition.
     Callback(#[serde(skip)] String, Definition),
     /// An expression over the plan's own variables, such as `&queue`.
@@ -305,7 +307,7 @@ impl Shape {
             Self::Zero | Self::Callback(..) | Self::Named(_) | Self::End(_) | Self::Opened(_, None) => {
                 Vec::new()
             }
-            Self::Scalar(scalar) => vec![scalar.site],
+            Self::Scalar(scalar) | Self::Device(scalar, _) => vec![scalar.site],
             Self::Flexible(it) => [vec![it.count.site], it.head.sites(), it.element.sites()].concat(),
             Self::Text(text) | Self::Opened(_, Some(text)) => vec![text.length.site, text.byte.site],
             Self::Array(inner, ..) | Self::Block(Block { element: inner, .. }) | Self::Nullable(_, inner) => {

@@ -16,6 +16,7 @@ use super::world::StandIns;
 use crate::project::target::{Neighbour, Target};
 use crate::source::comments::Clause;
 use crate::source::constants::{Constants, Ranked};
+use crate::source::devices::Devices;
 use crate::source::graph::Graph;
 use crate::source::syntax::apply_edits;
 use crate::source::translation::{Function, Location, Translation};
@@ -75,6 +76,7 @@ pub struct Program {
     pub graph: Arc<Graph>,
     /// The functions of the C library that the model of the outside world stands in for.
     pub stand_ins: StandIns,
+    pub devices: Devices,
     /// What the user should know was not read: clauses that are left out, and code that libclang rejects.
     pub notes: Vec<String>,
     /// Of the functions that the file can call.
@@ -100,6 +102,10 @@ impl Program {
                 StandIns::default()
             } else {
                 StandIns::of(&graph)
+            },
+            devices: match target.profile.checks_safety {
+                true => Devices::of(&graph, target.is_foreign()),
+                false => Devices::default(),
             },
             graph,
             target,

@@ -18,6 +18,13 @@ pub struct Supplied {
     pub definition: String,
 }
 
+/// What one device register gives, read after read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RegisterReads {
+    pub address: u32,
+    pub values: Vec<String>,
+}
+
 /// What a test must check itself, since the sanitizers do not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Expectation {
@@ -46,6 +53,8 @@ pub struct Scenario {
     pub standard_input: Option<Vec<u8>>,
     /// The statements that set up the outside world, if the code can tell that there is one.
     pub world: Vec<String>,
+    /// `None` unless the code may use a device.
+    pub registers: Option<Vec<RegisterReads>>,
     /// Which of the code's own calls of `malloc`, `calloc`, `realloc`, `strdup` and `strndup` fail, from 0.
     pub failing_allocations: Vec<usize>,
 }

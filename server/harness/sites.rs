@@ -18,6 +18,8 @@ pub enum Role {
     Supplied,
     /// What a local held before it was assigned.
     Unassigned,
+    /// What a device's register gives. Such a draw has the address as its caller.
+    Register,
 }
 
 #[derive(Clone, Debug)]
@@ -64,6 +66,11 @@ impl Sites {
 
     pub fn role(&self, site: u32) -> Role {
         self.get(site).map_or(Role::Structure, |site| site.role)
+    }
+
+    /// Whether the code itself asks for the value, as it may in each turn of a loop.
+    pub fn is_asked_for(&self, site: u32) -> bool {
+        matches!(self.role(site), Role::Supplied | Role::Register)
     }
 
     pub fn count(&self) -> usize {

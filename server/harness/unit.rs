@@ -21,6 +21,8 @@ pub struct Unit {
     pub caps: Vec<String>,
     /// The undefined functions and variables that it may reach. With any, nothing can be proved.
     pub stubs: Vec<String>,
+    /// Whether it may read or write a device's registers.
+    pub uses_devices: bool,
     /// What the harness draws before the call, in order and in words, for a proposer that reads.
     pub tape_layout: Vec<String>,
     /// The entry's parameters, when the lengths of its buffers are its only caps.
@@ -61,6 +63,7 @@ impl Unit {
             assumptions: Vec::new(),
             caps: Vec::new(),
             stubs: Vec::new(),
+            uses_devices: false,
             tape_layout: Vec::new(),
             any_length: None,
             opening: None,

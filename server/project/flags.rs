@@ -25,6 +25,16 @@ const KEPT: [&str; 8] = [
 /// Code with intrinsics does not compile without these.
 const X86_FEATURES: &str = "sse sse2 sse3 ssse3 sse4 sse4.1 sse4.2 avx avx2 aes pclmul popcnt bmi bmi2 fma";
 
+/// What `-march=` turns on, by the names of the processors that have it and no more that we can count on.
+const X86_LEVELS: [(&str, &str); 3] = [
+    ("x86-64-v2 nehalem corei7 westmere silvermont goldmont", "-msse4.2 -mpopcnt"),
+    ("sandybridge ivybridge", "-mavx -mpopcnt -maes -mpclmul"),
+    (
+        "x86-64-v3 x86-64-v4 haswell core-avx2 broadwell skylake skylake-avx512 alderlake znver1 znver2 znver3 znver4",
+        "-mavx2 -mbmi -mbmi2 -mfma -mpopcnt -maes -mpclmul",
+    ),
+];
+
 /// The word after one of these is its value.
 const WITH_VALUE: &str = "-o -x -MF -MT -MQ -MJ -L -l -T -u -z -B -Xclang -Xlinker -Xassembler -Xpreprocessor \
                           -mllvm -wrapper -specs -target -arch -isysroot --sysroot --param -include-pch \
@@ -81,6 +91,7 @@ pub fn allowed(words: &[String], folder: &Path) -> Flags {
     let machine = Machine::named_in(words);
     let mut dropped = Vec::new();
     let words: Vec<String> = words.iter().flat_map(|word| with_passed_macros(word)).collect();
+    let words = with_precompiled_header(&words);
     let mut words = words.iter();
     while let Some(word) = words.next() {
         let word = joined_with_value(word, &mut words);
@@ -97,6 +108,10 @@ pub fn allowed(words: &[String], folder: &Path) -> Flags {
             // Fortified calls hide faults from the sanitizers.
             result.flags.extend((name != "_FORTIFY_SOURCE").then(|| word.clone()));
         } else if let Some(flags) = translated(&word) {
+            result.flags.extend(flags.split(' ').map(str::to_owned));
+        } else if let Some(flags) =
+            word.strip_prefix("-march=").and_then(x86_level).filter(|_| machine.is_none())
+        {
             result.flags.extend(flags.split(' ').map(str::to_owned));
         } else if KEPT.contains(&word.as_str()) || word.strip_prefix("-m").is_some_and(is_feature) {
             result.flags.push(word);
@@ -121,6 +136,27 @@ fn with_passed_macros(word: &str) -> Vec<String> {
     let mut passed = passed.iter();
     let joined = std::iter::from_fn(|| Some(joined_with_value(passed.next()?, &mut passed)));
     joined.filter(|flag| macro_name(flag).is_some() || split_path(flag).is_some()).collect()
+}
+
+/// clang is given a precompiled header in words of its own. The header's text serves as well.
+fn with_precompiled_header(words: &[String]) -> Vec<String> {
+    let (mut plain, mut rest) = (Vec::new(), words);
+    while let [first, later @ ..] = rest {
+        let (header, count) = match &Vec::from_iter(rest.iter().take(4).map(String::as_str))[..] {
+            ["-Xclang", "-include", "-Xclang", header] => (Some(*header), 4),
+            ["-include-pch", header, ..] => (header.strip_suffix(".pch").or(header.strip_suffix(".gch")), 2),
+            _ => (None, 1),
+        };
+        plain.push(header.map_or_else(|| first.clone(), |header| format!("-include{header}")));
+        rest = if header.is_some() { &rest[count..] } else { later };
+    }
+    plain
+}
+
+fn x86_level(processor: &str) -> Option<&'static str> {
+    let level = X86_LEVELS.iter().find(|(names, _)| names.split(' ').any(|name| name == processor));
+    let flags = level.map(|(_, flags)| *flags).or((processor == "native").then_some("-march=native"));
+    flags.filter(|_| cfg!(target_arch = "x86_64"))
 }
 
 fn joined_with_value<'a>(word: &str, rest: &mut impl Iterator<Item = &'a String>) -> String {
@@ -202,6 +238,15 @@ mod tests {
         assert!(
             !filtered("clang --target=riscv64-unknown-elf -fsigned-char").flags.concat().contains("unsigned")
         );
+    }
+
+    #[test]
+    fn a_processor_brings_its_intrinsics_and_a_precompiled_header_its_text() {
+        assert_eq!(filtered("cc -march=x86-64-v2 -march=armv8-a").flags, ["-msse4.2", "-mpopcnt"]);
+        let by_cmake = "clang -Xclang -include-pch -Xclang /p/a.h.pch -Xclang -include -Xclang /p/a.h";
+        for command in [by_cmake, "clang -include-pch ../a.h.pch", "gcc -Winvalid-pch -include ../a.h"] {
+            assert_eq!(filtered(command).flags, ["-include/p/a.h"], "{command}");
+        }
     }
 
     #[test]

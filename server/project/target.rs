@@ -93,6 +93,10 @@ impl Target {
         later.map_or(String::new(), |build| format!("_build{}", build.number))
     }
 
+    pub fn is_foreign(&self) -> bool {
+        self.flags.iter().any(|flag| flag == super::machine::FOREIGN)
+    }
+
     pub fn is_32_bit(&self) -> bool {
         self.flags.iter().any(|flag| flag == "-m32")
     }

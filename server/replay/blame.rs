@@ -6,8 +6,9 @@ use std::time::Duration;
 use super::FailureKind::{Assertion, DivisionByZero, NullDereference, OutOfBounds};
 use super::exchange::{Batch, Ending, Mode, Reply, Request};
 use super::session::Session;
-use super::{Finding, Severity};
+use super::{Finding, Severity, registers};
 use crate::harness::guess::{Guess, Precondition, Scope};
+use crate::harness::sites::Sites;
 use crate::harness::tape::{Draw, Value};
 use crate::harness::unit::Unit;
 
@@ -17,9 +18,10 @@ const STEP_LIMIT: u64 = 50_000_000;
 /// The same finding, or a hint that names a guess. `draws` are its input, made as small as it can be.
 /// `None` when it only shows that a struct which the harness made up is not one that the code expects.
 pub async fn blame(
+    sites: &Sites,
     unit: &Unit,
     session: &mut Session,
-    mut finding: Finding,
+    finding: Finding,
     draws: &[Draw],
 ) -> Option<Finding> {
     let is_set = |sites: &[u32]| draws.iter().any(|draw| sites.contains(&draw.site) && draw.value.bits != 0);
@@ -34,6 +36,9 @@ pub async fn blame(
     }
     if finding.severity == Severity::Hint {
         return Some(finding);
+    }
+    if let Some(read) = registers::needed_read(sites, session, &finding, draws).await {
+        return Some(as_hint(finding, &read));
     }
     let marks = marks(unit, session, &finding, draws).await;
     for (tag, Guess { condition, scope }) in unit.guesses().iter().enumerate() {
@@ -80,12 +85,16 @@ pub async fn blame(
             }
         };
         if is_needed {
-            finding.0.severity = Severity::Hint;
-            finding.0.message += &format!(", if {condition}");
-            break;
+            return Some(as_hint(finding, condition));
         }
     }
     Some(finding)
+}
+
+fn as_hint(mut finding: Finding, condition: &str) -> Finding {
+    finding.0.severity = Severity::Hint;
+    finding.0.message += &format!(", if {condition}");
+    finding
 }
 
 /// The tags that the run gives. Going on after a failed allocation is what the user asked to have checked.
@@ -130,7 +139,7 @@ async fn end_of(session: &mut Session, tape: Vec<Value>) -> Option<(Ending, u64)
     run(session, tape).await.map(|reply| (reply.ending, reply.place))
 }
 
-async fn run(session: &mut Session, tape: Vec<Value>) -> Option<Reply> {
+pub(super) async fn run(session: &mut Session, tape: Vec<Value>) -> Option<Reply> {
     let request = Request { mode: Mode::Search, step_limit: STEP_LIMIT, watch: (0, 0) };
     session.run(request, &Batch::of(tape, 0), PATIENCE).await.ok()?
 }

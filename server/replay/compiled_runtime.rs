@@ -17,6 +17,7 @@ pub(super) const RUNTIME: &[(&str, &str)] = &[
     ("server.c", include_str!("runtime/server.c")),
     ("draws.c", include_str!("runtime/draws.c")),
     ("invent.c", include_str!("runtime/invent.c")),
+    ("registers.c", include_str!("runtime/registers.c")),
     ("coverage.c", include_str!("runtime/coverage.c")),
     ("steering.h", include_str!("runtime/steering.h")),
     ("mend.c", include_str!("runtime/mend.c")),

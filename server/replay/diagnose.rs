@@ -166,8 +166,12 @@ pub fn diagnose(stop: &Stop<'_>, draws: &[Draw]) -> Result<Diagnosis, ReplayErro
 
 /// Whether an overflow, a shift or a NULL rests on a number that the caller simply chose.
 fn needs_extreme_number(program: &Program, ending: Ending, draws: &[Draw]) -> bool {
-    let is_chosen =
-        |draw: &&Draw| matches!(program.sites.role(draw.site), Role::Raw | Role::Supplied | Role::Unassigned);
+    let is_chosen = |draw: &&Draw| {
+        matches!(
+            program.sites.role(draw.site),
+            Role::Raw | Role::Supplied | Role::Unassigned | Role::Register
+        )
+    };
     let largest = draws.iter().filter(is_chosen).map(|draw| draw.value.float().abs()).fold(0.0, f64::max);
     let has_contents = draws
         .iter()

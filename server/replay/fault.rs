@@ -78,6 +78,9 @@ pub fn read(stop: &Stop<'_>) -> Result<Result<Fault, String>, ReplayError> {
                 Ok(found) => found,
                 Err(reason) => return Ok(Err(reason)),
             };
+            if program.devices.is_firmware() && found.is_unmapped {
+                return Ok(Err("it used an address where only its own machine may have memory".into()));
+            }
             let is_callback = |frame: &MachineFrame| {
                 info.function_at(frame.address).is_some_and(|it| it.starts_with(CALLBACK))
             };

@@ -17,6 +17,8 @@ pub struct MemoryFault {
     pub stack_pointer: Option<u64>,
     /// The tag of the block that it went outside.
     pub overran: Option<usize>,
+    /// The address is not NULL, and nothing is there.
+    pub is_unmapped: bool,
 }
 
 fn pattern(text: &str) -> Regex {
@@ -70,7 +72,7 @@ pub fn read(
     let tag = noted_blocks.iter().find_map(|(block, tag)| tag.filter(|_| Some(*block) == start));
     let fault = |kind, message: String| {
         let overran = tag.filter(|_| kind == FailureKind::OutOfBounds);
-        Ok(MemoryFault { kind, message, stack_pointer: None, overran })
+        Ok(MemoryFault { kind, message, stack_pointer: None, overran, is_unmapped: false })
     };
     let ran_off_guess = || Err("it went outside a buffer whose size the harness had to guess".to_owned());
     if let Some(signal) = SIGNAL.captures(report) {
@@ -81,6 +83,7 @@ pub fn read(
                 message: "calls a NULL function pointer".into(),
                 stack_pointer: hex(signal.get(3)),
                 overran: None,
+                is_unmapped: false,
             }),
             (Some(..4096), _) => {
                 fault(FailureKind::NullDereference, format!("{verb} through a NULL pointer"))
@@ -91,6 +94,7 @@ pub fn read(
             _ if !guessed_blocks.is_empty() => ran_off_guess(),
             _ => {
                 fault(FailureKind::OutOfBounds, format!("{verb} through a pointer that points to no object"))
+                    .map(|fault| MemoryFault { is_unmapped: true, ..fault })
             }
         };
     }

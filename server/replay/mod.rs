@@ -16,6 +16,7 @@ mod hang;
 mod lines;
 mod memory_fault;
 mod observe;
+mod registers;
 mod session;
 mod shrink;
 mod steering;
@@ -252,18 +253,26 @@ impl Replayer {
                 true => (whole, Some(drawn.clone())),
                 false => self.smallest(unit, &mut session, whole, deadline).await,
             };
-            let finding =
-                match blame::blame(unit, &mut session, finding, smallest.as_ref().unwrap_or(&drawn)).await {
-                    Some(finding) => finding,
-                    None if findings.is_empty() => {
-                        let words =
-                            "it failed on a struct that the harness made up. A driver can make a legal one"
-                                .into();
-                        return Ok(Replayed::Missed(Miss { cause: Cause::Stopped, words }));
-                    }
-                    None => break,
-                };
-            let is_raw = |site| matches!(self.program.sites.role(site), Role::Raw | Role::Supplied);
+            let finding = match blame::blame(
+                &self.program.sites,
+                unit,
+                &mut session,
+                finding,
+                smallest.as_ref().unwrap_or(&drawn),
+            )
+            .await
+            {
+                Some(finding) => finding,
+                None if findings.is_empty() => {
+                    let words =
+                        "it failed on a struct that the harness made up. A driver can make a legal one"
+                            .into();
+                    return Ok(Replayed::Missed(Miss { cause: Cause::Stopped, words }));
+                }
+                None => break,
+            };
+            let is_raw =
+                |site| matches!(self.program.sites.role(site), Role::Raw | Role::Supplied | Role::Register);
             let needed = smallest.iter().flatten().filter(|draw| is_raw(draw.site) && draw.value.bits != 0);
             let needed: Vec<u32> = needed.map(|draw| draw.site).collect();
             let is_hint = finding.severity == Severity::Hint;

@@ -139,7 +139,7 @@ impl<P: Property> Shrinker<'_, P> {
         let mut start = 0;
         while start < self.best.len() && !self.is_out_of_time() {
             let first = self.best[start];
-            let is_turn = first.value.kind == Kind::Choice || self.sites.role(first.site) == Role::Supplied;
+            let is_turn = first.value.kind == Kind::Choice || self.sites.is_asked_for(first.site);
             let later = (start + 1..self.best.len()).take(4096).filter(|&index| {
                 is_turn && (self.best[index].site, self.best[index].caller) == (first.site, first.caller)
             });
@@ -199,14 +199,15 @@ impl<P: Property> Shrinker<'_, P> {
                             || self.set(index, with_value(draw, draw.value.integer())).await
                     }
                     // It may be a set of flags.
-                    (Kind::Choice, Role::Raw) => {
-                        for bit in (0..u32::BITS).map(|bit| 1 << bit).filter(|bit| draw.value.bits & bit != 0)
-                        {
-                            self.attempt(|draws| {
-                                draws.get_mut(index).into_iter().for_each(|it| it.value.bits &= !bit)
+                    (Kind::Choice, Role::Raw) => self.clear_bits(index).await,
+                    (_, Role::Register) => {
+                        self.clear_bits(index).await;
+                        while self
+                            .attempt(|draws| {
+                                draws.get_mut(index).into_iter().for_each(|it| it.value.bits >>= 1)
                             })
-                            .await;
-                        }
+                            .await
+                        {}
                     }
                     (Kind::Choice | Kind::Bool, _) => {}
                     // A letter or a digit reads better than the lowest code that fails.
@@ -218,6 +219,13 @@ impl<P: Property> Shrinker<'_, P> {
                 }
             }
             index += 1;
+        }
+    }
+
+    async fn clear_bits(&mut self, index: usize) {
+        let bits = self.best[index].value.bits;
+        for bit in (0..u64::BITS).map(|bit| 1 << bit).filter(|bit| bits & bit != 0) {
+            self.attempt(|draws| draws.get_mut(index).into_iter().for_each(|it| it.value.bits &= !bit)).await;
         }
     }
 

@@ -10,6 +10,7 @@ pub mod columns;
 pub mod comments;
 pub mod constants;
 pub mod debug_info;
+pub mod devices;
 pub mod documentation;
 pub mod fields;
 mod foreign;

@@ -16,6 +16,7 @@ mod cases;
 mod changes;
 mod compare;
 mod deduction;
+mod devices;
 mod drivers;
 mod evidence;
 mod export;

@@ -69,6 +69,30 @@ impl Project {
         let report: Value = serde_json::from_slice(&output.stdout).unwrap();
         report["results"].as_array().unwrap().clone()
     }
+
+    /// Builds a source's generated tests by the command in their comment. Each must fail on the line that it names.
+    pub fn failing_test_lines(&self, stem: &str) -> Vec<u64> {
+        let folder = self.root().join("disprove-tests");
+        let text = std::fs::read_to_string(folder.join(format!("{stem}_test.c"))).unwrap();
+        let command =
+            text.lines().find_map(|line| line.strip_prefix("//   ")?.strip_suffix(" && ./a.out")).unwrap();
+        let built = Command::new("sh").args(["-c", command]).current_dir(&folder).output().unwrap();
+        assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
+        let mut lines = Vec::new();
+        for test in text.split(&format!("// Failed at {stem}.c:")).skip(1) {
+            let (line, name) = (test.split(':').next().unwrap(), test.split("TEST(").nth(1).unwrap());
+            let name = name.split(')').next().unwrap();
+            let run = Command::new(folder.join("a.out")).arg(name).current_dir(&folder).output().unwrap();
+            let complaint = String::from_utf8_lossy(&run.stderr);
+            assert!(
+                !run.status.success() && complaint.contains(&format!("{stem}.c:{line}")),
+                "{name}: {complaint}"
+            );
+            lines.push(line.parse().unwrap());
+        }
+        lines.sort_unstable();
+        lines
+    }
 }
 
 /// The results for one C source, saved as `code.c`.
@@ -102,3 +126,23 @@ pub fn assert_not_proved(result: &Value, codes: &[&str]) {
 
 /// The reasons that lie in the code, and not in a tool or the clock.
 pub const ABOUT_THE_CODE: &[&str] = &["possible-failure", "unsupported", "capped-input", "no-complete-run"];
+
+pub fn marked_lines(source: &str) -> Vec<u64> {
+    source.lines().zip(1..).filter(|(line, _)| line.ends_with("// fails")).map(|(_, number)| number).collect()
+}
+
+pub fn findings(results: &[Value]) -> impl Iterator<Item = &Value> {
+    results.iter().flat_map(|result| result["findings"].as_array().unwrap())
+}
+
+pub fn error_lines(results: &[Value]) -> Vec<u64> {
+    findings(results).filter(|it| it["severity"] == "error").map(|it| it["line"].as_u64().unwrap()).collect()
+}
+
+pub fn shown(results: &[Value], function: &str) -> String {
+    let result = results.iter().find(|result| result["function"] == function).unwrap();
+    let inputs = result["findings"][0]["inputs"].as_array().unwrap().iter();
+    let one =
+        |input: &Value| format!("{} = {}", input["name"].as_str().unwrap(), input["value"].as_str().unwrap());
+    inputs.map(one).collect::<Vec<_>>().join(", ")
+}

@@ -4,29 +4,11 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::support::{ABOUT_THE_CODE, Project, assert_not_proved, check};
+use crate::support::{
+    ABOUT_THE_CODE, Project, assert_not_proved, check, error_lines, findings, marked_lines, shown,
+};
 
 const FAULTY: &str = include_str!("../cases/world/faulty.c");
-
-fn marked_lines(source: &str) -> Vec<u64> {
-    source.lines().zip(1..).filter(|(line, _)| line.ends_with("// fails")).map(|(_, number)| number).collect()
-}
-
-fn findings(results: &[Value]) -> impl Iterator<Item = &Value> {
-    results.iter().flat_map(|result| result["findings"].as_array().unwrap())
-}
-
-fn error_lines(results: &[Value]) -> Vec<u64> {
-    findings(results).filter(|it| it["severity"] == "error").map(|it| it["line"].as_u64().unwrap()).collect()
-}
-
-fn shown(results: &[Value], function: &str) -> String {
-    let result = results.iter().find(|result| result["function"] == function).unwrap();
-    let inputs = result["findings"][0]["inputs"].as_array().unwrap().iter();
-    let one =
-        |input: &Value| format!("{} = {}", input["name"].as_str().unwrap(), input["value"].as_str().unwrap());
-    inputs.map(one).collect::<Vec<_>>().join(", ")
-}
 
 #[test]
 fn each_fault_is_found_and_shown_and_its_test_fails_on_the_same_line() {
@@ -38,24 +20,8 @@ fn each_fault_is_found_and_shown_and_its_test_fails_on_the_same_line() {
     assert!(shown(&results, "ignores_errors").ends_with("read() = -1 with EIO"));
     assert!(shown(&results, "main").contains(r#" = "K\003""#));
 
+    assert_eq!(project.failing_test_lines("code"), marked_lines(FAULTY));
     let folder = project.root().join("disprove-tests");
-    let text = std::fs::read_to_string(folder.join("code_test.c")).unwrap();
-    let flags = ["-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "code_test.c"];
-    assert!(Command::new("cc").args(flags).current_dir(&folder).output().unwrap().status.success());
-    let mut lines = Vec::new();
-    for test in text.split("// Failed at code.c:").skip(1) {
-        let (line, name) = (test.split(':').next().unwrap(), test.split("TEST(").nth(1).unwrap());
-        let name = name.split(')').next().unwrap();
-        let run = Command::new(folder.join("a.out")).arg(name).current_dir(&folder).output().unwrap();
-        let complaint = String::from_utf8_lossy(&run.stderr);
-        assert!(
-            !run.status.success() && complaint.contains(&format!("code.c:{line}")),
-            "{name}: {complaint}"
-        );
-        lines.push(line.parse::<u64>().unwrap());
-    }
-    lines.sort_unstable();
-    assert_eq!(lines, marked_lines(FAULTY));
     assert_eq!(folder.read_dir().unwrap().count(), 2, "a test made a real file");
 }
 

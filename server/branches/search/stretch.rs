@@ -91,7 +91,7 @@ impl Stretcher<'_> {
             .filter(|&at| match draws[at].value.kind {
                 Kind::Length => true,
                 _ if is_call(at) => draws[at].value.bits != 0,
-                _ => self.sites.role(draws[at].site) == Role::Supplied,
+                _ => self.sites.is_asked_for(draws[at].site),
             })
             .collect();
         let Some(&at) = self.random.choice(&starts) else { return draws };

@@ -1,6 +1,6 @@
 //! `=`, the compound assignments, `++` and `--`.
 
-use super::places::{Target, Use};
+use super::places::Target;
 use super::{Lowered, Lowering};
 use crate::core::{Expr, Gap, Scalar};
 use crate::source::typed::{self, Binary};
@@ -14,7 +14,7 @@ impl Lowering<'_> {
         is_used: bool,
     ) -> Lowered<Expr> {
         let mut group = self.group();
-        let target = self.target(place, Use::Access)?;
+        let target = self.accessed(place)?;
         let old = operator.map(|_| self.load(&target));
         group.close(self, target.place.operands().chain(&old));
         let mut new = self.operand(value)?;
@@ -34,7 +34,7 @@ impl Lowering<'_> {
         is_used: bool,
     ) -> Lowered<Expr> {
         let mut group = self.group();
-        let target = self.target(place, Use::Access)?;
+        let target = self.accessed(place)?;
         group.close(self, []);
         group.finish(self, Some(&target.place));
         let mut old = self.load(&target);

@@ -64,7 +64,7 @@ impl Lowering<'_> {
             ExprKind::Load(place) if self.type_of(place).is_void() => {
                 return Err(unsupported(self.type_of(place)));
             }
-            ExprKind::Load(place) => self.target(place, Use::Access).map(|target| self.load(&target))?,
+            ExprKind::Load(place) => self.accessed(place).map(|target| self.load(&target))?,
             ExprKind::Member(..) => self.target(expr, Use::Access).map(|target| self.load(&target))?,
             ExprKind::Address(place) => self.address(place)?,
             ExprKind::Decay(array) => self.decay(array)?,

@@ -6,6 +6,7 @@ use super::{Lowered, Lowering};
 use crate::core::{
     Expr, Fault, Gap, Kind, Length, Memory, Mutability, Op, Place, Scalar, Step, Stmt, Type, Var,
 };
+use crate::source::devices::is_fixed;
 use crate::source::typed::{self, ExprKind, Storage};
 use crate::source::types as c;
 
@@ -15,6 +16,8 @@ pub(super) enum Use {
     Access,
     /// It may be the element just past the last.
     Address,
+    /// It is read or written, and is a device's register or holds one.
+    Register,
 }
 
 /// A place, or some bits of one.
@@ -39,6 +42,13 @@ impl Target {
 }
 
 impl Lowering<'_> {
+    /// The target of a read or a write.
+    pub(super) fn accessed(&mut self, place: &typed::Expr) -> Lowered<Target> {
+        let of = self.type_of(place);
+        let is_register = of.number().is_some() && self.is_volatile(of) && is_fixed(self.typed(), place);
+        self.target(place, if is_register { Use::Register } else { Use::Access })
+    }
+
     pub(super) fn target(&mut self, expr: &typed::Expr, purpose: Use) -> Lowered<Target> {
         let mut target = match &expr.kind {
             ExprKind::Variable(id) if self.typed()[*id].storage == Storage::Automatic => {
@@ -53,10 +63,16 @@ impl Lowering<'_> {
             ExprKind::String(bytes) => self.string(bytes, self.type_of(expr))?.into(),
             ExprKind::Literal(id, value) => self.compound_literal(*id, value)?.into(),
             ExprKind::Member(whole, position) => {
-                let place = self.place(whole)?;
+                let place = self.around(whole, purpose)?;
                 // One member may give a pointer that another took, or an address that another shares.
                 self.doubts.mixes_types |= matches!(place.of(), Type::Record(record) if record.is_union);
                 self.member(&place, self.type_of(whole), *position)?
+            }
+            // A read of it gives any value, so a write may go to a variable that nothing reads.
+            ExprKind::Deref(_) if purpose == Use::Register => {
+                let of = self.core_type(self.type_of(expr))?;
+                let stand_in = self.temporary(of);
+                self.whole(stand_in).into()
             }
             ExprKind::Deref(pointer) => {
                 Place::behind(self.pointer(pointer)?, self.core_type(self.type_of(expr))?).into()
@@ -76,8 +92,10 @@ impl Lowering<'_> {
         Ok(target)
     }
 
-    fn place(&mut self, expr: &typed::Expr) -> Lowered<Place> {
-        let target = self.nested(expr.range.start, |this| this.target(expr, Use::Access));
+    /// The struct or array around a place that has this purpose.
+    fn around(&mut self, expr: &typed::Expr, purpose: Use) -> Lowered<Place> {
+        let purpose = if purpose == Use::Register { purpose } else { Use::Access };
+        let target = self.nested(expr.range.start, |this| this.target(expr, purpose));
         target.map(|target| target.place).ok_or_else(|| Gap::construct("this object"))
     }
 
@@ -139,7 +157,7 @@ impl Lowering<'_> {
             }
         };
         let mut group = self.group();
-        let array = self.place(array)?;
+        let array = self.around(array, purpose)?;
         group.close(self, array.operands());
         let index = self.number(index)?.cast(self.core.index);
         group.close(self, [&index]);
@@ -177,7 +195,7 @@ impl Lowering<'_> {
                 self.check(start.is_true(), Fault::NullPointer);
                 self.moved(&start, &offset, Op::Add, Type::BYTE)
             }
-            _ => match self.place(array)? {
+            _ => match self.around(array, Use::Access)? {
                 place if matches!(place.of(), Type::Array(..)) => {
                     Ok(self.address_of(&place.element(self.index_of(0))))
                 }

@@ -4,6 +4,7 @@ mod expectation;
 mod formats;
 #[cfg(test)]
 mod fuzz;
+mod registers;
 mod show;
 mod supplied;
 mod values;
@@ -101,6 +102,9 @@ pub fn decode(
     }
     if world.is_some() {
         decoder.world(facts);
+    }
+    if unit.uses_devices {
+        decoder.registers(draws);
     }
     decoder.supplied(draws, name_of);
     decoder.decoded

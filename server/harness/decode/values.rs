@@ -52,6 +52,10 @@ impl Decoder<'_> {
                 Written::plain(&definition.name)
             }
             Shape::Opened(opened, text) => self.opened(name, of_type, *opened, text.as_ref()),
+            Shape::Device(choice, addresses) => {
+                let address = addresses.get(self.draw(choice).bits as usize).copied().unwrap_or_default();
+                Written::plain(format!("(void *){address:#x}"))
+            }
             Shape::Nullable(is_null, _) if self.draw(is_null).bits != 0 => {
                 Written { term: Some(Term::Null), ..Written::plain("NULL") }
             }

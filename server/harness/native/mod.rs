@@ -1,7 +1,8 @@
 //! What the native build has beyond the text that provers read: calls that show the runtime what the sanitizers
-//! cannot see. No line moves, and no value that the code has set changes.
+//! cannot see. No line moves, and no value that the code has set in memory changes.
 
 mod fields;
+mod registers;
 mod returns;
 pub mod sharing;
 pub mod shown;
@@ -11,6 +12,7 @@ pub mod watches;
 use super::assemble::with_primitives;
 use super::contracts;
 use super::program::Program;
+use super::sites::Sites;
 use crate::project::settings::{OptionalKind, Settings};
 use crate::source::syntax::{Edit, apply_edits};
 use crate::source::translation::{Function, Location, Translation};
@@ -30,20 +32,32 @@ pub struct Native {
 
 impl Native {
     /// `edits` and `ending` are those of the program's own text, with the native harnesses.
-    pub(super) fn of(program: &Program, settings: &Settings, edits: Vec<Edit>, ending: String) -> Self {
+    pub(super) fn of(
+        program: &Program,
+        settings: &Settings,
+        edits: Vec<Edit>,
+        ending: String,
+        sites: &mut Sites,
+    ) -> Self {
         let mut native = Self { kinds: settings.optional_kinds().collect(), ..Self::default() };
         let linked = program.linked.iter().map(|linked| {
             let checks = contracts::checks(&linked.translation, &linked.contracts, |it| !it.is_static);
             (&*linked.translation, checks)
         });
         for (source, (edits, ending)) in [(&*program.source, (edits, ending))].into_iter().chain(linked) {
-            let text = native.watched(source, edits);
+            let text = native.watched(source, edits, program.devices.is_firmware().then_some(sites));
             native.texts.push(with_primitives(&[DECLARATIONS, &text].concat(), &ending));
         }
         native
     }
 
-    fn watched(&mut self, source: &Translation, mut edits: Vec<Edit>) -> String {
+    /// With `registers`, which gains a site for each read, the code may use devices.
+    fn watched(
+        &mut self,
+        source: &Translation,
+        mut edits: Vec<Edit>,
+        registers: Option<&mut Sites>,
+    ) -> String {
         let replaced: Vec<_> =
             edits.iter().map(|edit| edit.range.clone()).filter(|it| !it.is_empty()).collect();
         let is_watched =
@@ -58,6 +72,9 @@ impl Native {
                 }));
             }
             more.extend(returns::watches(function));
+        }
+        if let Some(sites) = registers {
+            more.extend(functions.iter().flat_map(|&function| registers::watches(function, sites)));
         }
         more.extend(fields::watches(source, &functions));
         let is_replaced = |at: usize| replaced.iter().any(|range| range.start < at && at < range.end);

@@ -8,10 +8,8 @@ use crate::harness::program::Linked;
 use crate::project::target::Target;
 use crate::project::{is_header, is_preprocessed};
 use crate::source::translation::{Function, Named, Translation};
-use crate::source::typed::{ExprKind, Node, Origin};
-
-/// Smaller constants are cast to pointers as tags, and not to be used as addresses.
-const LOWEST_DEVICE_ADDRESS: i128 = 0x20;
+use crate::source::typed::Node;
+use crate::source::types::Signature;
 
 /// Whether the function is written in the checked file, or is an inline of that file's own header.
 pub fn belongs_to_file(target: &Target, function: Function<'_>) -> bool {
@@ -39,6 +37,7 @@ pub fn entries<'a>(
     source: &'a Translation,
     audience: &Audience,
     only: &[String],
+    is_firmware: bool,
 ) -> Vec<Function<'a>> {
     let by_others = source.uses.iter().flat_map(|(user, uses)| uses.iter().filter(move |used| *used != user));
     let used: BTreeSet<&Named> = by_others.collect();
@@ -54,6 +53,7 @@ pub fn entries<'a>(
         [] => {
             (is_public(target, function) && !audience.is_private(source, function))
                 || (belongs_to_file(target, function) && !used.contains(&function.named()))
+                || (is_firmware && is_handler(target, function))
         }
     };
     source.functions().filter(is_entry).collect()
@@ -64,25 +64,22 @@ pub fn is_verifier_helper(name: &str) -> bool {
     name.starts_with("__VERIFIER_") || matches!(name, "reach_error" | "assume_abort_if_not")
 }
 
-/// A constant address that this function or variable uses as a pointer.
-pub(super) fn device_address(source: &Translation, named: Named) -> Option<i128> {
-    source.nodes(named).filter_map(Node::expr).find_map(|cast| {
-        let ExprKind::Convert { operand, is_written: true } = &cast.kind else { return None };
-        source.typed[cast.of_type].pointee().filter(|to| !to.is_void() && to.signature().is_none())?;
-        let address = operand.constant().filter(|address| *address >= LOWEST_DEVICE_ADDRESS)?;
-        operand
-            .walk()
-            .all(|part| !matches!(part.kind, ExprKind::Integer(_, Origin::Layout)))
-            .then_some(address)
-    })
+/// Whether it may be an interrupt handler: it takes and returns nothing, and no code calls it by name.
+fn is_handler(target: &Target, function: Function<'_>) -> bool {
+    let source = function.home;
+    let is_bare = |it: &Signature| it.result.is_void() && it.parameters.is_empty();
+    source.signature(function.name).is_some_and(is_bare)
+        && belongs_to_file(target, function)
+        && source.typed.nodes().filter_map(Node::expr).all(|expr| expr.callee() != Some(function.id))
 }
 
-/// The file's own public functions, and those of linked sources that it declares.
+/// The file's own public functions and interrupt handlers, and the functions of linked sources that it declares.
 pub fn public<'a>(
     target: &Target,
     source: &'a Translation,
     linked: &'a [Linked],
     audience: &Audience,
+    is_firmware: bool,
 ) -> Vec<Function<'a>> {
     let others = linked.iter().flat_map(|linked| linked.translation.functions()).filter(|function| {
         !function.is_static
@@ -97,5 +94,10 @@ pub fn public<'a>(
             && !is_in_driver(target, function)
     };
     let all = source.functions().filter(|&it| is_public(target, it) || is_of_another_part(it)).chain(others);
-    all.filter(|&it| !audience.is_private(source, it) && !audience.is_deprecated(it)).collect()
+    let mut public: Vec<_> =
+        all.filter(|&it| !audience.is_private(source, it) && !audience.is_deprecated(it)).collect();
+    for handler in source.functions().filter(|&it| is_firmware && is_handler(target, it)) {
+        public.extend(public.iter().all(|known| known.name != handler.name).then_some(handler));
+    }
+    public
 }

@@ -5,11 +5,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::hash::Hash;
 use std::rc::Rc;
 
+use super::Audience;
 use super::handles::{Handle, Makes};
-use super::{Audience, entries};
 use crate::harness::contracts::Contracts;
 use crate::harness::world::StandIns;
 use crate::project::target::Target;
+use crate::source::devices::Devices;
 use crate::source::fields::Fields;
 use crate::source::graph::{Graph, Reach, Symbol};
 use crate::source::summary::{PointerUse, Summaries};
@@ -29,6 +30,7 @@ pub struct Library<'a> {
     pub contracts: &'a Contracts,
     pub nondeterministic: &'a BTreeSet<String>,
     pub stand_ins: &'a StandIns,
+    pub devices: &'a Devices,
     pub known: Known<'a>,
 }
 
@@ -37,7 +39,6 @@ pub struct Library<'a> {
 pub struct Known<'a> {
     reaches: Memo<&'a str, Rc<Reach>>,
     fields: OnceCell<Fields>,
-    device_addresses: Memo<Symbol, Option<i128>>,
     pub(super) sizes: Memo<Symbol, Rc<[u32]>>,
     pub(super) open_calls: Memo<(&'a str, Option<usize>), crate::harness::opening::Call>,
     pub(super) exposed: Memo<Symbol, Rc<super::exposure::Exposed>>,
@@ -101,13 +102,5 @@ impl<'a> Library<'a> {
 
     pub(super) fn allocates(&self, function: Function<'a>) -> bool {
         self.summaries.of(function).allocates
-    }
-
-    /// A constant address that the function, or something that it reaches, uses as a pointer.
-    pub fn device_address(&self, function: Function<'a>) -> Option<i128> {
-        self.reaches(function).symbols().find_map(|symbol| {
-            let (home, named) = self.graph.definition(symbol)?;
-            self.known.device_addresses.get(symbol, || entries::device_address(home, named))
-        })
     }
 }

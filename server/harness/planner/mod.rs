@@ -4,6 +4,7 @@ mod arguments;
 mod audience;
 mod callees;
 mod counted;
+mod devices;
 mod drivers;
 pub mod entries;
 mod exposure;

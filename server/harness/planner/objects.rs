@@ -34,7 +34,8 @@ impl<'a> Planner<'a, '_> {
         needs: &mut Vec<String>,
     ) -> Result<Option<Shape>, Refusal> {
         let library = self.library;
-        let is_the_projects = !is_stream(member.of_type) && !is_va_list(member.of_type);
+        let is_the_projects =
+            !is_stream(member.of_type) && !is_va_list(member.of_type) && !self.is_device(member.of_type);
         let is_stated =
             |(handle, _): &(_, _)| is_the_projects || !library.stated_constructors(handle).is_empty();
         let Some((handle, depth)) = handle_of(member.of_type).filter(is_stated) else { return Ok(None) };

@@ -165,7 +165,8 @@ impl Planner<'_, '_> {
             if stays_zero {
                 self.cap(format!("{name}.{} is zero", field.name));
             }
-            invents_state |= (((field.of_type.pointee().is_some() && !is_option) || is_flexible)
+            let is_pointer = field.of_type.pointee().is_some() && !self.is_device(&field.of_type);
+            invents_state |= (((is_pointer && !is_option) || is_flexible)
                 && counted::counter(fields, field).is_none())
                 || record.is_union;
             shapes.push((stays_zero || is_padding).then_some(Shape::Zero));
@@ -227,6 +228,8 @@ impl Planner<'_, '_> {
         let is_string = pointee.is_byte() && (is_read_as_string || (pointee.is_char() && pointee.is_const()));
         let shape = if let Some(signature) = pointee.signature() {
             self.callback(name, signature)
+        } else if let Some(device) = self.device(name, of_type) {
+            device
         } else if is_stream(of_type) {
             self.opened(name, Opened::Stream)
         } else if is_string && count.is_none() && !is_buffer {

@@ -11,6 +11,7 @@ void disprove_start_draws(const struct job *job) {
     tape_length = job->count;
     inventing = job->seed != 0;
     disprove_drawn = invented_calls = tape_at = bytes_in_a_row = bytes_on_tape = 0;
+    disprove_start_registers();
     if (inventing) disprove_start_inventing(job->seed);
 }
 
@@ -64,10 +65,7 @@ static const struct value *next_on_tape(enum kind kind) {
     return tape_at < tape_length ? &tape[tape_at++] : NULL;
 }
 
-/* `frame` is the primitive's. Two frames up is the line that called a nondeterministic function,
-   which tells apart draws that share a site. Checked code is built with frame pointers. */
-static uint64_t draw(enum kind kind, uint32_t site, uint32_t most, void **frame) {
-    uint32_t caller = (uintptr_t)((void **)frame[0])[1];
+static uint64_t draw_for(enum kind kind, uint32_t site, uint32_t most, uint32_t caller) {
     uint64_t bits = 0;
     if (disprove_drawn >= MOST_VALUES) disprove_end(EXHAUSTED, 0);
     const struct value *given = next_on_tape(kind);
@@ -77,6 +75,12 @@ static uint64_t draw(enum kind kind, uint32_t site, uint32_t most, void **frame)
     if (kind >= CHOICE && bits > most) bits %= (uint64_t)most + 1;
     disprove_exchange->log[disprove_drawn++] = (struct value){bits, caller, site, kind};
     return bits;
+}
+
+/* `frame` is the primitive's. Two frames up is the line that called a nondeterministic function,
+   which tells apart draws that share a site. Checked code is built with frame pointers. */
+static uint64_t draw(enum kind kind, uint32_t site, uint32_t most, void **frame) {
+    return draw_for(kind, site, most, (uintptr_t)((void **)frame[0])[1]);
 }
 
 #define DRAW(kind, most) draw(kind, site, most, __builtin_frame_address(0))

@@ -9,6 +9,8 @@
 
 #include "invent.c"
 
+#include "registers.c"
+
 #include "mend.c"
 
 #include "coverage.c"

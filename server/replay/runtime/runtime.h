@@ -73,6 +73,7 @@ INTERNAL __attribute__((noreturn)) void disprove_end(enum ending ending, uintptr
 INTERNAL __attribute__((noreturn)) void disprove_end_with_process(enum ending ending, uintptr_t place);
 INTERNAL void disprove_note_frames(void);
 INTERNAL void disprove_start_draws(const struct job *job);
+INTERNAL void disprove_start_registers(void);
 INTERNAL void disprove_start_coverage(void);
 INTERNAL void disprove_finish_coverage(void);
 /* The last run's tape with a checksum put right, if it should run again. */

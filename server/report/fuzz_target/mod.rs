@@ -22,6 +22,11 @@ impl FuzzTarget {
     /// The function is the program's only unit. Nothing is written yet.
     pub fn of(program: &Program, function: &str, settings: &Settings) -> Result<Self, LoadError> {
         let target = &program.target;
+        if program.units[0].uses_devices {
+            let why =
+                format!("{function} uses a device's registers, which a libFuzzer target has no model of");
+            return Err(LoadError::new(&target.path, why));
+        }
         let name =
             format!("{FUZZ_PREFIX}{}_{function}", target.path.file_stem().unwrap_or_default().display());
         let name = name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::command::{COVERAGE, SANITIZERS, commented_command};
 use super::{TestError, path_for, world};
 use crate::harness::program::Program;
-use crate::harness::scenario::{Scenario, Supplied};
+use crate::harness::scenario::{RegisterReads, Scenario, Supplied};
 use crate::harness::world::StandIns;
 use crate::project::target::Target;
 use crate::project::{DRIVER_MACRO, flags, relative};
@@ -30,7 +30,8 @@ const HEADERS: [(&str, &[&str]); 4] = [
 ];
 
 /// The macros that a test may open with, and the code behind each.
-const MACROS: [(&str, &str); 4] = [
+const MACROS: [(&str, &str); 5] = [
+    ("DEVICES", include_str!("registers.c")),
     ("STANDARD_INPUT", include_str!("standard_input.c")),
     ("WATCH_THE_HEAP", include_str!("leaks.c")),
     ("WITH_EACH_FILL", include_str!("fills.c")),
@@ -113,6 +114,12 @@ impl<'a> Case<'a> {
     fn body(&self) -> String {
         let Scenario { statements, supplied_values, standard_input, failing_allocations, .. } = self.scenario;
         let mut lines = self.scenario.world.clone();
+        if let Some(registers) = &self.scenario.registers {
+            lines.push("DEVICES();".into());
+            lines.extend(registers.iter().map(|RegisterReads { address, values }| {
+                macro_call("REGISTER_READS", &[&[format!("{address:#x}")], &values[..]].concat())
+            }));
+        }
         if let Some(last) = supplied_values.iter().rposition(|value| value != "0") {
             lines.push(macro_call("INPUTS", &supplied_values[..=last]));
         }
@@ -179,6 +186,7 @@ pub fn file(subject: &Subject, case: &Case, linking: Linking) -> Result<String, 
             _ => command.push(flag.clone()),
         }
     }
+    directives.extend(target.is_foreign().then_some(include_str!("foreign.c")));
     let path = path_for(target);
     command.push(argument(&path, &folder));
     if linking == Linking::OnCommandLine {

@@ -188,15 +188,14 @@ fn code_that_does_not_compile_gets_one_calm_message() {
 
 #[test]
 fn a_missing_cbmc_and_a_dropped_flag_are_each_mentioned_once() {
-    let project =
-        Project::with(&[("a.c", MONTH), ("b.c", MONTH), ("compile_flags.txt", "-mcpu=cortex-m4\n")]);
+    let project = Project::with(&[("a.c", MONTH), ("b.c", MONTH), ("compile_flags.txt", "-fpack-struct\n")]);
     let settings = json!({"tools": {"cbmc": project.root().join("missing")}});
     let mut editor = Editor::start_with(&project, project.command(), settings);
     for name in ["a.c", "b.c"] {
         editor.open(name);
         editor.wait_until("a failure", |editor| editor.diagnostic_lines(name) == [4]);
     }
-    assert_eq!((editor.told("CBMC was not found"), editor.told("-mcpu=cortex-m4")), (1, 1));
+    assert_eq!((editor.told("CBMC was not found"), editor.told("-fpack-struct")), (1, 1));
 }
 
 #[test]

@@ -1,0 +1,61 @@
+//! A device's registers are inputs.
+
+use serde_json::{Value, json};
+
+use crate::support::{Project, check, error_lines, marked_lines, shown};
+
+const FAULTY: &str = include_str!("../cases/devices/faulty.c");
+
+#[test]
+fn each_fault_behind_a_flag_is_an_error_whose_test_fails_on_this_machine() {
+    for command in ["cc", "arm-none-eabi-gcc -mcpu=cortex-m4"] {
+        let project = Project::with(&[("code.c", FAULTY)]);
+        let entry = json!([{"directory": project.root(), "file": "code.c", "command": format!("{command} -c code.c")}]);
+        project.write("compile_commands.json", entry.to_string());
+        let results = project.check(&["code.c", "--branches", "search", "--write-tests"]);
+        assert_eq!(error_lines(&results), marked_lines(FAULTY), "{results:#?}");
+        assert_eq!(
+            shown(&results, "on_receive"),
+            "status at 0x40011000 = {0x400 ×9}, data at 0x4001100c = {0x0 ×9}"
+        );
+        assert_eq!(project.failing_test_lines("code"), marked_lines(FAULTY), "{command}");
+    }
+}
+
+#[test]
+fn a_failure_that_needs_a_number_in_a_register_is_a_hint_that_names_it() {
+    let results = check(include_str!("../cases/devices/doubtful.c"), &["--timeout", "3"]);
+    let outcome = |result: &Value| match &result["findings"][0] {
+        Value::Null => result["verdict"].as_str().unwrap().to_owned(),
+        finding => {
+            let condition = finding["message"].as_str().unwrap().split_once(", if ").unwrap_or_default().1;
+            format!("{} {condition}", finding["severity"].as_str().unwrap())
+        }
+    };
+    assert_eq!(
+        results.iter().map(outcome).collect::<Vec<_>>(),
+        [
+            "hint setting may read as 0x80",
+            "hint count may read as 0x0",
+            "hint count may read as 0x0",
+            "hint count may read as 0x8",
+            "hint count may read as 0x8",
+            "error ",
+            "proved",
+            "proved",
+            "unknown",
+        ]
+    );
+}
+
+#[test]
+fn a_test_of_code_with_foreign_assembly_builds_here() {
+    let code = "static char log_[2];\nstatic int used;\n__attribute__((interrupt(\"IRQ\"))) void tick(void) {
+        __asm volatile(\"cpsid i\" ::: \"memory\");\n    log_[used++] = *(volatile char *)0x40000000; // fails\n}\n";
+    let project = Project::with(&[("code.c", code)]);
+    let entry =
+        json!([{"directory": project.root(), "file": "code.c", "command": "arm-none-eabi-gcc -c code.c"}]);
+    project.write("compile_commands.json", entry.to_string());
+    project.check(&["code.c", "--branches", "search", "--write-tests"]);
+    assert_eq!(project.failing_test_lines("code"), marked_lines(code));
+}
