@@ -80,7 +80,10 @@ pub fn assemble(program: &mut Program, request: Request<'_>) {
     };
     let (mut library, mut units, mut shared) = (new_library(), Vec::new(), SharedCalls::default());
     let entries = entries::entries(target, source, &audience, request.only, is_firmware);
-    for (index, function) in entries.into_iter().enumerate() {
+    let is_replaced = |weak: &Function<'_>| {
+        graph.function(graph.symbol_of(*weak)).is_some_and(|linked| !std::ptr::eq(linked.home, weak.home))
+    };
+    for (index, function) in entries.into_iter().filter(|it| !is_replaced(it)).enumerate() {
         // The race refuses such a program, so the rest need no plan.
         if sites.count() > MOST_SITES {
             break;

@@ -173,12 +173,12 @@ impl Emitter<'_> {
             .extend(self.shown.map(|it| shown::after_call(self.source, it, call, &arguments, is_last)));
         if checks_result {
             let with_result: Vec<_> =
-                arguments.into_iter().chain(result_type.map(|_| "__disprove_returned".into())).collect();
+                arguments.iter().cloned().chain(result_type.map(|_| "__disprove_returned".into())).collect();
             line!(self, "{ENSURES}{function}({});", with_result.join(", "));
         }
         self.native += &watches::after_call(call, result_type);
         if is_last {
-            self.native += &watches::after_entry(self.plan, result_type);
+            self.native += &watches::after_entry(self.plan, &arguments, result_type);
         } else {
             self.native += &watches::after_earlier_call(self.plan, call, &self.outer);
         }

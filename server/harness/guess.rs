@@ -34,6 +34,10 @@ pub enum Scope {
     Bits(u32, #[serde(skip)] u32),
     /// Those outside an object that need the number at this site to be below zero.
     Negative(#[serde(skip)] u32),
+    /// Those outside an object that need the number at this site not to be 0.
+    Index(#[serde(skip)] u32),
+    /// Those on a line that goes through this variable while it is NULL.
+    Null(String),
     /// Those that need the values at these sites to differ from each other.
     Varying(#[serde(skip)] Vec<u32>),
     /// Those of a run that gave this guess's tag to no block, as a marked call does.

@@ -1,6 +1,9 @@
 //! Finds what a file uses and does not define: in the project's other sources, or nowhere.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
 
 use super::contracts::{Contracts, of_linked};
 use super::program::Linked;
@@ -113,6 +116,13 @@ pub async fn link(
     Ok(found.into_iter().map(|(neighbour, source, own)| Linked::new(neighbour, source, own)).collect())
 }
 
+/// `Parse`, for a definition that starts like `int PREFIXED(Parse)(`.
+fn stems_of_made_names(text: &[u8]) -> Vec<String> {
+    static HEAD: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?m-u)^\w[\w *]*\w\((\w{3,})\) *\(").expect("a valid pattern"));
+    HEAD.captures_iter(text).map(|head| String::from_utf8_lossy(&head[1]).into_owned()).collect()
+}
+
 async fn find<'a>(
     front: Front<'_>,
     target: &'a Target,
@@ -128,7 +138,8 @@ async fn find<'a>(
         candidates.extend(others.filter_map(|neighbour| {
             let text = std::fs::read(&neighbour.path).ok()?;
             let parts = parts_of(&neighbour.path, &text, &neighbour.flags);
-            Some((neighbour, text, parts, None::<(Translation, Vec<Clause>)>))
+            let stems = stems_of_made_names(&text);
+            Some((neighbour, text, parts, stems, None::<(Translation, Vec<Clause>)>))
         }));
     }
     while let Some(name) = wanted.pop().filter(|_| linked.len() < MOST_LINKED) {
@@ -137,14 +148,20 @@ async fn find<'a>(
         }
         // Only a file that may define it is worth reading. A definition starts its line, or follows a type that does.
         // An indented one has a type before it and no `;` after it.
-        let Ok(definition) = regex::bytes::Regex::new(&format!(
+        let Ok(definition) = Regex::new(&format!(
             r"(?m-u)^(\w[^\n=(]*|\w+\([^\n]*\) *)?\b{{start-half}}{0}\b{{end-half}}|^[ \t]+\w[\w *]*[ *]{0} *\([^;{{]*\{{",
             regex::escape(&name)
         )) else {
             continue;
         };
-        for (neighbour, text, parts, read) in candidates.iter_mut().filter(|(_, text, ..)| !text.is_empty()) {
-            if !definition.is_match(text) && !parts.iter().any(|part| definition.is_match(&part.text)) {
+        for (neighbour, text, parts, stems, read) in
+            candidates.iter_mut().filter(|(_, text, ..)| !text.is_empty())
+        {
+            let may_define = |text: &[u8]| definition.is_match(text);
+            if !may_define(text)
+                && !parts.iter().any(|part| may_define(&part.text))
+                && !stems.iter().any(|stem| name.contains(stem))
+            {
                 continue;
             }
             if read.is_none() {
@@ -164,7 +181,11 @@ async fn find<'a>(
             }
             // One that defines our own functions too is another version of this file, or includes it.
             let is_rival = |other: &Translation| {
-                other.functions().any(|it| !it.is_static && !it.is_inline && exports(source, it.name))
+                let has_own =
+                    |name| exports(source, name) && source.named(name).is_some_and(|it| !source.is_weak(it));
+                other.functions().any(|it| {
+                    !it.is_static && !it.is_inline && !other.is_weak(it.named()) && has_own(it.name)
+                })
             };
             if let Some((translation, clauses)) =
                 read.take_if(|(other, _)| exports(other, &name) && !is_rival(other))

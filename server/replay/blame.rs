@@ -61,6 +61,11 @@ pub async fn blame(
                 finding.kind == OutOfBounds
                     && draws.iter().any(|it| it.site == *site && it.value.integer() < 0)
             }
+            Scope::Index(site) => finding.kind == OutOfBounds && is_set(&[*site]),
+            Scope::Null(name) => {
+                finding.kind == NullDereference
+                    && finding.observed.iter().any(|it| it.name == *name && it.value == "NULL")
+            }
             Scope::Varying(sites) => {
                 let answers = draws.iter().filter(|draw| sites.contains(&draw.site));
                 let answers: BTreeSet<i128> = answers.map(|draw| draw.value.integer()).collect();

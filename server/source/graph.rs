@@ -20,7 +20,7 @@ pub struct Graph {
 
 #[derive(Debug, Default)]
 struct Vertex {
-    /// Each with the position of its source.
+    /// Each with the position of its source. Weak ones come last, since the linker prefers the others.
     declarations: Vec<(usize, Named)>,
     uses: Vec<Symbol>,
     /// Only for a variable.
@@ -44,7 +44,8 @@ impl Graph {
         all.sort_unstable();
         let (mut names, mut vertices, mut symbols) = (Vec::new(), Vec::new(), HashMap::new());
         for same in all.chunk_by(|one, next| one.0 == next.0) {
-            let declarations: Vec<_> = same.iter().map(|(_, declaration)| *declaration).collect();
+            let mut declarations: Vec<_> = same.iter().map(|(_, declaration)| *declaration).collect();
+            declarations.sort_by_key(|&(file, named)| sources[file].is_weak(named));
             symbols.extend(declarations.iter().map(|&declaration| (declaration, Symbol(names.len()))));
             names.push(same[0].0.0.to_owned());
             vertices.push(Vertex { declarations, ..Vertex::default() });

@@ -9,6 +9,7 @@ pub mod clang;
 pub mod columns;
 pub mod comments;
 pub mod constants;
+pub mod conventions;
 pub mod debug_info;
 pub mod devices;
 pub mod documentation;

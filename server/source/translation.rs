@@ -126,6 +126,10 @@ impl Translation {
         }
     }
 
+    pub fn is_weak(&self, named: Named) -> bool {
+        self.attributes(named).iter().any(|name| name == "weak")
+    }
+
     pub fn attributes(&self, named: Named) -> &[String] {
         match named {
             Named::Function(id) => &self.typed[id].attributes,

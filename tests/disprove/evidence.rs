@@ -563,3 +563,73 @@ fn a_call_that_leaves_its_callers_pointer_dangling_is_still_blamed() {
         int f(const struct node *head) { return head ? head->value : 0; }";
     assert_finding(source, "error", "of a block that was freed");
 }
+
+#[test]
+fn what_three_functions_take_on_trust_is_a_rule_and_what_one_forgets_is_a_bug() {
+    let ports = |other: &str| {
+        format!(
+            "static int rates[2];\nint f(unsigned port) {{ return rates[port]; }}
+            void stop(unsigned port) {{ rates[port] = 0; }}\nvoid start(unsigned port) {{ {other} rates[port] = 1; }}"
+        )
+    };
+    assert_finding(&ports(""), "hint", "if callers may pass this port, which no function tests");
+    assert_finding(&ports("if (port < 2)"), "error", "has 2 elements");
+    let modes = |other: &str| {
+        format!(
+            "struct mode {{ unsigned char width; }};\nint f(const struct mode *mode) {{ return 64 / mode->width; }}
+            int bits(const struct mode *mode) {{ return mode->width * 8; }}
+            int rest(const struct mode *mode) {{ {other} return 64 % mode->width; }}"
+        )
+    };
+    assert_finding(&modes(""), "hint", "if mode.width, which no function tests, may have this value");
+    assert_finding(&modes("if (mode->width == 0) return 0;"), "error", "by zero");
+    let tasks = |other: &str| {
+        format!(
+            "struct task {{ int id, rank; }};\nstatic struct task idle, *current;\nint f(void) {{ return current->id; }}
+            void yield(void) {{ current = current ? 0 : &idle; }}\nint rank(void) {{ return current->rank; }}
+            void raise_rank(void) {{ {other} current->rank = 1; }}"
+        )
+    };
+    assert_finding(&tasks(""), "hint", "if it may be called before current is set");
+    assert_finding(&tasks("if (current)"), "error", "a NULL pointer");
+}
+
+#[test]
+fn a_store_of_no_bytes_is_a_guess_even_where_the_constructor_has_an_upper_limit() {
+    let source = "struct ring { char *data; unsigned size, at; };
+        int ring_init(struct ring *ring, char *data, unsigned size) {
+            if (size > 4096) return -1;
+            ring->data = data; ring->size = size; ring->at = 0; return 0; }
+        void f(struct ring *ring) { ring->at = (ring->at + 1) % ring->size; ring->data[ring->at] = 1; }";
+    assert_finding(source, "hint", "if ring_init may be given 0 as size");
+}
+
+#[test]
+fn a_teardown_that_is_passed_null_leaks_nothing() {
+    let source = "#include <stdlib.h>\nstruct set { int *items; };
+        void set_init(struct set *set) { set->items = calloc(4, sizeof *set->items); }
+        void set_destroy(struct set *set) { if (!set) return; free(set->items); }";
+    let result = check(source, &[&SEARCH[..], &["--function", "set_destroy"]].concat()).remove(0);
+    assert_eq!(result["verdict"], "bounded", "{result}");
+}
+
+#[test]
+fn a_loop_that_only_halts_does_not_keep_the_search_from_a_fault() {
+    let source = "int f(int key, int at) { int slots[2] = {0};
+        if (key != 7) for (;;) ;
+        if (at < 0) while (1) {} else if (at > 2) do ; while (1);
+        return slots[at]; }";
+    assert_finding(source, "error", "has 2 elements");
+}
+
+#[test]
+fn a_source_is_linked_though_it_replaces_a_weak_function_or_a_macro_makes_its_names() {
+    let caller = "int lib_size(void), size(void);\n__attribute__((weak)) int size(void) { return 1; }
+        int f(void) { return 8 / (lib_size() - size()); }";
+    let callee =
+        "#define NAMED(stem) lib_##stem\nint NAMED(size)(void) { return 4; }\nint size(void) { return 4; }";
+    let project = Project::with(&[("code.c", caller), ("lib.c", callee), ("disprove.toml", "")]);
+    let results = project.check(&[&["code.c"], &SEARCH[..]].concat());
+    let [result] = &results[..] else { panic!("{results:?}") };
+    assert_eq!(result["findings"][0]["message"], "divides 8 by zero");
+}

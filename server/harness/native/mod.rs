@@ -2,6 +2,7 @@
 //! cannot see. No line moves, and no value that the code has set in memory changes.
 
 mod fields;
+mod halts;
 mod registers;
 mod returns;
 pub mod sharing;
@@ -72,6 +73,7 @@ impl Native {
                 }));
             }
             more.extend(returns::watches(function));
+            more.extend(halts::endings(function));
         }
         if let Some(sites) = registers {
             more.extend(functions.iter().flat_map(|&function| registers::watches(function, sites)));

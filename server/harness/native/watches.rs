@@ -48,7 +48,8 @@ pub fn after_earlier_call(plan: &Plan, call: &Call, declared: &[(String, Type)])
     watched.map(|name| format!("__disprove_still_lives({name});\n")).collect()
 }
 
-pub fn after_entry(plan: &Plan, result: Option<&Type>) -> String {
+/// `arguments` are the variables that the entry was passed.
+pub fn after_entry(plan: &Plan, arguments: &[String], result: Option<&Type>) -> String {
     let mut lines = vec![match result {
         // A wider number has padding.
         Some(result) if result.number().is_some_and(|it| it.bytes <= 8) => {
@@ -67,7 +68,11 @@ pub fn after_entry(plan: &Plan, result: Option<&Type>) -> String {
         let let_go: String = let_go.collect();
         lines.push(match teardown.as_ref().and_then(|teardown| teardown.call()) {
             Some(call) => format!("{find} if (__disprove_start_teardown()) {{ {call} {let_go} {find} }}"),
-            None => format!("{let_go} {find}"),
+            // An entry that was passed NULL has torn nothing down.
+            None => format!(
+                "if ({}) {{ {let_go} }} {find}",
+                arguments.first().filter(|_| !let_go.is_empty()).map_or("1", String::as_str)
+            ),
         });
     }
     lines.join("\n") + "\n"

@@ -121,6 +121,7 @@ impl<'a> Planner<'a, '_> {
             self.doubt_lengths(&members, &call.arguments);
             self.doubt_negative(&members, &call.arguments);
             self.doubt_settings(function, &members, &call.arguments);
+            self.doubt_trusted_numbers(&members, &call.arguments);
             self.doubt_cursor(&members, &call.arguments);
             self.doubt_sentinels(&members, &call.arguments);
             self.doubt_flags(&members, &mut call.arguments);

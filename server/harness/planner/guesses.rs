@@ -112,14 +112,21 @@ impl<'a> Planner<'a, '_> {
         }
     }
 
-    /// Nobody makes an object with a unit or a width of 0, so a constructor need not cope with that unless it tries to.
+    /// Nobody makes an object with a unit, a width or a store of 0, so a constructor need not cope with that.
     pub(super) fn doubt_settings(&mut self, function: Function<'a>, members: &[Member<'_>], slots: &[Slot]) {
-        for (member, slot) in members.iter().zip(slots) {
+        let is_store = |buffer: &Member<'_>| {
+            buffer.pointer.escapes && buffer.of_type.pointee().is_some_and(|it| !it.is_const())
+        };
+        let stores = members.iter().zip(slots).filter(|(member, _)| is_store(member));
+        let sizes: Vec<usize> = stores.filter_map(|(_, slot)| slot.shape.length_slot()).collect();
+        for (at, (member, slot)) in members.iter().zip(slots).enumerate() {
             if let Shape::Scalar(scalar) = &slot.shape
                 && !self.under_construction.is_empty()
-                && self.sites.role(scalar.site) == Role::Raw
                 && member.of_type.is_count()
-                && !member.number.compared
+                && match self.sites.role(scalar.site) {
+                    Role::Raw => !member.number.compared,
+                    _ => scalar.least == 0 && sizes.contains(&at),
+                }
             {
                 let condition = format!("{} may be given 0 as {}", function.name, member.name);
                 self.guess(condition, Scope::Zero(scalar.site));

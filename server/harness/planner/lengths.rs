@@ -178,7 +178,9 @@ pub fn pair(members: &[Member<'_>]) -> Vec<Option<Length>> {
         let pointee = member.of_type.pointee()?;
         let is_beside = (length == buffer + 1 || in_order(buffer) == Some(length)) && !is_shared(buffer);
         let ends_in_zero = member.pointer.as_string
-            || (member.pointer.zero_tested && !is_beside && !named_after(length, buffer));
+            || (member.pointer.zero_tested
+                && !(is_beside && members[length].is_length())
+                && !named_after(length, buffer));
         // A negative length often stands for that of the string.
         let is_signed = members[length].of_type.number().is_some_and(|it| it.class == NumberClass::Signed);
         let is_both =

@@ -10,6 +10,7 @@ use super::handles::{Handle, Makes};
 use crate::harness::contracts::Contracts;
 use crate::harness::world::StandIns;
 use crate::project::target::Target;
+use crate::source::conventions::Conventions;
 use crate::source::devices::Devices;
 use crate::source::fields::Fields;
 use crate::source::graph::{Graph, Reach, Symbol};
@@ -39,6 +40,7 @@ pub struct Library<'a> {
 pub struct Known<'a> {
     reaches: Memo<&'a str, Rc<Reach>>,
     fields: OnceCell<Fields>,
+    conventions: OnceCell<Conventions>,
     pub(super) sizes: Memo<Symbol, Rc<[u32]>>,
     pub(super) open_calls: Memo<(&'a str, Option<usize>), crate::harness::opening::Call>,
     pub(super) exposed: Memo<Symbol, Rc<super::exposure::Exposed>>,
@@ -85,6 +87,10 @@ impl<'a> Library<'a> {
 
     pub(super) fn fields(&self) -> &Fields {
         self.known.fields.get_or_init(|| Fields::of(self.graph))
+    }
+
+    pub(super) fn conventions(&self) -> &Conventions {
+        self.known.conventions.get_or_init(|| Conventions::of(self.graph))
     }
 
     /// Each parameter's name and type.

@@ -3,6 +3,7 @@
 mod arguments;
 mod audience;
 mod callees;
+mod conventions;
 mod counted;
 mod devices;
 mod drivers;
@@ -112,6 +113,7 @@ pub fn plan<'a>(
     if !is_stated {
         planner.doubt_direct_call(function);
         planner.doubt_handed_on(function);
+        planner.doubt_trusted_pointers(&reached);
     }
     let reads_input = libc::any_does(library.graph.undefined(&reached), Does::ReadStandardInput);
     let standard_input = reads_input.then(|| planner.text("standard input", false, false));

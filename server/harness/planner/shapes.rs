@@ -187,6 +187,7 @@ impl Planner<'_, '_> {
             self.limitations.invents_state = true;
         }
         self.doubt_beside_count(name, fields, &slots);
+        self.doubt_trusted_fields(name, of_type, &slots);
         for slot in slots.iter().filter(|slot| is_options && slot.of_type.pointee().is_none()) {
             self.guess(
                 format!("{name}.{} may have this value", slot.name),
