@@ -33,6 +33,8 @@ pub enum Unlike {
     Pointers,
     ByteOrder,
     Unknown,
+    /// No flag stands for it, since it depends on the code.
+    RareTypes,
 }
 
 impl Unlike {
@@ -53,6 +55,7 @@ impl Unlike {
             Self::Long => "has the types of Windows, with a 32-bit long",
             Self::Pointers => "has 32-bit pointers, for which gcc-multilib is missing",
             Self::ByteOrder => "is big-endian",
+            Self::RareTypes => "may have another `wchar_t`, `int_fast8_t` or layout of unnamed bit-fields",
             Self::Unknown => "is not one that disprove knows",
         }
     }

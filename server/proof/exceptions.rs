@@ -2,9 +2,11 @@
 
 use super::Subject;
 use crate::project::settings::OptionalKind;
+use crate::source::devices::is_fixed;
 use crate::source::libc::{self, Does};
 use crate::source::translation::Function;
-use crate::source::typed::{Expr, ExprKind, Node, Stmt, StmtKind, Storage};
+use crate::source::typed::{Expr, ExprKind, Node, Stmt, StmtKind, Storage, Typed};
+use crate::source::types::{Field, Qualifier, Type};
 
 /// Those of the kinds that are turned on which the unit's code could have, and which the route has not `covered`.
 pub fn exceptions(subject: &Subject<'_>, covered: &[OptionalKind]) -> Vec<OptionalKind> {
@@ -12,15 +14,56 @@ pub fn exceptions(subject: &Subject<'_>, covered: &[OptionalKind]) -> Vec<Option
     let any = |test: fn(Function<'_>, &Stmt) -> bool| {
         program.graph.functions(&unit.reaches).any(|it| statements(it).any(|statement| test(it, statement)))
     };
+    let has = |test: fn(&Typed, Node<'_>) -> bool| {
+        program
+            .graph
+            .functions(&unit.reaches)
+            .any(|it| it.definition.nodes().any(|node| test(&it.home.typed, node)))
+    };
     let allocates = libc::any_does(program.graph.undefined(&unit.reaches), Does::Allocate);
     let is_open = |kind: &OptionalKind| match kind {
         OptionalKind::Leak => allocates,
         OptionalKind::Uninitialized => {
-            allocates || any(declares_unset_local) || any(may_skip_declaration) || any(may_return_nothing)
+            allocates
+                || any(declares_unset_local)
+                || any(may_skip_declaration)
+                || any(may_return_nothing)
+                || has(fills_part_of_union)
         }
         OptionalKind::Hang => any(may_repeat),
     };
-    program.native.kinds.iter().copied().filter(|kind| !covered.contains(kind)).filter(is_open).collect()
+    // The core has any value for these, which a route takes to be set.
+    let hides_unset = || has(fills_part_of_union) || has(reads_volatile);
+    let is_covered = |kind: &OptionalKind| {
+        covered.contains(kind) && !(*kind == OptionalKind::Uninitialized && hides_unset())
+    };
+    program.native.kinds.iter().copied().filter(|kind| !is_covered(kind)).filter(is_open).collect()
+}
+
+fn fills_part_of_union(typed: &Typed, node: Node<'_>) -> bool {
+    let id = match node {
+        Node::Stmt(Stmt { kind: StmtKind::Declare { variable, value: Some(_), .. }, .. }) => variable,
+        Node::Expr(Expr { kind: ExprKind::Literal(variable, _), .. }) => variable,
+        _ => return false,
+    };
+    let is_uneven = |of_type: &Type| {
+        let is_smaller = |field: &Field| {
+            let size = |it: &Type| it.size(&typed.records, typed.pointer_bytes);
+            field.bits.is_some() || size(&field.of_type) != size(of_type)
+        };
+        let record = of_type.record_key().map(|key| &typed.records[&key]);
+        record.is_some_and(|record| record.is_union && record.fields.iter().any(is_smaller))
+    };
+    typed[*id].storage == Storage::Automatic && typed[typed[*id].of_type].holds(&typed.records, is_uneven)
+}
+
+fn reads_volatile(typed: &Typed, node: Node<'_>) -> bool {
+    let Some(ExprKind::Load(place) | ExprKind::Step { place, .. } | ExprKind::Assign(Some(_), place, _)) =
+        node.expr().map(|expr| &expr.kind)
+    else {
+        return false;
+    };
+    !is_fixed(typed, place) && typed[place.of_type].holds(&typed.records, |it| it.is(Qualifier::Volatile))
 }
 
 /// As one of a proof's assumptions.

@@ -148,6 +148,5 @@ fn assumptions(subject: &Subject<'_>, core: &Core) -> Vec<String> {
         .chain(unchecked)
         .chain(library)
         .chain(linked)
-        .chain(program.target.notes.clone())
         .collect()
 }

@@ -15,6 +15,7 @@ use crate::harness::unit::Unit;
 use crate::project::machine::Unlike;
 use crate::project::settings::Settings;
 use crate::source::clang::{ReadError, Reader};
+use crate::source::foreign;
 use crate::source::libc;
 use crate::source::line_map::LineMap;
 use crate::tools::process::Limits;
@@ -143,7 +144,11 @@ impl Subject<'_> {
             reverses_arguments: self.tools.cc.as_ref().is_some_and(|compiler| !compiler.is_clang),
         };
         let flag = self.flags().find_map(flags::unfollowed).map(|flag| Obstacle::Flag(flag.into()));
-        let unlike = self.flags().find_map(Unlike::among).map(Obstacle::Unlike);
+        let has_rare_types =
+            || target.is_foreign() && self.program.graph.sources().any(foreign::has_rare_types);
+        let unlike =
+            self.flags().find_map(Unlike::among).or_else(|| has_rare_types().then_some(Unlike::RareTypes));
+        let unlike = unlike.map(Obstacle::Unlike);
         let is_mixed =
             sources.all.iter().any(|source| source.typed.pointer_bytes != sources.all[0].typed.pointer_bytes);
         let partial = (purpose != Purpose::Proof).then(|| Obstacle::Cap("some runs are left out".into()));

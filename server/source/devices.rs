@@ -78,16 +78,6 @@ fn spelling(of_type: &Type) -> Option<&String> {
     }
 }
 
-/// Whether it or any part of it is such a type.
-fn holds(of_type: &Type, records: &Records, is_it: &impl Fn(&Type) -> bool) -> bool {
-    is_it(of_type)
-        || match of_type.bare() {
-            Type::Array(element, _) => holds(element, records, is_it),
-            Type::Record(key, _) => records[key].fields.iter().any(|it| holds(&it.of_type, records, is_it)),
-            _ => false,
-        }
-}
-
 impl Devices {
     /// A program is firmware if it is built for another machine, or uses a fixed address.
     pub fn of(graph: &Graph, is_foreign: bool) -> Self {
@@ -136,9 +126,9 @@ impl Devices {
         let is_buffer = |it: &Type| {
             it.is(Qualifier::Volatile) && matches!(it.bare(), Type::Array(element, _) if element.is_byte())
         };
-        let may_be_memory = || self.defined.contains(name) || holds(of_type, records, &is_buffer);
+        let may_be_memory = || self.defined.contains(name) || of_type.holds(records, is_buffer);
         let known = self.addresses.get(name);
-        (holds(of_type, records, &|it| it.is(Qualifier::Volatile))
+        (of_type.holds(records, |it| it.is(Qualifier::Volatile))
             && !of_type.holds_pointer(records)
             && (known.is_some() || !may_be_memory()))
         .then(|| known.into_iter().flatten().copied().collect())

@@ -7,6 +7,8 @@ use regex::Regex;
 use super::c_text::{bracketed, split_outside_brackets};
 use super::line_map::LineMap;
 use super::syntax::{Edit, apply_edits};
+use super::translation::Translation;
+use super::types::Record;
 
 /// They say how a function is entered, which makes no difference to a call of it here.
 const ENTRY_ATTRIBUTES: [&str; 10] = [
@@ -56,6 +58,22 @@ pub fn without_foreign_parts(text: &str, origin: &std::path::Path) -> String {
         }));
     }
     apply_edits(text, edits)
+}
+
+/// Whether the user's code has a type that no flag makes like the target's.
+pub fn has_rare_types(source: &Translation) -> bool {
+    let (typed, names) = (&source.typed, ["int_fast8_t", "wchar_t"]);
+    let mut uses = names.iter().flat_map(|name| source.code.match_indices(name));
+    // ARM aligns a struct for its unnamed bit-fields too.
+    let is_aligned_by_padding = |record: &Record| {
+        let widest = |is_padding| {
+            let fields = record.fields.iter().filter(|field| field.is_padding() == is_padding);
+            fields.filter_map(|field| Some(field.of_type.number()?.bytes)).max()
+        };
+        widest(true) > widest(false)
+    };
+    uses.any(|(at, _)| !source.lines.in_system_header(at))
+        || typed.records.values().any(is_aligned_by_padding)
 }
 
 /// Each output comes from a function that is defined nowhere, so a failure that follows is only a hint.

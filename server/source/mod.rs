@@ -14,7 +14,7 @@ pub mod debug_info;
 pub mod devices;
 pub mod documentation;
 pub mod fields;
-mod foreign;
+pub mod foreign;
 pub mod graph;
 pub mod invariants;
 pub mod libc;

@@ -1,6 +1,6 @@
 //! C types, as the compiler describes them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -213,14 +213,24 @@ impl Type {
 
     /// To data.
     pub fn holds_pointer(&self, records: &Records) -> bool {
-        match self.bare() {
-            Type::Pointer(to) => to.signature().is_none(),
-            Type::Array(element, _) => element.holds_pointer(records),
-            Type::Record(key, _) => records
-                .get(key)
-                .is_some_and(|it| it.fields.iter().any(|it| it.of_type.holds_pointer(records))),
-            _ => false,
+        self.holds(records, |part| part.pointee().is_some_and(|to| to.signature().is_none()))
+    }
+
+    /// Whether it, or an element or a field at any depth, is such a type.
+    pub fn holds(&self, records: &Records, is_it: impl Fn(&Type) -> bool) -> bool {
+        let (mut pending, mut seen) = (vec![self], HashSet::new());
+        while let Some(next) = pending.pop() {
+            match next.bare() {
+                _ if is_it(next) => return true,
+                Self::Array(element, _) => pending.push(element),
+                Self::Record(key, _) if seen.insert(key) => {
+                    pending
+                        .extend(records.get(key).into_iter().flat_map(|it| &it.fields).map(|it| &it.of_type));
+                }
+                _ => {}
+            }
         }
+        false
     }
 
     pub fn pointer_to(&self) -> Type {

@@ -130,7 +130,7 @@ fn a_proof_states_its_invariant_and_who_may_change_the_object() {
 #[test]
 fn a_proof_leaves_open_just_the_kinds_that_it_cannot_rule_out() {
     let results = check(include_str!("../cases/planted/tidiness.c"), &ALONE);
-    assert_eq!(results.len(), 23);
+    assert_eq!(results.len(), 25);
     for result in results {
         let (name, assumed) = (result["function"].as_str().unwrap(), result["assumptions"].to_string());
         assert_eq!(result["verdict"], "proved", "{result}");

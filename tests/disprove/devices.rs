@@ -6,12 +6,20 @@ use crate::support::{Project, check, error_lines, marked_lines, shown};
 
 const FAULTY: &str = include_str!("../cases/devices/faulty.c");
 
+fn built_by(compiler: &str, code: &str) -> Project {
+    let project = Project::with(&[("code.c", code)]);
+    let command = format!("{compiler} -c code.c");
+    project.write(
+        "compile_commands.json",
+        json!([{"directory": project.root(), "file": "code.c", "command": command}]).to_string(),
+    );
+    project
+}
+
 #[test]
 fn each_fault_behind_a_flag_is_an_error_whose_test_fails_on_this_machine() {
     for command in ["cc", "arm-none-eabi-gcc -mcpu=cortex-m4"] {
-        let project = Project::with(&[("code.c", FAULTY)]);
-        let entry = json!([{"directory": project.root(), "file": "code.c", "command": format!("{command} -c code.c")}]);
-        project.write("compile_commands.json", entry.to_string());
+        let project = built_by(command, FAULTY);
         let results = project.check(&["code.c", "--branches", "search", "--write-tests"]);
         assert_eq!(error_lines(&results), marked_lines(FAULTY), "{results:#?}");
         assert_eq!(
@@ -52,10 +60,33 @@ fn a_failure_that_needs_a_number_in_a_register_is_a_hint_that_names_it() {
 fn a_test_of_code_with_foreign_assembly_builds_here() {
     let code = "static char log_[2];\nstatic int used;\n__attribute__((interrupt(\"IRQ\"))) void tick(void) {
         __asm volatile(\"cpsid i\" ::: \"memory\");\n    log_[used++] = *(volatile char *)0x40000000; // fails\n}\n";
-    let project = Project::with(&[("code.c", code)]);
-    let entry =
-        json!([{"directory": project.root(), "file": "code.c", "command": "arm-none-eabi-gcc -c code.c"}]);
-    project.write("compile_commands.json", entry.to_string());
+    let project = built_by("arm-none-eabi-gcc", code);
     project.check(&["code.c", "--branches", "search", "--write-tests"]);
     assert_eq!(project.failing_test_lines("code"), marked_lines(code));
+}
+
+#[test]
+fn no_proof_overlooks_a_device_an_interrupt_or_a_type_of_the_target() {
+    let table = "#include <stdint.h>\n#include <string.h>\n#define GO (*(volatile uint32_t *)0x40000000)
+        #define RARE (GO * 2654435761u == 0x12345679u)\nstatic const int table[256];\n";
+    for (code, is_safe) in [
+        ("volatile uint16_t rx; int f(void) { rx = 0; return table[RARE ? rx & 255 : 0]; }", true),
+        (
+            "volatile uint16_t rx; int f(void) { uint16_t c; rx = 0; memcpy(&c, (void *)&rx, 2); return table[c]; }",
+            false,
+        ),
+        ("static unsigned at; void f(void) { GO = table[at]; at = (at + 1) % 256; }", true),
+        (
+            "static unsigned at; void f(void) { GO = table[at]; } void run(int n) { at = n; GO = 1; at = 0; }",
+            false,
+        ),
+        ("int f(unsigned n) { uint_fast8_t at = n; return table[at]; }", false),
+        ("int f(void) { struct { char c; int : 4; } s; return table[sizeof s * 100]; }", false),
+    ] {
+        let project = built_by("arm-none-eabi-gcc", &format!("{table}{code}"));
+        let result = project
+            .check(&["code.c", "--function", "f", "--route", "deduction", "--timeout", "60"])
+            .remove(0);
+        assert_eq!(result["verdict"], if is_safe { "proved" } else { "unknown" }, "{code}: {result}");
+    }
 }

@@ -72,6 +72,9 @@ impl Lowering<'_> {
                 self.discard(operand);
                 return Ok(None);
             }
+            ExprKind::Convert { operand, .. } if self.sheds_volatile(operand, expr) => {
+                return Err(Gap::construct("a pointer that loses its `volatile`"));
+            }
             ExprKind::Convert { operand, .. } => self.conversion(operand, self.type_of(expr))?,
             ExprKind::Unary(Unary::Not, operand) => self.condition(operand).negated(),
             ExprKind::Unary(operator, operand) => {

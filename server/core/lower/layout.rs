@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::{Lowered, Lowering};
 use crate::core::{Field, Gap, Length, Record, Scalar, Type};
+use crate::source::typed;
 use crate::source::types::{self as c, NumberClass, Qualifier};
 
 const DEEPEST_RECORD: usize = 300;
@@ -35,6 +36,21 @@ impl Lowering<'_> {
         self.rules.checks_safety
             && self.rules.purpose == super::Purpose::Proof
             && self.holds_volatile(self.frame.source, of)
+    }
+
+    /// Whether a read through the new pointer would take as steady what is not. A struct may still be cleared.
+    pub(super) fn sheds_volatile(&self, from: &typed::Expr, to: &typed::Expr) -> bool {
+        let Some((from, to)) = self.type_of(from).pointee().zip(self.type_of(to).pointee()) else {
+            return false;
+        };
+        let is_cleared = !from.is(Qualifier::Volatile) && to.is_void() && !to.is_const();
+        let is_same = from.record_key().is_some()
+            && from.record_key() == to.record_key()
+            && !from.is(Qualifier::Volatile);
+        self.rules.checks_safety
+            && self.rules.purpose == super::Purpose::Proof
+            && !(to.is(Qualifier::Volatile) || is_cleared || is_same)
+            && from.holds(&self.typed().records, |it| it.is(Qualifier::Volatile))
     }
 
     /// A record in it must have been laid out.

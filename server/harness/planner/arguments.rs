@@ -160,9 +160,10 @@ impl<'a> Planner<'a, '_> {
             let (Some(element), Some(other)) = (start.of_type.pointee(), end.of_type.pointee()) else {
                 continue;
             };
-            let is_end =
-                lengths::words(end.name).iter().any(|word| ["end", "limit", "stop"].contains(&word.as_str()))
-                    && !(end.pointer.read || end.pointer.written || end.pointer.escapes);
+            let is_end = lengths::words(end.name)
+                .iter()
+                .any(|word| ["end", "limit", "stop", "last"].contains(&word.as_str()))
+                && !(end.pointer.read || end.pointer.written || end.pointer.escapes);
             let is_sized = element.size(&self.library.source.typed.records, 8).is_some();
             let is_free = shapes[index].is_none() && shapes[index + 1].is_none();
             if !is_end || !is_sized || !is_free || element.bare() != other.bare() || !start.pointer.indexed {

@@ -65,7 +65,7 @@ pub fn is_verifier_helper(name: &str) -> bool {
 }
 
 /// Whether it may be an interrupt handler: it takes and returns nothing, and no code calls it by name.
-fn is_handler(target: &Target, function: Function<'_>) -> bool {
+pub(super) fn is_handler(target: &Target, function: Function<'_>) -> bool {
     let source = function.home;
     let is_bare = |it: &Signature| it.result.is_void() && it.parameters.is_empty();
     source.signature(function.name).is_some_and(is_bare)

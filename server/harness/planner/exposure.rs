@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::Library;
 use crate::source::graph::Symbol;
 use crate::source::translation::{Function, Named, Translation};
-use crate::source::typed::{Binary, Expr, ExprKind, Node, StmtKind, Storage};
+use crate::source::typed::{Binary, Expr, ExprKind, Node, StmtKind, Storage, Typed};
 use crate::source::types::{NumberClass, Type};
 
 #[derive(Debug, Default)]
@@ -18,6 +18,8 @@ pub(super) struct Exposed {
     /// The statics, and the records by their spelling, from which it takes a pointer to do more than read through it.
     lending_variables: HashSet<Symbol>,
     lending_records: HashSet<String>,
+    /// The records of which it may change one that it was not handed: an element, a field, or what memory points to.
+    stray_records: HashSet<String>,
     /// Some of its code could not be read.
     is_unread: bool,
 }
@@ -40,6 +42,26 @@ fn tested(node: Node<'_>) -> Vec<&Expr> {
             ExprKind::Binary(Lt | Le | Gt | Ge | Eq | Ne | And | Or, left, right) => vec![left, right],
             _ => Vec::new(),
         },
+    }
+}
+
+/// Whether a pointer may be to another object than those that the function was handed, or has made.
+fn leads_elsewhere(typed: &Typed, pointer: &Expr) -> bool {
+    match &pointer.kind {
+        ExprKind::Load(place) => {
+            !matches!(place.kind, ExprKind::Variable(id) if typed[id].storage == Storage::Automatic)
+        }
+        ExprKind::Convert { operand, .. } => {
+            let record = |it: &Expr| typed[it.of_type].pointee().and_then(Type::record_key);
+            record(operand) != record(pointer)
+                && operand.constant() != Some(0)
+                && !matches!(operand.unconverted().kind, ExprKind::Call(..))
+        }
+        ExprKind::Binary(Binary::Add | Binary::Sub, ..)
+        | ExprKind::Assign(Some(_), ..)
+        | ExprKind::Step { .. }
+        | ExprKind::Decay(_) => true,
+        _ => false,
     }
 }
 
@@ -109,6 +131,11 @@ impl<'a> Library<'a> {
         let (mut only_read, mut only_shown) = (HashSet::new(), HashSet::new());
         let stays_const = self.stays_const(home, named);
         for expr in home.nodes(named).filter_map(Node::expr) {
+            let is_handed = matches!(expr.kind, ExprKind::Deref(_)) || is_local(expr);
+            let is_read = [&only_read, &only_shown].iter().any(|it| it.contains(&std::ptr::from_ref(expr)));
+            if expr.is_place() && typed[expr.of_type].record_key().is_some() && !is_handed && !is_read {
+                exposed.stray_records.insert(spelling(&typed[expr.of_type]));
+            }
             if typed[expr.of_type].pointee().is_some_and(Type::is_const)
                 && let ExprKind::Address(place) | ExprKind::Decay(place) = &expr.unconverted().kind
                 && stays_const(expr)
@@ -159,6 +186,10 @@ impl<'a> Library<'a> {
             let Some(expr) = node.expr() else { continue };
             let is_harmless = harmless.contains(&std::ptr::from_ref(expr))
                 || !typed[expr.of_type].holds_pointer(&typed.records);
+            let record = typed[expr.of_type].pointee().filter(|it| it.record_key().is_some());
+            if let Some(record) = record.filter(|it| !is_harmless && (!it.is_const() || !stays_const(expr))) {
+                exposed.stray_records.extend(leads_elsewhere(typed, expr).then(|| spelling(record)));
+            }
             match &expr.kind {
                 ExprKind::Convert { operand, .. }
                     if typed[expr.of_type].pointee().is_some_and(Type::is_const)
@@ -240,6 +271,14 @@ impl<'a> Library<'a> {
                 let exposed = self.exposed(next);
                 changed.extend(exposed.fields.iter().filter(|it| it.0 == record).map(|it| it.1.clone()));
                 pending.extend(self.graph.uses_of(next));
+            }
+        }
+        // A call is shown to keep the invariant only of the objects that it is handed.
+        for &member in family {
+            let reached: Vec<_> = self.reaches(member).symbols().map(|symbol| self.exposed(symbol)).collect();
+            if reached.iter().any(|it| it.stray_records.contains(&record)) {
+                let fields = reached.iter().flat_map(|it| &it.fields);
+                changed.extend(fields.filter(|it| it.0 == record).map(|it| it.1.clone()));
             }
         }
         changed

@@ -146,6 +146,7 @@ impl<'a> Library<'a> {
 
     fn module(&self, entry: Function<'a>, plan: &Plan) -> Option<Module> {
         let (mut module, mut writers) = (Module::default(), BTreeMap::new());
+        let is_handler = self.devices.is_firmware() && super::entries::is_handler(self.target, entry);
         for symbol in self.reaches(entry).symbols() {
             let Some((variable, of_type)) =
                 self.mutable(symbol).filter(|(it, _)| it.storage != Storage::External)
@@ -164,8 +165,10 @@ impl<'a> Library<'a> {
             let Some(own) = (!parts.is_empty() && is_unique()).then(|| self.writers(symbol)).flatten() else {
                 continue;
             };
-            // `main` may call the entry at any point.
-            if own.len() <= MOST_CALLS && own.iter().all(|function| function.name != "main") {
+            // `main` may call the entry at any point, and an interrupt may come in the middle of any other function.
+            let may_be_cut_short =
+                |writer: &Function<'_>| writer.name == "main" || (is_handler && writer.id != entry.id);
+            if own.len() <= MOST_CALLS && !own.iter().any(may_be_cut_short) {
                 module.variables.push((variable.name.clone(), parts));
                 writers.extend(own.into_iter().map(|function| (function.name, function)));
             }

@@ -369,7 +369,7 @@ impl Prover {
         let (mut all, writer) = (self.assumptions.clone(), self.writer());
         for cut in &self.cuts {
             if let Subject::Lasting { assumption, .. } = &cut.subject {
-                all.extend([assumption.clone(), "each earlier call had a legal input, and no fault".into()]);
+                all.extend([assumption.clone(), "each earlier call has returned with no fault, and had an input that its own result allows".into()]);
             }
         }
         for invariant in invariants {

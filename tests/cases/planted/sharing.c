@@ -46,3 +46,29 @@ void view_take(struct view *view, struct sheet *sheet) {
     if (view->start) *view->start = 1;
 }
 RUN(view_take, 1, struct sheet *it = sheet_new(); struct view *view = view_new(); view_aim(view, it); view_take(view, it))
+
+/* A sibling changes another object than the one that it is handed. */
+static const int marks[4] = {1, 2, 3, 4};
+struct cursor { unsigned at; };
+struct holder { struct cursor own, *active; };
+
+void cursor_init(struct cursor *cursor) { cursor->at = 0; }
+int cursor_mark(const struct cursor *cursor) { return marks[cursor->at]; }
+
+void cursor_hand_over(struct cursor *cursor, struct holder *holder) {
+    cursor->at = (cursor->at + 1) % 4;
+#if ON(1)
+    holder->own.at = 4;
+#elif ON(2)
+    struct cursor *active = holder->active;
+    active->at = 4;
+#elif ON(3)
+    cursor[1].at = 4;
+#endif
+}
+
+#define HAND_OVER struct cursor two[2]; struct holder holder = {.active = two + 1}; \
+    cursor_init(two), cursor_init(two + 1), cursor_init(&holder.own), cursor_hand_over(two, &holder)
+RUN(cursor_mark, 1, HAND_OVER; cursor_mark(&holder.own))
+RUN(cursor_mark, 2, HAND_OVER; cursor_mark(two + 1))
+RUN(cursor_mark, 3, HAND_OVER; cursor_mark(two + 1))

@@ -31,6 +31,8 @@ int float_unset(unsigned key) { double all[1]; if (!RARE) *all = 1; return *all 
 void printed_unset(unsigned key) { int all[1]; if (!RARE) *all = 1; printf("%d", *all); }
 void status_unset(unsigned key) { int all[1]; if (!RARE) *all = 0; if (key > 9) exit(*all); }
 int scanned_unset(unsigned key) { char all[3]; return sscanf(RARE ? "a" : "abc", "%3c", all) == 1 && all[2] > 0; }
+int union_unset(unsigned key) { union { char low; int all; } both = {1}; return RARE && both.all > 1; }
+int volatile_unset(unsigned key) { volatile int all[2]; all[0] = 1; return RARE && all[1] > 0; }
 int jump_unset(unsigned key) { if (RARE) goto end; int n = 1; end: return n > 0; }
 int case_unset(unsigned key) { switch (RARE) { case 0:; int n = 1; default: return n > 0; } }
 int itself_unset(unsigned key) { int n = RARE ? n : 1; return n > 0; }
