@@ -11,7 +11,7 @@ use crate::project::settings::Settings;
 use crate::project::{Overrides, load_settings};
 use crate::source::clang::Reader;
 use crate::source::line_map::LineMap;
-use crate::tools::advice::{install, install_cbmc, run_set_up};
+use crate::tools::advice::{install, install_bundled, install_cbmc, install_frama_c};
 use crate::tools::cc::Compiler;
 use crate::tools::process::{self, Limits};
 use crate::tools::scratch::Scratch;
@@ -73,7 +73,7 @@ pub async fn run() -> ExitCode {
     }
     let found = reads_c(tools.libclang.as_deref(), scratch).await;
     let can_read = found.is_ok();
-    tell("libclang", NEEDED, found.map_err(|why| format!("{why}\n{}", run_set_up())));
+    tell("libclang", NEEDED, found.map_err(|why| format!("{why}\n{}", install_bundled())));
     tell("sandbox", NEEDED, sandbox_status(&settings));
 
     let cbmc =
@@ -90,8 +90,8 @@ pub async fn run() -> ExitCode {
     let mut present = Vec::new();
     for (name, found, loss, advice) in [
         (CBMC, cbmc, "little is proved", install_cbmc()),
-        (FRAMA_C, frama_c, "no verdict is `scaled`", run_set_up()),
-        ("CaDiCaL", cadical, "CBMC uses its own solver", run_set_up()),
+        (FRAMA_C, frama_c, "no verdict is `scaled`", install_frama_c()),
+        ("CaDiCaL", cadical, "CBMC uses its own solver", install_bundled()),
     ] {
         present.extend(found.is_ok().then_some(name));
         tell(name, OPTIONAL, found.map_err(|why| format!("{why}\nWithout it {loss}.\n{advice}")));

@@ -13,11 +13,10 @@ const FOLDERS: [&str; 6] = [
     "/usr/local/lib64",
 ];
 
-/// The one that the set-up installed, else the system's newest.
+/// The release's or the set-up's, else the system's newest.
 pub fn find() -> Option<PathBuf> {
-    let private = dirs::data_dir().map(|data| data.join("disprove/lib/libclang.so"));
-    private
-        .filter(|path| path.exists())
+    super::homes::places_of("lib/libclang.so")
+        .find(|path| path.exists())
         .or_else(|| FOLDERS.iter().find_map(|folder| newest_in(folder.as_ref())))
 }
 

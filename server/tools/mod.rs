@@ -6,6 +6,7 @@ pub mod cc;
 pub mod cc_messages;
 pub mod chat;
 pub mod frama_c;
+mod homes;
 pub mod libclang;
 pub mod process;
 pub mod sandbox;

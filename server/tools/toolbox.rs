@@ -1,8 +1,9 @@
-//! Finds the outside programs: from the user's settings, else where the set-up put them, else `PATH`.
+//! Finds the outside programs: from the user's settings, else the release's or the set-up's, else `PATH`.
 
 use std::path::PathBuf;
 
 use super::cc::Compiler;
+use super::homes::places_of;
 
 /// Programs that the user named. A project can never set these.
 #[derive(Clone, Debug, Default, PartialEq, serde::Deserialize)]
@@ -45,7 +46,7 @@ fn locate(named: &Option<PathBuf>, usual_names: &[&str]) -> Option<PathBuf> {
     if let Some(path) = named {
         return which::which(path).ok();
     }
-    let installed = |name| which::which(dirs::data_dir()?.join("disprove/bin").join(name)).ok();
+    let installed = |name| places_of("bin").find_map(|bin| which::which(bin.join(name)).ok());
     // The set-up installs only what the system lacks, or has in too old a version.
     usual_names.iter().find_map(|name| installed(name).or_else(|| which::which(name).ok()))
 }

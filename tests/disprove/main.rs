@@ -11,6 +11,7 @@ mod bmc;
 mod scale;
 
 mod builds;
+mod bundle;
 mod cache;
 mod cases;
 mod changes;

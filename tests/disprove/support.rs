@@ -48,7 +48,12 @@ impl Project {
 
     /// `disprove`, with none of the developer's own settings.
     pub fn command(&self) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_disprove"));
+        self.other_command(env!("CARGO_BIN_EXE_disprove"))
+    }
+
+    /// Another program, in the same folder and environment.
+    pub fn other_command(&self, program: impl AsRef<Path>) -> Command {
+        let mut command = Command::new(program.as_ref());
         command.current_dir(self.root()).env("TMPDIR", self.temporary_folder());
         command.env("XDG_CONFIG_HOME", self.folder.path().join("config"));
         command.env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
