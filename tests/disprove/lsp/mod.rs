@@ -1,11 +1,14 @@
-//! The language server, through the protocol and through a real Neovim.
+//! The language server, through the protocol and through real editors.
 
 mod budgets;
 mod cancel;
 pub mod client;
+mod editor;
+mod eglot;
 mod faults;
 mod features;
 mod fixes;
+mod helix;
 mod neovim;
 mod preconditions;
 mod projects;
