@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import * as fs from "node:fs";
 import * as path from "node:path";
 import { test } from "node:test";
+import { packageLldbDap } from "./lldbDap";
 import { Workbench, eventually } from "./workbench";
 
 const workspaceSettings = { "disprove.serverPath": "/bin/false", "disprove.model.baseUrl": "http://model.invalid" };
@@ -81,6 +82,20 @@ void test("from a save to a proof in VS Code", async (context) => {
     await bench.command("disprove: Debug This Failure");
     await bench.sees(".xterm-rows", /days_in\s\(month=12\).*return\sdays\[month\]/);
     await bench.command("Terminal: Kill All Terminals");
+  });
+
+  await step("a debug adapter that is installed takes gdb's place, and shows the input", async () => {
+    bench.install(packageLldbDap());
+    await bench.sees(".statusbar-item", "LLDB DAP is installed");
+    await bench.goTo("calendar.c", 11, 14);
+    await bench.command("disprove: Debug This Failure");
+    const frame = await bench.sees(".debug-call-stack .monaco-list-row", /days_in.*calendar\.c.?11/);
+    const input = page.locator(".debug-variables .monaco-list-row").filter({ hasText: /month\s?[=:]\s?12/ });
+    // VS Code chooses a frame too, perhaps after the first click.
+    await eventually("the frame shows the input", () => frame.click().then(() => input.isVisible()));
+    await bench.command("Debug: Stop");
+    await page.locator(".debug-toolbar").waitFor({ state: "hidden" });
+    await bench.command("Testing: Focus on Test Explorer View");
   });
 
   await step("the fix turns the mark to proved, and the test passes", async () => {

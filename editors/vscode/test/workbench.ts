@@ -57,6 +57,8 @@ export class Workbench {
   private constructor(
     readonly page: Page,
     readonly project: string,
+    /** Installs a package, which the page takes up a moment later. */
+    readonly install: (vsix: string) => void,
     private readonly folder: string,
     private readonly browser: Browser,
     private readonly codeServer: ChildProcess,
@@ -72,11 +74,15 @@ export class Workbench {
       fs.mkdirSync(path.dirname(file), { recursive: true });
       fs.writeFileSync(file, text);
     }
-    const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("DISPROVE_"));
+    // With DEBUGINFOD_URLS, a debugger would wait for downloads.
+    const inherited = Object.entries(process.env).filter(([name]) => !/^(DISPROVE|DEBUGINFOD)_/.test(name));
     const own = { XDG_CONFIG_HOME: `${folder}/config`, XDG_CACHE_HOME: `${folder}/cache`, EXTENSIONS_GALLERY: "{}" };
     const env = { ...Object.fromEntries(inherited), ...own };
     const folders = ["--user-data-dir", `${folder}/user`, "--extensions-dir", `${folder}/extensions`];
-    execFileSync(program("code-server"), [...folders, "--install-extension", path.resolve("disprove.vsix")], { env });
+    const install = (vsix: string): void => {
+      execFileSync(program("code-server"), [...folders, "--install-extension", path.resolve(vsix)], { env });
+    };
+    install("disprove.vsix");
 
     const flags = ["--auth", "none", "--disable-telemetry", "--disable-update-check", "--disable-proxy"];
     flags.push("--bind-addr", "127.0.0.1:0", ...(setup.asksForTrust ? [] : ["--disable-workspace-trust"]));
@@ -97,7 +103,7 @@ export class Workbench {
     page.setDefaultTimeout(patience);
     const payload = JSON.stringify([["openFile", `vscode-remote://${address() ?? ""}${files[0]?.[0] ?? ""}`]]);
     await page.goto(`http://${address() ?? ""}/?${new URLSearchParams({ folder: project, payload }).toString()}`);
-    return new Workbench(page, project, folder, browser, codeServer);
+    return new Workbench(page, project, install, folder, browser, codeServer);
   }
 
   async close(): Promise<void> {
