@@ -55,7 +55,7 @@ export async function serverPath(extensionPath: string): Promise<string> {
   throw new Error(
     named
       ? `The setting disprove.serverPath is "${named}", which is not ${found ? "disprove" : "a program"}. Correct it or clear it.`
-      : 'The disprove program was not found. Run "cargo install --locked --path ." in its source, or set disprove.serverPath.',
+      : "The disprove program was not found. Install the extension from a release, or set disprove.serverPath.",
   );
 }
 

@@ -18,15 +18,17 @@ function M.program()
     local wanted = path == "" and "a program" or "disprove"
     return nil, ('the option `server` is "%s", which is not %s. Correct it or remove it'):format(named, wanted)
   end
-  local beside = vim.fs.joinpath(debug.getinfo(1, "S").source:sub(2), "../../../../../target/release/disprove")
-  for _, candidate in ipairs({ "disprove", "~/.cargo/bin/disprove", beside }) do
+  -- The plugin is part of a release's archive, or of the source.
+  local top = vim.fs.joinpath(debug.getinfo(1, "S").source:sub(2), "../../../../..")
+  local candidates = { "disprove", "~/.cargo/bin/disprove", top .. "/disprove", top .. "/target/release/disprove" }
+  for _, candidate in ipairs(candidates) do
     local path = vim.fn.exepath(vim.fs.normalize(candidate))
     if path ~= "" then
       return path
     end
   end
   return nil,
-    "the disprove program was not found. Run `cargo install --locked --path .` in its source, "
+    "the disprove program was not found. Put it on your PATH, "
       .. "or give its path: require('disprove').setup({ server = ... })"
 end
 
