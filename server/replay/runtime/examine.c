@@ -9,6 +9,13 @@ int64_t disprove_blocks_to_skip = INT64_MAX;
 
 extern __attribute__((weak)) int __asan_option_detect_stack_use_after_return;
 
+/* An older sanitizer crashes in longjmp once that option has been on and is off again. */
+#ifdef __clang__
+enum { CAN_LEAVE_DEAD_FRAMES = __clang_major__ >= 13 };
+#else
+enum { CAN_LEAVE_DEAD_FRAMES = __GNUC__ >= 12 };
+#endif
+
 static enum variant this_variant;
 static enum { NOT_TRACING, RECORDING, FOLLOWING } tracing;
 static uint64_t blocks_seen, next_loop_look;
@@ -125,7 +132,7 @@ static int some_variant_fails(const struct job *job) {
         if (fails_as(job, variant, UINT64_MAX)) break;
         return fails_as(job, variant, 0);
     }
-    return fails_as(job, DEAD_FRAMES, 0);
+    return CAN_LEAVE_DEAD_FRAMES && fails_as(job, DEAD_FRAMES, 0);
 }
 
 void disprove_examine(const struct job *job) {
