@@ -74,7 +74,7 @@ fn news<T: Clone + PartialEq>(sent: &mut BTreeMap<Url, T>, now: BTreeMap<Url, T>
 
 async fn results(session: Arc<Session>) {
     let mut changes = session.changes();
-    let (mut sent_diagnostics, mut sent_statuses) = Default::default();
+    let (mut sent_diagnostics, mut sent_statuses) = (BTreeMap::<Url, _>::new(), BTreeMap::new());
     loop {
         let (diagnostics, statuses, versions) = {
             let state = session.state();
@@ -82,7 +82,12 @@ async fn results(session: Arc<Session>) {
                 state.documents.values().map(|d| (d.uri.clone(), d.version)).collect();
             // A client may have dropped those for an older version, so each version gets its own.
             let stamp = |(uri, list): (Url, _)| (uri.clone(), (versions.get(&uri).copied(), list));
-            let diagnostics = diagnostics::by_file(&state).into_iter().map(stamp).collect();
+            let mut lists = diagnostics::by_file(&state);
+            // So does a list that has been emptied, or Helix would keep the last failure.
+            for uri in sent_diagnostics.keys().filter(|uri| versions.contains_key(uri)) {
+                lists.entry(uri.clone()).or_default();
+            }
+            let diagnostics = lists.into_iter().map(stamp).collect();
             (
                 news(&mut sent_diagnostics, diagnostics),
                 news(&mut sent_statuses, status_by_file(&state)),

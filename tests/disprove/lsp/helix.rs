@@ -77,8 +77,13 @@ fn from_a_failure_to_a_proof_in_helix() {
     let is_saved = || saved_test(&project).contains("days_in(12);");
     terminal.press_until(&[":write-all", "Enter"], "the test is saved", is_saved);
 
-    // The guard's 12 becomes 11, and the cursor goes to the function's name.
-    terminal.press(&["4Gf2;r1", ":write", "Enter", "3Gfy"]);
+    // Each key makes a new version before the server can answer, and Helix drops what is about an older one.
+    terminal.press(&["f];i - 1", "Escape"]);
+    eventually("the edit is made", || {
+        let screen = terminal.screen();
+        screen.contains("month - 1") && screen.contains("NOR")
+    });
+    terminal.press(&[":write", "Enter", "3Gfy"]);
     terminal.press_until(&["Space", "k"], "it is proved", || terminal.screen().contains("days_in: proved"));
     eventually("the diagnostic goes", || !terminal.screen().contains(SIGN));
 
