@@ -144,7 +144,7 @@ pub fn assemble(program: &mut Program, request: Request<'_>) {
     program.text = with_primitives(&apply_edits(&source.text, edits), &ending);
     program.native = native.unwrap_or_default();
     program.ending = environment.replaced_calls() + &ending;
-    program.notes = [notes(program, &units), drivers::notes(program)].concat();
+    program.notes = [notes(program, &units), drivers::notes(program), program.unlinked.clone()].concat();
     program.supplied = environment.definitions.iter().map(|definition| definition.supplied()).collect();
     (program.units, program.sites, program.pairing) = (units, sites, pairing);
     (program.untyped, program.stubs) = (environment.untyped, environment.stubs);

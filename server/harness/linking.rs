@@ -87,17 +87,18 @@ fn asserted<'a>(source: &'a Translation, contracts: &'a Contracts) -> impl Itera
     opening.flat_map(|assertion| source.named_in(&assertion.condition))
 }
 
-/// The neighbours that define what the file needs, and what they need in turn.
+/// The neighbours that define what the file needs, and what they need in turn. `notes` gains those that do not compile.
 pub async fn link(
     front: Front<'_>,
     target: &Target,
     source: &Translation,
     contracts: &mut Contracts,
     assume_opening_asserts: bool,
+    notes: &mut Vec<String>,
 ) -> Result<Vec<Linked>, SourceError> {
     let mut found = match target.neighbours.is_empty() {
         true => Vec::new(),
-        false => find(front, target, source, contracts, assume_opening_asserts).await?,
+        false => find(front, target, source, contracts, assume_opening_asserts, notes).await?,
     };
     let (sources, own): (Vec<_>, Vec<_>) = found.iter_mut().map(|(_, source, own)| (&*source, own)).unzip();
     // An assert that is compiled out may call what only a debug build defines.
@@ -129,6 +130,7 @@ async fn find<'a>(
     source: &Translation,
     contracts: &Contracts,
     assume_opening_asserts: bool,
+    notes: &mut Vec<String>,
 ) -> Result<Vec<(&'a Neighbour, Translation, Contracts)>, SourceError> {
     let mut wanted = wanted_by(source, likely_constructors(source).chain(asserted(source, contracts)));
     let mut linked: Vec<(&Neighbour, Translation, Contracts)> = Vec::new();
@@ -173,7 +175,12 @@ async fn find<'a>(
                         | SourceError::Read(ReadError::Run(_))
                         | SourceError::Scratch(_)),
                     ) => return Err(fault),
-                    other => other.ok(),
+                    Err(error) => {
+                        let file = neighbour.path.file_name().unwrap_or_default().display();
+                        notes.push(format!("{file} may define {name}, but is not linked: {error}"));
+                        None
+                    }
+                    Ok(read) => Some(read),
                 };
                 if read.is_none() {
                     text.clear();

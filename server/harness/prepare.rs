@@ -75,7 +75,9 @@ async fn prepare_as_it_is(mut target: Target, request: Request<'_>) -> Result<Pr
         false => Default::default(),
     };
     vet(front, &source, &whole.flags, &mut contracts).await?;
-    let linked = linking::link(front, &target, &source, &mut contracts, assume_opening_asserts).await?;
+    let mut unlinked = Vec::new();
+    let linked =
+        linking::link(front, &target, &source, &mut contracts, assume_opening_asserts, &mut unlinked).await?;
     drop(reader);
     for (name, contract) in linked.iter().flat_map(|linked| linked.exported_contracts()) {
         if source.function(name).is_none() {
@@ -86,7 +88,7 @@ async fn prepare_as_it_is(mut target: Target, request: Request<'_>) -> Result<Pr
     let sources = [&source].into_iter().chain(linked.iter().map(|linked| &linked.translation));
     let graph = Graph::of(sources.cloned().collect()).into();
     let mut program = Program::unharnessed(target, source, linked, graph, scratch);
-    (program.contracts, program.stray_clauses) = (contracts, strays);
+    (program.contracts, program.stray_clauses, program.unlinked) = (contracts, strays, unlinked);
     assemble(&mut program, request);
     Ok(program)
 }
@@ -114,7 +116,7 @@ fn reassemble(
     let (target, source, linked) = (earlier.target.clone(), earlier.source.clone(), earlier.linked.clone());
     let mut program = Program::unharnessed(target, source, linked, earlier.graph.clone(), Scratch::new()?);
     (program.contracts, program.stray_clauses) = (earlier.contracts.clone(), earlier.stray_clauses.clone());
-    program.pairing = pairing;
+    (program.pairing, program.unlinked) = (pairing, earlier.unlinked.clone());
     assemble(&mut program, request);
     Ok(program)
 }

@@ -82,6 +82,8 @@ pub struct Program {
     /// Of the functions that the file can call.
     pub(super) contracts: Contracts,
     pub(super) stray_clauses: Vec<Clause>,
+    /// A note for each source that may define what is needed, and could not be read.
+    pub(super) unlinked: Vec<String>,
     pub(super) pairing: Option<Pairing>,
     constants: Constants,
     /// Where each line of the target's text ends.
@@ -122,6 +124,7 @@ impl Program {
             notes: Vec::new(),
             contracts: Contracts::new(),
             stray_clauses: Vec::new(),
+            unlinked: Vec::new(),
             pairing: None,
             constants: Constants::default(),
             line_ends: OnceLock::new(),

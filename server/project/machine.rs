@@ -145,7 +145,12 @@ impl<'a> Machine<'a> {
     fn macros(&self) -> String {
         let mut all = String::new();
         if self.is_arm_32() {
-            all += "-D__arm__ -D__ARMEL__ -D__ARM_EABI__ ";
+            all += "-D__arm__ -D__ARMEL__ -D__ARM_EABI__ -D__VFP_FP__ ";
+            all += match (self.option("-mfloat-abi="), self.option("-mfpu=")) {
+                (Some("hard" | "softfp"), Some(unit)) if !unit.contains("-sp") => "-D__ARM_FP=14 ",
+                (Some("hard" | "softfp"), _) => "-D__ARM_FP=4 ",
+                _ => "-D__SOFTFP__ ",
+            };
             let core = self.option("-mcpu=cortex-m").unwrap_or_default();
             let is_it = |(starts, ..): &&(&str, _, _)| starts.split(' ').any(|start| core.starts_with(start));
             if let Some((_, version, name)) = CORTEX_M.iter().find(is_it) {
@@ -207,6 +212,18 @@ impl<'a> Machine<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_macros_say_whether_there_is_a_unit_for_floats() {
+        for (flags, wanted) in [
+            ("", "-D__SOFTFP__"),
+            ("-mfloat-abi=hard -mfpu=fpv4-sp-d16", "FP=4"),
+            ("-mfloat-abi=softfp -mfpu=fpv5-d16", "FP=14"),
+        ] {
+            let words = shlex::split(&format!("arm-none-eabi-gcc {flags}")).unwrap();
+            assert!(Machine::named_in(&words).unwrap().macros().contains(wanted), "{flags}");
+        }
+    }
 
     #[test]
     fn each_command_gives_its_width_and_what_cannot_be_matched() {

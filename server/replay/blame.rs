@@ -37,9 +37,6 @@ pub async fn blame(
     if finding.severity == Severity::Hint {
         return Some(finding);
     }
-    if let Some(read) = registers::needed_read(sites, session, &finding, draws).await {
-        return Some(as_hint(finding, &read));
-    }
     let marks = marks(unit, session, &finding, draws).await;
     for (tag, Guess { condition, scope }) in unit.guesses().iter().enumerate() {
         let is_needed = match scope {
@@ -93,7 +90,10 @@ pub async fn blame(
             return Some(as_hint(finding, condition));
         }
     }
-    Some(finding)
+    Some(match registers::needed_read(sites, session, &finding, draws).await {
+        Some(read) => as_hint(finding, &read),
+        None => finding,
+    })
 }
 
 fn as_hint(mut finding: Finding, condition: &str) -> Finding {

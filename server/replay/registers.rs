@@ -11,7 +11,7 @@ use crate::harness::sites::{Role, Sites};
 use crate::harness::tape::{Draw, Value};
 
 /// More than this cannot be tried in the time that a finding may take.
-const MOST_TRIED: usize = 24;
+const MOST_TRIED: usize = 100;
 
 /// The read that a failure needs, as the end of "if". `draws` are its input, made as small as it can be.
 pub async fn needed_read(

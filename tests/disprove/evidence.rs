@@ -633,3 +633,17 @@ fn a_source_is_linked_though_it_replaces_a_weak_function_or_a_macro_makes_its_na
     let [result] = &results[..] else { panic!("{results:?}") };
     assert_eq!(result["findings"][0]["message"], "divides 8 by zero");
 }
+
+#[test]
+fn a_source_that_is_needed_and_does_not_compile_is_named() {
+    let files = [
+        ("code.c", "int size(void);\nint f(void) { return size(); }"),
+        ("port.c", "#error no unit\nint size(void) { return 1; }"),
+    ];
+    let project = Project::with(&[&files[..], &[("disprove.toml", "")]].concat());
+    let printed = String::from_utf8(project.run(&["check", "code.c", "--timeout", "2"]).stdout).unwrap();
+    assert!(
+        printed.contains("port.c may define size, but is not linked: ") && printed.contains("no unit"),
+        "{printed}"
+    );
+}

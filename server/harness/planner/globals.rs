@@ -74,14 +74,16 @@ impl<'a> Planner<'a, '_> {
         if state.is_empty() && keepers.is_empty() {
             return;
         }
+        let empty = state
+            .iter()
+            .filter(|(_, (variable, of_type))| of_type.pointee().is_some() && variable.value.is_none());
+        // One function is enough to fill each. The others that could may come later.
+        let mut empty_pointers: Vec<Symbol> = empty.map(|(global, _)| *global).collect();
         let mut callers = library.public.clone();
         callers.extend((callers.iter().all(|function| function.name != entry.name)).then_some(entry));
         for function in
             callers.into_iter().filter(|function| function.name != "main" && !sounds_final(function.name))
         {
-            if steps.len() >= MOST_WRITERS {
-                break;
-            }
             let names = library.reaches(function);
             let effect = |global| library.effect(function, &names, global);
             let writes = state.iter().any(|&(global, _)| effect(global).writes)
@@ -92,11 +94,12 @@ impl<'a> Planner<'a, '_> {
             let sounds_first = words(function.name)
                 .iter()
                 .any(|word| ["init", "setup", "begin"].iter().any(|start| word.starts_with(start)));
-            let fills_pointer = |&(global, (variable, of_type)): &(Symbol, (&Variable, &Type))| {
-                of_type.pointee().is_some() && variable.value.is_none() && effect(global).sets
-            };
-            let comes_first =
-                (sounds_first || state.iter().any(fills_pointer)) && function.name != entry.name;
+            let filled: Vec<Symbol> =
+                empty_pointers.iter().copied().filter(|&global| effect(global).sets).collect();
+            let comes_first = (sounds_first || !filled.is_empty()) && function.name != entry.name;
+            if !comes_first && steps.len() >= MOST_WRITERS {
+                continue;
+            }
             let object_count = self.objects.len();
             // One that needs an object of its own would be handed the entry's, or free it.
             let call = self.optional(|planner| {
@@ -111,6 +114,7 @@ impl<'a> Planner<'a, '_> {
             });
             match call {
                 Some(call) if comes_first => {
+                    empty_pointers.retain(|global| !filled.contains(global));
                     self.limitations.caps.push(format!("{} is called first", function.name));
                     set_up.push(Call { must_be: library.success(function), ..call });
                 }
