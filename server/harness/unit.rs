@@ -91,6 +91,13 @@ impl Unit {
         Some((plan.steps.as_ref()?.0.site, plan.most_calls))
     }
 
+    /// The number of the entry's own function among those calls.
+    pub fn own_call(&self) -> Option<u64> {
+        let plan = self.plan.as_ref()?;
+        let position = plan.steps.as_ref()?.1.iter().position(|call| call.function == plan.entry.function)?;
+        Some(position as u64 + 1)
+    }
+
     pub fn object_name(&self, position: usize) -> Option<&str> {
         Some(&self.plan.as_ref()?.objects.get(position)?.name)
     }

@@ -26,6 +26,7 @@ fn each_fault_behind_a_flag_is_an_error_whose_test_fails_on_this_machine() {
             shown(&results, "on_receive"),
             "status at 0x40011000 = {0x400 ×9}, data at 0x4001100c = {0x0 ×9}"
         );
+        assert!(shown(&results, "read_all").starts_with("port = (void *)0x"));
         assert_eq!(project.failing_test_lines("code"), marked_lines(FAULTY), "{command}");
     }
 }

@@ -258,21 +258,16 @@ fn what_cannot_be_checked_is_skipped_with_what_to_do() {
         int many(int n, ...) { return n; }
         int scan(const char *format, va_list places) { return vsscanf(\"1\", format, places); }
         int list(const char *path) { return opendir(path) != 0; }
-        void poke(void) { *(volatile int *)0x40000000 = 1; }
         // disprove: ignore
         int silenced(int x) { return 1 / x; }";
     let results = crate::support::check(code, &[]);
-    for (result, cause) in results.iter().zip([
-        "variable number",
-        "va_list",
-        "no model of opendir",
-        "0x40000000",
-        "disprove: ignore",
-    ]) {
+    for (result, cause) in
+        results.iter().zip(["variable number", "va_list", "no model of opendir", "disprove: ignore"])
+    {
         assert_verdict(result, "skipped", "no-harness");
         assert!(result["reason"].as_str().unwrap().contains(cause), "{result}");
     }
-    assert_eq!(results.len(), 5);
+    assert_eq!(results.len(), 4);
 }
 
 #[test]

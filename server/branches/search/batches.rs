@@ -277,7 +277,8 @@ impl Searcher<'_> {
         let buffer = position.map(|position| &study.buffers[position]).filter(|_| self.random.u8(..3) > 0);
         let (words, sites, sizes, calls) =
             (&self.words, &self.job.program.sites, unit.sizes(), unit.calls_first());
-        let mut stretcher = Stretcher { random: &mut self.random, words, sites, sizes, calls };
+        let mut stretcher =
+            Stretcher { random: &mut self.random, words, sites, sizes, calls, own_call: unit.own_call() };
         let framed = buffer.map(|it| (Frame::around(it, &entry.draws), it.bytes(&entry.draws), it.longest()));
         while attempt.batch.count() < JOBS && !attempt.batch.is_full() {
             let seed = Self::seed(stretcher.random);

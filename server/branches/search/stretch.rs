@@ -17,6 +17,8 @@ pub struct Stretcher<'a> {
     pub sizes: &'a [u32],
     /// The site that chooses the calls before the entry, and how many there may be.
     pub calls: Option<(u32, u32)>,
+    /// The choice there that calls the entry's own function.
+    pub own_call: Option<u64>,
 }
 
 impl Stretcher<'_> {
@@ -87,6 +89,16 @@ impl Stretcher<'_> {
     pub fn tape(&mut self, original: &[Draw], buffers: &[Buffer]) -> Vec<Draw> {
         let mut draws = original.to_vec();
         let is_call = |at: usize| self.calls.is_some_and(|(site, _)| draws[at].site == site);
+        if let Some((own, at)) = self.own_call.zip((0..draws.len()).rfind(|&at| is_call(at)))
+            && self.random.u8(..4) == 0
+        {
+            // What the entry has just done once, it may do wrong the next time.
+            let mut earlier = draws[at..].to_vec();
+            earlier[0].value.bits = own;
+            let times = (1 + skewed(self.random, 8)).min(MOST_DRAWS / earlier.len());
+            draws.splice(at..at, earlier.repeat(times));
+            return draws;
+        }
         let starts: Vec<usize> = (0..draws.len().min(LONGEST_TURN))
             .filter(|&at| match draws[at].value.kind {
                 Kind::Length => true,

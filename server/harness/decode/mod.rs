@@ -52,6 +52,13 @@ impl Written {
         let code = code.into();
         Self { shown: code.clone(), code, ..Self::default() }
     }
+
+    fn as_expression(&self, slot: &Slot) -> String {
+        match self.code.starts_with('{') {
+            true => format!("({}){}", slot.of_type.writable().declare(""), self.code),
+            false => self.code.clone(),
+        }
+    }
 }
 
 struct Decoder<'a> {
@@ -194,17 +201,14 @@ impl Decoder<'_> {
         for assigned in &call.assigned {
             for (field, value) in assigned.fields.iter().zip(self.slots(&assigned.fields)) {
                 let name = format!("{}{}", assigned.object, field.name);
-                self.statement(format!("{name} = {};", value.code));
+                self.statement(format!("{name} = {};", value.as_expression(field)));
                 fields.push(Input { name, type_name: field.of_type.declare(""), value: value.shown });
             }
         }
         let (mut slots, mut values) = (call.arguments.clone(), self.slots(&call.arguments));
         let through = call.format.as_ref().and_then(|format| self.format(format, &mut slots, &mut values));
-        let argument = |(slot, value): (&Slot, &Written)| match value.code.starts_with('{') {
-            true => format!("({}){}", slot.of_type.writable().declare(""), value.code),
-            false => value.code.clone(),
-        };
-        let arguments: Vec<String> = slots.iter().zip(&values).map(argument).collect();
+        let arguments: Vec<String> =
+            slots.iter().zip(&values).map(|(slot, value)| value.as_expression(slot)).collect();
         let shown: Vec<&str> = values.iter().map(|value| value.shown.as_str()).collect();
         let assignment = call.assigned_to.as_ref().map_or(String::new(), |variable| format!("{variable} = "));
         let function = if call.function == "main" { "program_main" } else { &call.function };

@@ -1,7 +1,7 @@
 //! Doubts a failure that needs what several of the program's functions take on trust.
 
 use super::Planner;
-use super::lengths::Member;
+use super::lengths::{Member, sounds_like_length};
 use crate::harness::guess::Scope;
 use crate::harness::plan::{Shape, Slot};
 use crate::harness::sites::Role;
@@ -10,11 +10,13 @@ use crate::source::graph::Reach;
 use crate::source::types::Type;
 
 impl Planner<'_, '_> {
+    /// An untested length is a common bug, however often it is repeated.
     fn raw_site(&self, slot: &Slot) -> Option<u32> {
         let Shape::Scalar(scalar) = &slot.shape else { return None };
         let is_count =
             slot.of_type.number().is_some_and(|it| it.enumerators.is_empty()) && slot.of_type.is_count();
-        (is_count && self.sites.role(scalar.site) == Role::Raw).then_some(scalar.site)
+        (is_count && !sounds_like_length(&slot.name) && self.sites.role(scalar.site) == Role::Raw)
+            .then_some(scalar.site)
     }
 
     /// A number that several functions take under one name, and none tests, is a handle such as a port's number.

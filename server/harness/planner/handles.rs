@@ -54,8 +54,8 @@ fn sounds_first(function: Function<'_>) -> bool {
 }
 
 pub fn sounds_final(name: &str) -> bool {
-    // `close_v2` is a `close`.
-    words(name)
+    // `close_v2` is a `close`, and `DeInit` is one word.
+    words(&name.replace("DeInit", "Deinit").replace("UnInit", "Uninit"))
         .iter()
         .rfind(|word| *word != "v")
         .is_some_and(|word| ENDS_LIFE.iter().any(|ending| word.ends_with(ending)))
@@ -126,8 +126,11 @@ impl<'a> Library<'a> {
                     _ => usage.written_whole && self.allocates(function),
                 };
                 // One that builds on a zeroed struct looks at what its caller may have set.
-                let builds_on_zeros =
-                    depth == 1 && sounds_first(function) && (usage.written_whole || self.allocates(function));
+                let builds_on_zeros = depth == 1
+                    && sounds_first(function)
+                    && (usage.written_whole
+                        || self.allocates(function)
+                        || record.is_some_and(|it| self.names_device(it)));
                 (is_enough && !usage.freed && (builds_on_zeros || !(usage.reads_first || usage.frees_field)))
                     .then_some((Makes::Through { parameter, depth: depth - 1 }, set))
             }
@@ -248,7 +251,8 @@ impl<'a> Library<'a> {
             let destroys = sounds_final(function.name)
                 || (usage.freed && !gives_back)
                 || (usage.frees_field && !self.allocates(function));
-            let only_reads = of_type.is_const() || of_type.pointee().is_some_and(Type::is_const);
+            let is_unused = !(usage.read || usage.written || usage.escapes || usage.freed || usage.returned);
+            let only_reads = is_unused || of_type.is_const() || of_type.pointee().is_some_and(Type::is_const);
             let is_constructor =
                 constructors.iter().any(|(constructor, _)| constructor.name == function.name);
             let is_raw = self.is_raw_setter(function, index) || self.rewires(function, index, &constructors);

@@ -35,7 +35,7 @@ impl<'a> Planner<'a, '_> {
     ) -> Result<Option<Shape>, Refusal> {
         let library = self.library;
         let is_the_projects =
-            !is_stream(member.of_type) && !is_va_list(member.of_type) && !self.is_device(member.of_type);
+            !is_stream(member.of_type) && !is_va_list(member.of_type) && !library.is_device(member.of_type);
         let is_stated =
             |(handle, _): &(_, _)| is_the_projects || !library.stated_constructors(handle).is_empty();
         let Some((handle, depth)) = handle_of(member.of_type).filter(is_stated) else { return Ok(None) };
@@ -63,7 +63,12 @@ impl<'a> Planner<'a, '_> {
         let (is_plain, mut constructors) =
             if stated.is_empty() { (is_plain, constructors) } else { (false, stated) };
         // Its callers zero what they do not set, and fields that we made up would only be blamed later.
-        let starts_as_zero = is_filled_in && depth == 1 && !is_plain && usage.reads_first && !is_array;
+        let starts_as_zero = is_filled_in
+            && depth == 1
+            && !is_plain
+            && usage.reads_first
+            && !is_array
+            && !record.is_some_and(|it| library.names_device(it));
         if let Some(pointee) =
             member.of_type.pointee().filter(|it| starts_as_zero && it.record_key().is_some())
             && record.is_some_and(|record| record.bytes.is_some())
@@ -207,10 +212,11 @@ impl<'a> Planner<'a, '_> {
             Makes::Through { parameter, depth } => {
                 let is_pointer = object.of_type.pointee().is_some() && (object.on_heap || depth == 0);
                 let address = if is_pointer { object.name.clone() } else { format!("&{}", object.name) };
-                Ok(Call {
-                    must_be: self.library.success(function),
-                    ..self.call(function, Some((parameter, Shape::Named(address))))?
-                })
+                let is_in_place = depth == 0 && self.library.pointer_use(function, parameter).reads_first;
+                let settings = if is_in_place { self.device_settings(object)? } else { None };
+                let mut call = self.call(function, Some((parameter, Shape::Named(address))))?;
+                call.assigned.extend(settings);
+                Ok(Call { must_be: self.library.success(function), ..call })
             }
         }
     }

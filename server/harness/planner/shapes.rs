@@ -165,7 +165,7 @@ impl Planner<'_, '_> {
             if stays_zero {
                 self.cap(format!("{name}.{} is zero", field.name));
             }
-            let is_pointer = field.of_type.pointee().is_some() && !self.is_device(&field.of_type);
+            let is_pointer = field.of_type.pointee().is_some() && !self.library.is_device(&field.of_type);
             invents_state |= (((is_pointer && !is_option) || is_flexible)
                 && counted::counter(fields, field).is_none())
                 || record.is_union;

@@ -11,7 +11,6 @@ void disprove_start_draws(const struct job *job) {
     tape_length = job->count;
     inventing = job->seed != 0;
     disprove_drawn = invented_calls = tape_at = bytes_in_a_row = bytes_on_tape = 0;
-    disprove_start_registers();
     if (inventing) disprove_start_inventing(job->seed);
 }
 

@@ -133,6 +133,7 @@ static void run(const struct job *job) {
     disprove_is_in_entry = disprove_is_in_teardown = 0;
     disprove_stack_base = __builtin_frame_address(0);
     disprove_start_draws(job);
+    disprove_start_registers();
     disprove_start_heap();
     disprove_start_examining();
     errno = 0;

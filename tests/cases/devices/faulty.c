@@ -12,6 +12,14 @@ typedef struct {
     } control;
 } Port;
 
+typedef struct {
+    int baud;
+} Options;
+
+int is_fast(const Options *options) {
+    return options->baud > 9600;
+}
+
 #define PORT_A ((Port *)0x40011000u)
 #define PORT_B ((Port *)0x20001000u)
 #define TICKS (*(volatile uint32_t *)0xe000e018u)
@@ -38,4 +46,28 @@ void read_all(Port *port, uint8_t out[4]) {
         while (!(port->status & READY)) {}
         out[at] = port->data; // fails
     }
+}
+
+typedef struct {
+    Port *port;
+    Options options;
+    uint8_t *next;
+    unsigned left;
+} Link;
+
+void link_init(Link *link) {
+    link->port->control.mode = is_fast(&link->options);
+    link->next = 0;
+}
+
+void link_expect(Link *link, uint8_t *bytes, unsigned count) {
+    if (count == 0) return;
+    link->next = bytes;
+    link->left = count;
+}
+
+void link_on_interrupt(Link *link) {
+    if (!link->next || !(link->port->status & READY)) return;
+    *link->next++ = link->port->data; // fails
+    if (link->left-- == 0) link->next = 0;
 }

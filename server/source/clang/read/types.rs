@@ -8,6 +8,8 @@ use crate::source::clang::cursor::{Cursor, Ty};
 use crate::source::typed::{Doubt, DoubtKind, TypeId};
 use crate::source::types::{Field, MOST_PARTS, Number, NumberClass, Qualifier, Record, Signature, Type};
 
+const MOST_FIELDS_SPELLED: usize = 5;
+
 impl<'u> Reader<'u> {
     /// `adjusts` makes an array or a function a pointer, as for a parameter. libclang shows the type of a
     /// parameter as it was written, and so the type of every value that is computed from one.
@@ -110,7 +112,13 @@ impl<'u> Reader<'u> {
             let doubts = others.map(|name| Doubt { at: declaration.at(), kind: DoubtKind::Attribute(name) });
             self.typed.doubts.extend(doubts);
         }
-        Type::Record(key, format!("{} {}", if is_union { "union" } else { "struct" }, self.tag(declaration)))
+        // The spelling tells records apart across files, so one with no tag goes by its first fields.
+        let by_fields = || {
+            let names = ty.fields().into_iter().map(|field| field.name()).filter(|name| !name.contains(' '));
+            format!("{{ {} }}", names.take(MOST_FIELDS_SPELLED).collect::<Vec<_>>().join(", "))
+        };
+        let tag = Some(self.tag(declaration)).filter(|tag| !tag.is_empty()).unwrap_or_else(by_fields);
+        Type::Record(key, format!("{} {tag}", if is_union { "union" } else { "struct" }))
     }
 
     fn read_fields(&mut self, key: usize, ty: Ty<'u>) {
