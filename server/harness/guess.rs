@@ -36,6 +36,8 @@ pub enum Scope {
     Negative(#[serde(skip)] u32),
     /// Those outside an object that need the number at this site not to be 0.
     Index(#[serde(skip)] u32),
+    /// Those that go through any NULL pointer.
+    AnyNull,
     /// Those on a line that goes through this variable while it is NULL.
     Null(String),
     /// Those that need the values at these sites to differ from each other.

@@ -59,6 +59,7 @@ pub async fn blame(
                     && draws.iter().any(|it| it.site == *site && it.value.integer() < 0)
             }
             Scope::Index(site) => finding.kind == OutOfBounds && is_set(&[*site]),
+            Scope::AnyNull => finding.kind == NullDereference,
             Scope::Null(name) => {
                 finding.kind == NullDereference
                     && finding.observed.iter().any(|it| it.name == *name && it.value == "NULL")

@@ -4,10 +4,11 @@ use super::{Library, Planner, Refusal};
 use crate::harness::guess::Scope;
 use crate::harness::plan::{Assigned, Object, Shape, Slot};
 use crate::harness::sites::Role;
-use crate::source::types::{Record, Type};
+use crate::source::types::{Field, Record, Type};
 
 /// For a device whose address the code does not name. Nothing is mapped there in a checked program.
 const SPARE_ADDRESS: u64 = 0x4f00_0000;
+const SPARE_CHANNELS: u64 = 8;
 
 impl Library<'_> {
     fn device_addresses(&self, pointer: &Type) -> Option<Vec<u64>> {
@@ -31,7 +32,9 @@ impl Planner<'_, '_> {
         if addresses.is_empty() {
             addresses.push(SPARE_ADDRESS);
             if self.library.devices.computes_with_address_of(pointer.pointee()?) {
-                self.guess(format!("{name} may be at {SPARE_ADDRESS:#x}"), Scope::Any);
+                // The code may tell from the low bits which channel of a device it is.
+                addresses.extend((1..SPARE_CHANNELS).map(|channel| SPARE_ADDRESS + 16 * channel));
+                self.guess(format!("{name} may be at this address"), Scope::Any);
             }
         }
         Some(Shape::Device(self.sites.choice(name, addresses.len() - 1), addresses))
@@ -44,11 +47,19 @@ impl Planner<'_, '_> {
             (&library.source.typed.records, object.of_type.pointee().unwrap_or(&object.of_type));
         let record = of_type.record_key().map(|key| &records[&key]);
         let Some(record) = record.filter(|record| library.names_device(record)) else { return Ok(None) };
+        let is_never_set = |field: &&Field| {
+            let usage = library.fields().get(of_type, &field.name);
+            field.of_type.pointee().is_some()
+                && !library.is_device(&field.of_type)
+                && usage.is_none_or(|it| it.set_by.is_empty())
+        };
+        let unset: Vec<&str> = record.fields.iter().filter(is_never_set).map(|it| it.name.as_str()).collect();
+        if !unset.is_empty() {
+            self.guess(format!("callers may leave {} unset in {name}", unset.join(" or ")), Scope::AnyNull);
+        }
         let mut fields = Vec::new();
         for field in record.fields.iter().filter(|field| !field.name.is_empty() && !field.of_type.is_const())
         {
-            let is_never_set =
-                library.fields().get(of_type, &field.name).is_none_or(|it| it.set_by.is_empty());
             let shape = if let Some(device) = self.device(&field.name, &field.of_type) {
                 device
             } else if field.of_type.record_key().is_some() && !field.of_type.holds_pointer(records) {
@@ -59,9 +70,6 @@ impl Planner<'_, '_> {
                 );
                 settings
             } else {
-                if field.of_type.pointee().is_some() && is_never_set {
-                    self.guess(format!("callers may leave {name}.{} unset", field.name), Scope::Zeros);
-                }
                 continue;
             };
             fields.push(Slot { name: field.name.clone(), of_type: field.of_type.clone(), shape });
