@@ -216,12 +216,16 @@ impl Type {
         self.holds(records, |part| part.pointee().is_some_and(|to| to.signature().is_none()))
     }
 
-    /// Whether it, or an element or a field at any depth, is such a type.
     pub fn holds(&self, records: &Records, is_it: impl Fn(&Type) -> bool) -> bool {
+        self.parts(records).any(is_it)
+    }
+
+    /// It, and the types of its elements and fields at any depth.
+    pub fn parts<'a>(&'a self, records: &'a Records) -> impl Iterator<Item = &'a Type> {
         let (mut pending, mut seen) = (vec![self], HashSet::new());
-        while let Some(next) = pending.pop() {
+        std::iter::from_fn(move || {
+            let next = pending.pop()?;
             match next.bare() {
-                _ if is_it(next) => return true,
                 Self::Array(element, _) => pending.push(element),
                 Self::Record(key, _) if seen.insert(key) => {
                     pending
@@ -229,8 +233,8 @@ impl Type {
                 }
                 _ => {}
             }
-        }
-        false
+            Some(next)
+        })
     }
 
     pub fn pointer_to(&self) -> Type {

@@ -6,9 +6,10 @@ use std::rc::Rc;
 
 use super::Library;
 use crate::source::graph::Symbol;
+use crate::source::libc::Does;
 use crate::source::translation::{Function, Named, Translation};
-use crate::source::typed::{Binary, Expr, ExprKind, Node, StmtKind, Storage, Typed};
-use crate::source::types::{NumberClass, Type};
+use crate::source::typed::{Binary, Expr, ExprKind, Node, StmtKind, Storage};
+use crate::source::types::{NumberClass, Records, Type};
 
 #[derive(Debug, Default)]
 pub(super) struct Exposed {
@@ -46,7 +47,8 @@ fn tested(node: Node<'_>) -> Vec<&Expr> {
 }
 
 /// Whether a pointer may be to another object than those that the function was handed, or has made.
-fn leads_elsewhere(typed: &Typed, pointer: &Expr) -> bool {
+fn leads_elsewhere(home: &Translation, pointer: &Expr) -> bool {
+    let typed = &home.typed;
     match &pointer.kind {
         ExprKind::Load(place) => {
             !matches!(place.kind, ExprKind::Variable(id) if typed[id].storage == Storage::Automatic)
@@ -55,7 +57,7 @@ fn leads_elsewhere(typed: &Typed, pointer: &Expr) -> bool {
             let record = |it: &Expr| typed[it.of_type].pointee().and_then(Type::record_key);
             record(operand) != record(pointer)
                 && operand.constant() != Some(0)
-                && !matches!(operand.unconverted().kind, ExprKind::Call(..))
+                && !is_new_block(home, operand.unconverted())
         }
         ExprKind::Binary(Binary::Add | Binary::Sub, ..)
         | ExprKind::Assign(Some(_), ..)
@@ -63,6 +65,20 @@ fn leads_elsewhere(typed: &Typed, pointer: &Expr) -> bool {
         | ExprKind::Decay(_) => true,
         _ => false,
     }
+}
+
+/// A call of `malloc` or its kin, or of a hook that is given only sizes.
+fn is_new_block(home: &Translation, call: &Expr) -> bool {
+    let ExprKind::Call(_, arguments) = &call.kind else { return false };
+    let is_hook =
+        call.callee().is_none() && arguments.iter().all(|it| home.typed[it.of_type].number().is_some());
+    is_hook || home.library_call(call).is_some_and(|entry| entry.does == Does::Allocate)
+}
+
+/// A record and each one that it holds, as changed in every field.
+fn wholly(record: &Type, records: &Records) -> Vec<(String, Option<String>)> {
+    let parts = record.parts(records).filter(|part| part.record_key().is_some());
+    parts.map(|part| (spelling(part), None)).collect()
 }
 
 /// The arguments of a call of the C library, if it gives back no pointer to what it only reads.
@@ -159,7 +175,7 @@ impl<'a> Library<'a> {
                 ExprKind::Assign(_, place, _)
                     if typed[place.of_type].record_key().is_some() && !is_local(place) =>
                 {
-                    exposed.fields.insert((spelling(&typed[place.of_type]), None));
+                    exposed.fields.extend(wholly(&typed[place.of_type], &typed.records));
                 }
                 ExprKind::Convert { operand, .. } => {
                     let from = typed[operand.of_type].pointee().filter(|from| from.record_key().is_some());
@@ -167,7 +183,9 @@ impl<'a> Library<'a> {
                     let is_own = matches!(&operand.kind, ExprKind::Address(place) if is_local(place));
                     let recast =
                         from.zip(to).filter(|(from, to)| from.record_key() != to.record_key() && !is_own);
-                    exposed.fields.extend(recast.map(|(from, _)| (spelling(from), None)));
+                    exposed
+                        .fields
+                        .extend(recast.into_iter().flat_map(|(from, _)| wholly(from, &typed.records)));
                 }
                 ExprKind::Unread(..) => exposed.is_unread = true,
                 _ => {}
@@ -188,7 +206,7 @@ impl<'a> Library<'a> {
                 || !typed[expr.of_type].holds_pointer(&typed.records);
             let record = typed[expr.of_type].pointee().filter(|it| it.record_key().is_some());
             if let Some(record) = record.filter(|it| !is_harmless && (!it.is_const() || !stays_const(expr))) {
-                exposed.stray_records.extend(leads_elsewhere(typed, expr).then(|| spelling(record)));
+                exposed.stray_records.extend(leads_elsewhere(home, expr).then(|| spelling(record)));
             }
             match &expr.kind {
                 ExprKind::Convert { operand, .. }

@@ -177,8 +177,11 @@ impl<'a> Library<'a> {
             plan.set_up.iter().map(|call| self.opened(call, &[], false)).collect::<Option<_>>()?;
         let undoes_set_up =
             |it: &Function<'_>| !plan.set_up.is_empty() && sounds_final(it.name) && it.parameters.is_empty();
-        module.writers =
-            writers.into_values().filter(|it| !undoes_set_up(it)).map(|it| self.any_call(it, None)).collect();
+        let (undoers, writers): (Vec<_>, Vec<_>) = writers.into_values().partition(undoes_set_up);
+        if let Some(last) = module.set_up.last_mut() {
+            last.assumptions.extend(undoers.iter().map(|it| format!("{} has not been called", it.name)));
+        }
+        module.writers = writers.into_iter().map(|it| self.any_call(it, None)).collect();
         Some(module).filter(|it| !it.variables.is_empty() && it.writers.len() <= MOST_CALLS)
     }
 }

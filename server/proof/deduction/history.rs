@@ -48,7 +48,7 @@ impl Run<'_> {
             let change = if life.methods.is_empty() {
                 "is not changed".into()
             } else {
-                format!("is changed only by {}, as an argument", names(&life.methods, ", "))
+                format!("is changed only by {}, as an argument of its own type", names(&life.methods, ", "))
             };
             history.lives.push((
                 self.add_cut(slots, Some(life.name.clone()), format!("{} {source}, and {change}", life.name)),

@@ -72,3 +72,24 @@ void cursor_hand_over(struct cursor *cursor, struct holder *holder) {
 RUN(cursor_mark, 1, HAND_OVER; cursor_mark(&holder.own))
 RUN(cursor_mark, 2, HAND_OVER; cursor_mark(two + 1))
 RUN(cursor_mark, 3, HAND_OVER; cursor_mark(two + 1))
+
+typedef struct { unsigned at; } Gauge;
+typedef struct { Gauge gauge; } Panel;
+static void *same(void *any) { return any; }
+
+void gauge_init(Gauge *gauge) { gauge->at = 0; }
+int gauge_mark(const Gauge *gauge) { return marks[gauge->at]; }
+
+void gauge_turn(Gauge *gauge, void *context) {
+    gauge->at = 3;
+#if ON(1)
+    Gauge *other = same(context);
+    other->at = 4;
+#endif
+}
+
+#if ON(2)
+void panel_copy(Panel *panel, const Panel *from) { *panel = *from; }
+RUN(gauge_mark, 2, Panel panel; gauge_init(&panel.gauge), panel_copy(&panel, &(Panel){{4}}); gauge_mark(&panel.gauge))
+#endif
+RUN(gauge_mark, 1, Gauge one, two; gauge_init(&one), gauge_init(&two), gauge_turn(&one, &two); gauge_mark(&two))
