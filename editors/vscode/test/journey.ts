@@ -56,14 +56,14 @@ void test("from a save to a proof in VS Code", async (context) => {
     await page.locator(".squiggly-error").waitFor({ state: "attached" });
     await bench.sees(".codelens-decoration", /fails\sfor\smonth\s=\s12/);
     await bench.sees(".view-line", /int\smonth.?=\s12/);
-    await bench.command("Show or Focus Hover");
-    await bench.sees(".monaco-hover", /int\smonth\s=\s12/);
+    await bench.command("Show or Focus Hover", () => bench.sees(".monaco-hover", /int\smonth\s=\s12/));
     await page.keyboard.press("Escape");
   });
 
   await step("the quick fix writes a test", async () => {
-    await bench.command("Quick Fix");
-    await bench.sees(".action-widget .monaco-list-row.focused", "Add failing input to a test");
+    const action = (): Promise<unknown> =>
+      bench.sees(".action-widget .monaco-list-row.focused", "Add failing input to a test");
+    await bench.command("Quick Fix", action);
     await page.keyboard.press("Enter");
     await bench.sees(".tab.active", "calendar_test.c");
     const file = path.join(bench.project, "disprove-tests/calendar_test.c");
@@ -81,7 +81,7 @@ void test("from a save to a proof in VS Code", async (context) => {
     await bench.goTo("calendar.c", 11, 14);
     await bench.command("disprove: Debug This Failure");
     await bench.sees(".xterm-rows", /days_in\s\(month=12\).*return\sdays\[month\]/);
-    await bench.command("Terminal: Kill All Terminals");
+    await bench.command("Terminal: Kill All Terminals", () => page.locator(".xterm-rows").waitFor({ state: "hidden" }));
   });
 
   await step("a debug adapter that is installed takes gdb's place, and shows the input", async () => {
@@ -151,9 +151,11 @@ void test("from a save to a proof in VS Code", async (context) => {
   });
 
   await step("the model's key goes from secret storage to the server", async () => {
-    await bench.command("disprove: Set or Remove the Model's API Key");
-    await page.locator(".quick-input-box input[type=password]").fill("made-up-key");
-    await page.keyboard.press("Enter");
+    await bench.command("disprove: Set or Remove the Model's API Key", async () => {
+      const key = page.locator(".quick-input-box input[type=password]");
+      await key.fill("made-up-key");
+      await key.press("Enter");
+    });
     await eventually("the server has it", () => bench.servers().flat().includes("DISPROVE_API_KEY=made-up-key"));
   });
 

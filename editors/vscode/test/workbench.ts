@@ -5,7 +5,7 @@ import { once } from "node:events";
 import * as fs from "node:fs";
 import * as os from "node:os";
 import * as path from "node:path";
-import { type Browser, type Locator, type Page, chromium } from "playwright-core";
+import { type Browser, type Locator, type Page, chromium, errors } from "playwright-core";
 
 export const patience = 120_000;
 
@@ -139,10 +139,37 @@ export class Workbench {
     return element;
   }
 
-  async command(title: string): Promise<void> {
-    await this.page.keyboard.press("F1");
-    await this.page.locator(".quick-input-box input").fill(`>${title}`);
-    await (await this.sees(".quick-input-list .monaco-list-row", title)).click();
+  /**
+   * A palette, a menu or a hover closes when anything takes the focus, as a terminal that ends or an extension that
+   * starts does at a time of its own. So the steps that use one begin again, as a user's would.
+   */
+  async persists(steps: () => Promise<unknown>): Promise<void> {
+    const deadline = Date.now() + patience;
+    try {
+      for (let wait = 5000; ; wait *= 2) {
+        this.page.setDefaultTimeout(wait);
+        try {
+          await steps();
+          return;
+        } catch (error) {
+          if (!(error instanceof errors.TimeoutError) || Date.now() > deadline) {
+            throw error;
+          }
+        }
+      }
+    } finally {
+      this.page.setDefaultTimeout(patience);
+    }
+  }
+
+  /** `then` uses the popup that the command opens. */
+  async command(title: string, then?: () => Promise<unknown>): Promise<void> {
+    await this.persists(async () => {
+      await this.page.keyboard.press("F1");
+      await this.page.locator(".quick-input-box input").fill(`>${title}`);
+      await (await this.sees(".quick-input-list .monaco-list-row", title)).click();
+      await then?.();
+    });
   }
 
   async openFile(file: string): Promise<void> {
@@ -152,12 +179,15 @@ export class Workbench {
 
   /** Lines and columns count from 1. */
   async goTo(file: string, line: number, column: number): Promise<void> {
-    await (await this.sees(".tab", file)).click();
-    await this.command("Go to Line/Column");
-    await this.page.locator(".quick-input-box input").fill(`:${line}:${column}`);
-    await this.sees(".quick-input-list .monaco-list-row", `line ${line}`);
-    await this.page.keyboard.press("Enter");
-    await this.sees(".statusbar-item", `Ln ${line}, Col ${column}`);
+    await this.persists(async () => {
+      await (await this.sees(".tab", file)).click();
+      await this.sees(".tab.active", file);
+      await this.page.keyboard.press("F1");
+      await this.page.locator(".quick-input-box input").fill(`:${line}:${column}`);
+      await (await this.sees(".quick-input-list .monaco-list-row", `line ${line}`)).click();
+      await this.sees(".statusbar-item", `Ln ${line}, Col ${column}`);
+      await this.page.locator(".editor-instance .monaco-editor.focused").waitFor();
+    });
   }
 
   /** The gutter's marks, from the top down. */
