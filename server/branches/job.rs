@@ -166,6 +166,8 @@ pub struct Lessons {
 pub struct Learnt {
     /// By unit: what a buffer held when it led to new code.
     pub contents: BTreeMap<usize, Vec<Arc<[u8]>>>,
+    /// By unit: a few tapes whose runs made its objects, and returned.
+    pub complete: BTreeMap<usize, Vec<Tape>>,
     /// By unit: the blocks of the lines that it has reached.
     pub reached: HashMap<usize, HashSet<u64>>,
     /// By block: the work that searches have spent on it.

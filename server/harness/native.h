@@ -33,6 +33,7 @@ struct __disprove_field { const char *start; unsigned long size; const char *nam
 void __disprove_pass_field(unsigned parameter, const volatile void *pointer, struct __disprove_field field);
 struct __disprove_field __disprove_passed_field(unsigned parameter, const volatile void *pointer);
 void __disprove_within(struct __disprove_field field, const volatile void *start, unsigned long size, int writes);
+long __disprove_not_negative(unsigned long count, long index);
 void __disprove_string_within(struct __disprove_field field, const volatile void *start);
 unsigned long __disprove_after_field(struct __disprove_field field);
 void __disprove_kept_after_field(struct __disprove_field field, unsigned long before);

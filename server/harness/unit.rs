@@ -98,6 +98,13 @@ impl Unit {
         Some(position as u64 + 1)
     }
 
+    /// The constructors of each of its objects. Units with the same ones start their tapes alike.
+    pub fn constructors(&self) -> Vec<Vec<&str>> {
+        let objects = self.plan.iter().flat_map(|plan| &plan.objects);
+        let calls = objects.filter_map(|object| object.constructors.as_ref());
+        calls.map(|(_, calls)| calls.iter().map(|call| call.function.as_str()).collect()).collect()
+    }
+
     pub fn object_name(&self, position: usize) -> Option<&str> {
         Some(&self.plan.as_ref()?.objects.get(position)?.name)
     }

@@ -10,7 +10,6 @@ use dashmap::DashMap;
 use serde::{Deserialize, Serialize};
 
 use super::places::{self, Place};
-use super::store::Store;
 use super::{Conclusion, UnitResult, Verdict};
 use crate::branches::{Proposer, Seeds};
 use crate::harness::fingerprint::Fingerprints;
@@ -19,6 +18,7 @@ use crate::harness::tape::Tape;
 use crate::harness::unit::Unit;
 use crate::project::settings::{BranchName, Settings};
 use crate::reason::Code;
+use crate::tools::store::Store;
 use crate::tools::toolbox::Toolbox;
 
 const MOST_SEED_VALUES: usize = 100_000;
@@ -78,7 +78,7 @@ pub struct Cache<'a> {
 
 impl<'a> Cache<'a> {
     pub fn open(program: &'a Program, settings: &Settings, tools: &Toolbox) -> Option<Self> {
-        let store = Store::open().filter(|_| settings.use_cache)?;
+        let store = Store::open("units").filter(|_| settings.use_cache)?;
         let programs = [
             std::env::current_exe().ok(),
             tools.cc.clone().map(|cc| cc.path),

@@ -7,7 +7,6 @@ mod outcomes;
 mod places;
 mod result;
 mod rounds;
-mod store;
 #[cfg(test)]
 mod tests;
 mod turns;

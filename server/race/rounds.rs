@@ -1,6 +1,7 @@
 //! The order in which a file's units get their turns, and how they share a budget.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
@@ -11,6 +12,8 @@ use crate::replay::ReplayError;
 
 /// This many of the most urgent units never wait. It is not `--jobs`, which must not change a result.
 const ALWAYS_RUN: usize = 2;
+/// How many units try to make an object that none has made, before the others that need it.
+const MOST_LEADERS: usize = 3;
 /// A shorter turn in the last round would mostly repeat the one before.
 const SHORTEST_FULL_TURN: Duration = Duration::from_millis(1500);
 
@@ -29,6 +32,17 @@ impl Races<'_> {
         let file = self.file;
         join_all(self.open().filter(|race| is_in(race)).map(|race| race.run(file, round, last_start))).await;
         file.lessons.share();
+    }
+
+    /// Of the units that have not yet made the same objects, those that wait to see whether the first ones do.
+    fn followers(&mut self) -> Vec<usize> {
+        let (units, lessons) = (&self.file.program.units, self.file.lessons.shared());
+        let mut by_constructors: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+        for race in self.open().filter(|race| !lessons.complete.contains_key(&race.index)) {
+            by_constructors.entry(units[race.index].constructors()).or_default().push(race.index);
+        }
+        by_constructors.remove(&Vec::new());
+        by_constructors.values().flat_map(|kin| kin.iter().skip(MOST_LEADERS)).copied().collect()
     }
 }
 
@@ -76,7 +90,9 @@ pub async fn race_all(
     let turn = left.map(|left| (left * jobs.min(open) / open).max(SHORTEST_FULL_TURN.min(left)));
     let is_first = races.open().all(|race| race.spent.is_zero());
     let last_start = deadline.filter(|_| !is_first).map(|deadline| deadline - SHORTEST_FULL_TURN * 2 / 3);
-    races.run(Round::Full(turn.map(|turn| turn.max(SHORTEST_FULL_TURN / 3))), last_start, |_| true).await;
+    let (last_round, later) = (Round::Full(turn.map(|it| it.max(SHORTEST_FULL_TURN / 3))), races.followers());
+    races.run(last_round, last_start, |race| !later.contains(&race.index)).await;
+    races.run(last_round, last_start, |race| later.contains(&race.index)).await;
     races.open().for_each(|race| race.put_off(file, race.has_met_provers));
 
     races.all.sort_by_key(|race| race.index);

@@ -1,6 +1,6 @@
 //! Finds the guess that a failure needs, by moving its input towards one that passes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::time::Duration;
 
 use super::FailureKind::{Assertion, DivisionByZero, NullDereference, OutOfBounds};
@@ -9,11 +9,12 @@ use super::session::Session;
 use super::{Finding, Severity, registers};
 use crate::harness::guess::{Guess, Precondition, Scope};
 use crate::harness::sites::Sites;
-use crate::harness::tape::{Draw, Value};
+use crate::harness::tape::{Draw, Tape, Value};
 use crate::harness::unit::Unit;
 
 const PATIENCE: Duration = Duration::from_secs(1);
 const STEP_LIMIT: u64 = 50_000_000;
+const MOST_ALIGNMENTS: usize = 8;
 
 /// The same finding, or a hint that names a guess. `draws` are its input, made as small as it can be.
 /// `None` when it only shows that a struct which the harness made up is not one that the code expects.
@@ -128,21 +129,41 @@ async fn differs_with(
     if !draws.iter().any(|draw| sites.contains(&draw.site)) {
         return false;
     }
-    let failure = end_of(session, draws.iter().map(|draw| draw.value).collect()).await;
+    let failure = end_of(session, draws).await;
     for number in numbers {
         let changed = |draw: &Draw| match sites.contains(&draw.site) {
-            true => Value::from_integer(draw.value.kind, number),
-            false => draw.value,
+            true => Draw { value: Value::from_integer(draw.value.kind, number), ..*draw },
+            false => *draw,
         };
-        if failure.is_some() && end_of(session, draws.iter().map(changed).collect()).await == failure {
+        if failure.is_some() && end_of(session, &Vec::from_iter(draws.iter().map(changed))).await == failure {
             return false;
         }
     }
     true
 }
 
-async fn end_of(session: &mut Session, tape: Vec<Value>) -> Option<(Ending, u64)> {
-    run(session, tape).await.map(|reply| (reply.ending, reply.place))
+/// How the run ends in which each site draws its own of these values, and then zeros. Another length or choice
+/// changes what is drawn after it, so it may take several runs to put the values in their places.
+async fn end_of(session: &mut Session, wanted: &[Draw]) -> Option<(Ending, u64)> {
+    let (mut tape, mut end) = (Tape::of(wanted).0, None);
+    for _ in 0..MOST_ALIGNMENTS {
+        let reply = run(session, tape.clone()).await?;
+        end = Some((reply.ending, reply.place));
+        let mut by_site: HashMap<u32, VecDeque<Value>> = HashMap::new();
+        wanted.iter().for_each(|draw| by_site.entry(draw.site).or_default().push_back(draw.value));
+        let own = |draw: &Draw| {
+            by_site
+                .get_mut(&draw.site)
+                .and_then(VecDeque::pop_front)
+                .unwrap_or(Value { bits: 0, ..draw.value })
+        };
+        let aligned: Vec<Value> = session.exchange.draws(reply.drawn).ok()?.iter().map(own).collect();
+        if tape.starts_with(&aligned) {
+            break;
+        }
+        tape = aligned;
+    }
+    end
 }
 
 pub(super) async fn run(session: &mut Session, tape: Vec<Value>) -> Option<Reply> {

@@ -6,16 +6,19 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use futures_util::{StreamExt, TryStreamExt};
+
 use super::ReplayError;
 use super::compiled_runtime::{CompiledRuntime, RUNTIME};
+use super::objects::{Objects, Source};
 use crate::harness::program::Program;
 use crate::harness::unit::Unit;
-use crate::project::settings::OptionalKind;
+use crate::project::settings::{OptionalKind, Settings};
 use crate::reason::{Code, Reason};
 use crate::source::debug_info::DebugInfo;
-use crate::source::preprocess::code_flags;
 use crate::tools::cc::{CompileError, Compiler};
 use crate::tools::process::Limits;
+use crate::tools::store::Store;
 
 /// The functions that the runtime stands in for.
 const WRAPPED: [&str; 13] = [
@@ -149,49 +152,39 @@ fn unit_table(program: &Program) -> String {
     table + "0};\n"
 }
 
+fn sources<'a>(program: &'a Program, compiler: &Compiler) -> Vec<Source<'a>> {
+    // Should the compiler reject what watches the code, the text that provers read still serves.
+    let forms = |index: usize, plain: &'a String| program.native.texts.get(index).into_iter().chain([plain]);
+    let whole = |text: &String| without_coverage(program, compiler) + text + &unit_table(program);
+    let own = |forms| Source { forms, flags: &program.target.flags, kept_as: None };
+    let mut sources = vec![own(forms(0, &program.text).map(whole).collect())];
+    sources.extend(program.linked.iter().zip(1..).map(|(linked, index)| Source {
+        forms: forms(index, &linked.text).cloned().collect(),
+        flags: &linked.flags,
+        kept_as: Some(&linked.path),
+    }));
+    if !program.untyped.is_empty() {
+        sources.push(own(vec![format!("{}{}", RUNTIME[0].1, program.untyped)]));
+    }
+    sources
+}
+
 pub async fn build(
     program: &Program,
     compiler: &Compiler,
     flavour: Flavour,
+    settings: &Settings,
     limits: Limits,
 ) -> Result<Executable, ReplayError> {
     let folder = program.scratch().join(format!("{flavour:?}"));
     std::fs::create_dir_all(&folder)?;
     let flags = compile_flags(program, compiler, flavour);
-    let linked = program.linked.iter().map(|linked| (&linked.text, &linked.flags));
-    let files = [(&program.text, &program.target.flags)].into_iter().chain(linked).enumerate();
-    // Should the compiler reject what watches the code, the text that provers read still serves.
-    let forms = |index, plain| program.native.texts.get(index).into_iter().chain([plain]).cloned().collect();
-    let mut sources: Vec<(Vec<String>, _)> =
-        files.map(|(index, (text, flags))| (forms(index, text), flags)).collect();
-    for text in &mut sources[0].0 {
-        *text = without_coverage(program, compiler) + text + &unit_table(program);
-    }
-    if !program.untyped.is_empty() {
-        sources.push((vec![format!("{}{}", RUNTIME[0].1, program.untyped)], &program.target.flags));
-    }
-    let compile_all = async {
-        let mut objects = Vec::new();
-        for (index, (forms, own_flags)) in sources.iter().enumerate() {
-            let name = format!("{index}.i");
-            // To gcc, a shift that it checks is no constant, even `1 << 31` in an enum or a case label.
-            let fewer_checks = [None, Some("-fno-sanitize=shift-base"), Some("-fno-sanitize=shift")];
-            let mut compiled = Ok(());
-            for (text, more) in forms.iter().flat_map(|text| fewer_checks.map(|more| (text, more))) {
-                std::fs::write(folder.join(&name), text)?;
-                let all = code_flags(own_flags).chain(flags.iter().copied()).chain(more);
-                compiled = compiler
-                    .run(all.chain([name.as_str()]).collect::<Vec<_>>(), &folder, limits)
-                    .await
-                    .map(drop);
-                let Err(CompileError::Rejected(error)) = &compiled else { break };
-                tracing::debug!("the compiler rejected a form of {name}: {error}");
-            }
-            compiled?;
-            objects.push(format!("{index}.o"));
-        }
-        Ok::<_, ReplayError>(objects)
-    };
+    let (sources, store) =
+        (sources(program, compiler), Store::open("objects").filter(|_| settings.use_cache));
+    let objects = Objects { compiler, flags: &flags, folder: &folder, limits, store: store.as_ref() };
+    let made: Vec<_> =
+        sources.iter().enumerate().map(|(index, source)| objects.make(index, source)).collect();
+    let compile_all = futures_util::stream::iter(made).buffered(settings.jobs.max(1)).try_collect::<Vec<_>>();
     let (objects, CompiledRuntime { folder: runtime, libraries }) = tokio::try_join!(
         compile_all,
         CompiledRuntime::get(compiler, program.target.is_32_bit(), &folder, limits)

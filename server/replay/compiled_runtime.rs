@@ -96,9 +96,8 @@ impl CompiledRuntime {
 }
 
 fn kept_folder(compiler: &Compiler, is_32_bit: bool) -> Option<PathBuf> {
-    let installed = std::fs::metadata(&compiler.path).and_then(|file| file.modified()).ok();
     let mut key = blake3::Hasher::new();
-    key.update(format!("{compiler:?} {installed:?} {is_32_bit}").as_bytes());
+    key.update(format!("{} {is_32_bit}", compiler.identity()).as_bytes());
     RUNTIME.iter().for_each(|(_, text)| _ = key.update(text.as_bytes()));
     Some(dirs::cache_dir()?.join("disprove/runtime").join(&key.finalize().to_hex()[..16]))
 }

@@ -15,6 +15,7 @@ mod fuzzer;
 mod hang;
 mod lines;
 mod memory_fault;
+mod objects;
 mod observe;
 mod registers;
 mod session;
@@ -155,7 +156,7 @@ impl Replayer {
             let (program, compiler, settings) = (program.clone(), compiler.clone(), settings.clone());
             let build = async move {
                 let limits = settings.limits(Instant::now() + LONGEST_BUILD);
-                build::build(&program, &compiler, flavour, limits).await.map(Arc::new)
+                build::build(&program, &compiler, flavour, &settings, limits).await.map(Arc::new)
             };
             build.boxed().shared()
         };

@@ -19,20 +19,12 @@ pub struct Conventions {
     trusters: HashMap<Symbol, usize>,
 }
 
-fn spelling(of_type: &Type) -> String {
-    of_type.bare().declare("")
-}
-
-fn loaded(expr: &Expr) -> Option<&Expr> {
-    if let ExprKind::Load(place) = &expr.unconverted().kind { Some(place) } else { None }
-}
-
 fn limited_field(typed: &Typed, expr: &Expr) -> Option<(String, String)> {
     use Binary::{Eq, Ge, Gt, Le, Lt, Ne};
     let ExprKind::Binary(Lt | Le | Gt | Ge | Eq | Ne, left, right) = &expr.kind else { return None };
     let value = if right.constant().is_some() { left } else { left.constant().map(|_| right)? };
-    let ExprKind::Member(whole, position) = &loaded(value)?.kind else { return None };
-    Some((spelling(&typed[whole.of_type]), typed.field(whole, *position)?.name.clone()))
+    let ExprKind::Member(whole, position) = &value.loaded()?.kind else { return None };
+    Some((typed[whole.of_type].spelling(), typed.field(whole, *position)?.name.clone()))
 }
 
 impl Conventions {
@@ -50,10 +42,10 @@ impl Conventions {
     fn note(&mut self, graph: &Graph, function: Function<'_>) {
         let typed = &function.home.typed;
         let taken = function.typed_parameters().filter_map(|(_, of_type)| of_type.pointee());
-        for record in BTreeSet::from_iter(taken.filter(|it| it.record_key().is_some()).map(spelling)) {
+        for record in BTreeSet::from_iter(taken.filter(|it| it.record_key().is_some()).map(Type::spelling)) {
             *self.takers.entry(record).or_default() += 1;
         }
-        let global = |pointer: &Expr| match loaded(pointer)?.kind {
+        let global = |pointer: &Expr| match pointer.loaded()?.kind {
             ExprKind::Variable(id) if typed[id].storage != Storage::Automatic => Some(id),
             _ => None,
         };
@@ -75,7 +67,7 @@ impl Conventions {
 
     /// Whether several functions take the struct, and none tests this field against a limit.
     pub fn trusts_field(&self, record: &Type, field: &str) -> bool {
-        let record = spelling(record);
+        let record = record.spelling();
         self.takers.get(&record).is_some_and(|count| *count >= FEWEST_WITNESSES)
             && !self.limited_fields.contains(&(record, field.to_owned()))
     }

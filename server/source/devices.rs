@@ -70,10 +70,11 @@ pub struct Devices {
     numbered: BTreeSet<String>,
 }
 
-fn spelling(of_type: &Type) -> Option<&String> {
+/// The spelling of the struct that it is, or is an array of.
+fn record_in(of_type: &Type) -> Option<&String> {
     match of_type.bare() {
         Type::Record(_, spelling) => Some(spelling),
-        Type::Array(element, _) => spelling(element),
+        Type::Array(element, _) => record_in(element),
         _ => None,
     }
 }
@@ -90,19 +91,21 @@ impl Devices {
             typed.nodes().filter_map(Node::expr).for_each(|expr| devices.note(typed, expr));
             let variables = typed.variable_ids().map(|id| &typed[typed[id].of_type]);
             let fields = typed.records.values().flat_map(|it| &it.fields).map(|field| &field.of_type);
-            devices.defined.extend(variables.chain(fields).filter_map(spelling).cloned());
+            devices.defined.extend(variables.chain(fields).filter_map(record_in).cloned());
         }
         devices
     }
 
     fn note(&mut self, typed: &Typed, expr: &Expr) {
-        let (of_type, pointee) = (&typed[expr.of_type], |it: &Expr| spelling(typed[it.of_type].pointee()?));
+        let (of_type, pointee) = (&typed[expr.of_type], |it: &Expr| record_in(typed[it.of_type].pointee()?));
         if let Some((address, record)) = fixed_address(typed, expr).zip(pointee(expr)) {
             self.addresses.entry(record.clone()).or_default().insert(address);
         }
         match &expr.kind {
-            ExprKind::Member(whole, _) if !of_type.is(Qualifier::Volatile) && spelling(of_type).is_none() => {
-                self.ordinary.extend(spelling(&typed[whole.of_type]).cloned());
+            ExprKind::Member(whole, _)
+                if !of_type.is(Qualifier::Volatile) && record_in(of_type).is_none() =>
+            {
+                self.ordinary.extend(record_in(&typed[whole.of_type]).cloned());
             }
             ExprKind::Convert { operand, .. } if of_type.number().is_some_and(|number| number.bytes > 1) => {
                 self.numbered.extend(pointee(operand).cloned());
@@ -122,7 +125,7 @@ impl Devices {
 
     /// If the type lays out a device's registers: where the code knows such a device to be, which may be nowhere.
     pub fn addresses_of(&self, of_type: &Type, records: &Records) -> Option<Vec<u64>> {
-        let name = spelling(of_type).filter(|name| self.is_firmware && !self.ordinary.contains(*name))?;
+        let name = record_in(of_type).filter(|name| self.is_firmware && !self.ordinary.contains(*name))?;
         let is_buffer = |it: &Type| {
             it.is(Qualifier::Volatile) && matches!(it.bare(), Type::Array(element, _) if element.is_byte())
         };
@@ -135,6 +138,6 @@ impl Devices {
     }
 
     pub fn computes_with_address_of(&self, of_type: &Type) -> bool {
-        spelling(of_type).is_some_and(|name| self.numbered.contains(name))
+        record_in(of_type).is_some_and(|name| self.numbered.contains(name))
     }
 }

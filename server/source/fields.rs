@@ -47,7 +47,7 @@ impl Fields {
 }
 
 fn key_of(record: &Type, field: &str) -> Key {
-    (record.bare().declare(""), field.to_owned())
+    (record.spelling(), field.to_owned())
 }
 
 /// All that each variable is assigned.
@@ -96,7 +96,7 @@ impl<'a> Survey<'a, '_> {
             }
             let in_assert = range.start < assert_end;
             for tested in tests(node).into_iter().filter(|_| !in_assert) {
-                self.note(loaded(tested), |found, _| found.is_tested = true);
+                self.note(tested.loaded(), |found, _| found.is_tested = true);
             }
             match node {
                 Node::Expr(expr) => self.expression(expr, in_assert),
@@ -121,7 +121,7 @@ impl<'a> Survey<'a, '_> {
                 self.note(Some(place), |found, by| found.read_by.push(by));
             }
             ExprKind::Deref(pointer) | ExprKind::Index(pointer, _) | ExprKind::Call(pointer, _) => {
-                self.note(loaded(pointer), |found, by| found.relied_on_by.push(by));
+                self.note(pointer.loaded(), |found, by| found.relied_on_by.push(by));
             }
             ExprKind::Address(place) => self.note(Some(place), |found, by| found.replaced_by.push(by)),
             ExprKind::Literal(_, value) => self.initialise(&typed[expr.of_type], value, false),
@@ -207,10 +207,6 @@ impl<'a> Survey<'a, '_> {
             add(self.fields.0.entry(key).or_default(), self.symbol);
         }
     }
-}
-
-fn loaded(value: &Expr) -> Option<&Expr> {
-    if let ExprKind::Load(place) = &value.unconverted().kind { Some(place) } else { None }
 }
 
 /// The operands that this very node compares with zero.

@@ -74,9 +74,13 @@ impl Front<'_> {
         }
         // A folder of its own, so that `#include "x"` can find nothing of ours.
         let folder = tempfile::tempdir_in(self.scratch)?;
-        let copy = folder.path().join("<source>.c");
+        // It goes by its bare name, so that the same code always gives the same text.
+        let copy = "<source>.c";
         let keywords = concat!(include_str!("c23.h"), include_str!("machine.h")).as_bytes();
-        std::fs::write(&copy, [keywords, start.as_bytes(), text, b"\n\n", ending.as_bytes()].concat())?;
+        std::fs::write(
+            folder.path().join(copy),
+            [keywords, start.as_bytes(), text, b"\n\n", ending.as_bytes()].concat(),
+        )?;
         let mut arguments =
             vec!["-E".as_ref(), "-iquote".as_ref(), path.parent().unwrap_or(path).as_os_str()];
         arguments.extend(flags.iter().map(std::ffi::OsStr::new));
@@ -87,9 +91,9 @@ impl Front<'_> {
             arguments
                 .extend(["-ftrack-macro-expansion=0", "-fno-working-directory"].map(std::ffi::OsStr::new));
         }
-        arguments.push(copy.as_os_str());
+        arguments.push(copy.as_ref());
         let limits = Limits { output_bytes: MOST_SOURCE_BYTES, ..self.limits };
-        match self.compiler.run(arguments, self.scratch, limits).await {
+        match self.compiler.run(arguments, folder.path(), limits).await {
             Err(CompileError::Run(RunError::TooMuchOutput { .. })) => Err(SourceError::TooLarge),
             // It would read as a file with no functions, and so with no errors.
             Ok(printed) if !printed.starts_with(b"# ") => {

@@ -181,6 +181,11 @@ impl Type {
         }
     }
 
+    /// Without typedefs and qualifiers. A struct's is the same in every file, which its key is not.
+    pub fn spelling(&self) -> String {
+        self.bare().declare("")
+    }
+
     pub fn signature(&self) -> Option<&Signature> {
         match self.bare() {
             Self::Function(signature) => Some(signature),

@@ -30,6 +30,11 @@ impl Compiler {
         Self { path, is_clang }
     }
 
+    /// It changes when the compiler is upgraded.
+    pub fn identity(&self) -> String {
+        format!("{self:?} {:?}", std::fs::metadata(&self.path).and_then(|file| file.modified()).ok())
+    }
+
     /// Where its sanitizer's shared library is. A compiler from conda or under `/opt` brings its own.
     pub async fn library_folder(&self, scratch: &Path, limits: Limits) -> Option<PathBuf> {
         let printed = self.run(["-print-file-name=libasan.so"], scratch, limits).await.ok()?;

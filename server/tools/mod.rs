@@ -11,5 +11,6 @@ pub mod libclang;
 pub mod process;
 pub mod sandbox;
 pub mod scratch;
+pub mod store;
 pub mod toolbox;
 pub mod wording;

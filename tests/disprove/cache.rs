@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::machine::replace_tool;
 use crate::support::Project;
 
 fn check(project: &Project, code: &str, flags: &[&str]) -> Vec<Value> {
@@ -58,4 +59,23 @@ fn an_undo_is_recalled_and_a_comment_only_moves_the_lines_that_a_reason_names() 
     assert_eq!(check(&commented), (seconds.clone(), reason.replace("code.c:3", "code.c:5")));
     check(&code.replace("&= 1", "&= 3"));
     assert_eq!(check(code), (seconds, reason));
+}
+
+#[test]
+fn a_linked_source_is_compiled_again_only_when_it_has_changed() {
+    let project = Project::with(&[("disprove.toml", ""), ("size.c", "int size(void) { return 4; }")]);
+    replace_tool(
+        &project,
+        "cc",
+        r#"case "$*" in *" 1.i") echo >> "$PROJECT/compiled" ;; esac; exec "$REAL" "$@""#,
+    );
+    let after_edit = |offset: u32| {
+        let code = format!("int size(void);\nint f(void) {{ return 8 / (size() - {offset}); }}");
+        let verdict = check(&project, &code, &["--branches", "search"])[0]["verdict"].clone();
+        (verdict, std::fs::read(project.root().join("compiled")).unwrap().len())
+    };
+    assert_eq!(after_edit(3), ("bounded".into(), 1));
+    assert_eq!(after_edit(4), ("violated".into(), 1));
+    project.write("size.c", "int size(void) { return 5; }");
+    assert_eq!(after_edit(4), ("bounded".into(), 2));
 }

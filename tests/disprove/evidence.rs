@@ -647,3 +647,49 @@ fn a_source_that_is_needed_and_does_not_compile_is_named() {
         "{printed}"
     );
 }
+
+#[test]
+fn a_guess_about_a_length_does_not_take_the_blame_for_a_later_argument() {
+    let source = "struct log { char *text; unsigned size; int levels[4]; };
+        void log_init(struct log *log, char *text, unsigned size) {
+            *log = (struct log){text, size, {0}}; if (size > 0) text[0] = text[size - 1]; }
+        int f(struct log *log, int level) { return level == -3 ? log->levels[level] : 0; }";
+    assert_finding(source, "error", "reads log->levels[-3], but log->levels has 4 elements");
+}
+
+#[test]
+fn an_object_of_another_variant_is_a_guess_and_one_of_the_right_variant_is_not() {
+    let shapes = |body: &str| {
+        format!(
+            "#include <stdlib.h>\nstruct shape {{ int kind; }};
+            struct dot {{ struct shape head; char size; }};
+            struct path {{ struct shape head; int points[4]; }};
+            struct shape *shape_new_dot(void) {{ struct dot *it = calloc(1, sizeof *it); return &it->head; }}
+            struct shape *shape_new_path(void) {{ struct path *it = calloc(1, sizeof *it); return &it->head; }}
+            int f(struct shape *shape, unsigned at) {{ struct path *path = (struct path *)shape; return {body}; }}"
+        )
+    };
+    let guess = "if shape may come from shape_new_dot, which makes another struct";
+    assert_finding(&shapes("path->points[at % 4]"), "hint", guess);
+    assert_finding(&shapes("shape->kind + 8 / at + !path"), "error", "by zero");
+}
+
+#[test]
+fn the_head_of_a_struct_that_nothing_makes_does_not_start_empty() {
+    let source = "#include <stdlib.h>\nstruct sink { void (*put)(struct sink *, char); };
+        struct memory_sink { struct sink head; char *text; unsigned length; };
+        void f(struct sink *sink, char letter) {
+            struct memory_sink *it = (struct memory_sink *)sink;
+            it->text = realloc(it->text, it->length + 1); it->text[it->length++] = letter; }";
+    assert!(!finding_of_f(source).starts_with("error"));
+}
+
+#[test]
+fn a_struct_that_is_only_read_is_made_up_where_no_constructor_can_be_called() {
+    let source = "struct table { const int *rows; const struct table *next; };
+        struct cursor { const int *row; int at; };
+        void cursor_init(struct cursor *cursor, const struct table *table) {
+            cursor->row = table->next->rows; cursor->at = 0; }
+        int f(const struct cursor *cursor) { return cursor->at & 1; }";
+    assert_eq!(finding_of_f(source), ": ");
+}

@@ -131,6 +131,25 @@ fn what_one_function_learns_helps_another_that_reaches_the_same_code() {
 }
 
 #[test]
+fn an_object_that_one_function_could_make_is_made_for_the_others() {
+    // Only `is_guest` shows the search the number.
+    let mixed = 73_912_481_u32.wrapping_mul(0x9e37_79b9);
+    let code = format!(
+        "struct user {{ const char *name; unsigned pin; }};
+        int user_init(struct user *user, unsigned pin) {{
+            unsigned mixed = pin * 0x9e3779b9u;
+            user->name = \"\", user->pin = pin;
+            if ((mixed ^ mixed >> 15) != {}u) return -1;
+            return 0;
+        }}
+        int is_guest(const struct user *user) {{ return user->pin == 73912481; }}
+        int rank(const struct user *user) {{ return 1 / user->name[0]; }}",
+        mixed ^ mixed >> 15
+    );
+    assert_fails_at(&check(&code, &["--branches", "search", "--timeout", "20"])[2], 9);
+}
+
+#[test]
 fn a_checksum_stays_right_while_the_rest_changes() {
     let code = "#include <string.h>
         static const int handlers[4] = {1, 2, 3, 4};

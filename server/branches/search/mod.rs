@@ -7,6 +7,7 @@ mod clock;
 mod corpus;
 mod counterexample;
 mod imported;
+mod kin;
 mod mutate;
 mod pace;
 mod progress;
@@ -118,6 +119,7 @@ impl<'a> Searcher<'a> {
             compares_per_place: if is_function { 4 } else { 1 },
             calls_site: job.unit().calls_first().map(|(site, _)| site),
         })?;
+        kin::borrow_complete(job);
         Ok(Self {
             job,
             session,
@@ -307,6 +309,9 @@ impl<'a> Searcher<'a> {
         let is_new_code = features.iter().any(|feature| matches!(feature, Feature::NewEdge(_)));
         if is_new_code && !is_whole_program(self.job) {
             self.contents.note_find(self.job, &draws, attempt.changed_site);
+            if reply.ending == Ending::Returned {
+                kin::note_complete(self.job, &draws);
+            }
         }
         let (focus, novelty, steps) = (reply.focus as usize, reply.novelty, reply.steps);
         self.corpus

@@ -215,6 +215,7 @@ impl<'a> Watcher<'a> {
             match &expr.kind {
                 ExprKind::Load(place) | ExprKind::Assign(_, place, _) | ExprKind::Step { place, .. } => {
                     self.check_access(place, if matches!(expr.kind, ExprKind::Load(_)) { "0" } else { "1" });
+                    place.path().for_each(|part| self.check_sign(part));
                 }
                 ExprKind::Call(_, arguments) => {
                     if let Some(entry) = self.source.library_call(expr).filter(|_| can_be_wrapped(expr)) {
@@ -245,6 +246,21 @@ impl<'a> Watcher<'a> {
             format!("); {check} {name}; }}))"),
         );
         self.wraps.push(wrap.innermost());
+    }
+
+    /// A last field may be made longer, so the sanitizer checks no index of it. But it never starts any earlier.
+    fn check_sign(&mut self, element: &'a Expr) {
+        let typed = &self.source.typed;
+        let ExprKind::Index(pointer, index) = &element.kind else { return };
+        let ExprKind::Decay(array) = &pointer.kind else { return };
+        let ExprKind::Member(whole, position) = &array.kind else { return };
+        let Type::Array(_, Some(count @ 2..)) = typed[array.of_type].bare() else { return };
+        let record = typed[whole.of_type].record_key().and_then(|key| typed.records.get(&key));
+        let is_last = record.is_some_and(|record| record.is_union || position + 1 == record.fields.len());
+        if is_last && index.constant().is_none() {
+            let check = self.placed(element, &format!("__disprove_not_negative({count}, ("));
+            self.wraps.push(Wrap::around(&index.range, check, "))"));
+        }
     }
 
     /// The check comes after the call, when all its arguments are known.

@@ -68,9 +68,11 @@ pub fn is_verifier_helper(name: &str) -> bool {
 pub(super) fn is_handler(target: &Target, function: Function<'_>) -> bool {
     let source = function.home;
     let is_bare = |it: &Signature| it.result.is_void() && it.parameters.is_empty();
+    let users = source.uses.iter().filter(|(_, used)| used.contains(&function.named()));
+    let mut their_exprs = users.flat_map(|(user, _)| source.nodes(*user)).filter_map(Node::expr);
     source.signature(function.name).is_some_and(is_bare)
         && belongs_to_file(target, function)
-        && source.typed.nodes().filter_map(Node::expr).all(|expr| expr.callee() != Some(function.id))
+        && their_exprs.all(|expr| expr.callee() != Some(function.id))
 }
 
 /// The file's own public functions and interrupt handlers, and the functions of linked sources that it declares.

@@ -25,10 +25,6 @@ pub(super) struct Exposed {
     is_unread: bool,
 }
 
-fn spelling(record: &Type) -> String {
-    record.bare().declare("")
-}
-
 /// Those of its parts that it only tests or compares.
 fn tested(node: Node<'_>) -> Vec<&Expr> {
     use Binary::{And, Eq, Ge, Gt, Le, Lt, Ne, Or};
@@ -78,7 +74,7 @@ fn is_new_block(home: &Translation, call: &Expr) -> bool {
 /// A record and each one that it holds, as changed in every field.
 fn wholly(record: &Type, records: &Records) -> Vec<(String, Option<String>)> {
     let parts = record.parts(records).filter(|part| part.record_key().is_some());
-    parts.map(|part| (spelling(part), None)).collect()
+    parts.map(|part| (part.spelling(), None)).collect()
 }
 
 /// The arguments of a call of the C library, if it gives back no pointer to what it only reads.
@@ -150,7 +146,7 @@ impl<'a> Library<'a> {
             let is_handed = matches!(expr.kind, ExprKind::Deref(_)) || is_local(expr);
             let is_read = [&only_read, &only_shown].iter().any(|it| it.contains(&std::ptr::from_ref(expr)));
             if expr.is_place() && typed[expr.of_type].record_key().is_some() && !is_handed && !is_read {
-                exposed.stray_records.insert(spelling(&typed[expr.of_type]));
+                exposed.stray_records.insert(typed[expr.of_type].spelling());
             }
             if typed[expr.of_type].pointee().is_some_and(Type::is_const)
                 && let ExprKind::Address(place) | ExprKind::Decay(place) = &expr.unconverted().kind
@@ -170,7 +166,7 @@ impl<'a> Library<'a> {
                     if !is_local(whole) && !only_shown.contains(&std::ptr::from_ref(expr)) =>
                 {
                     let field = typed.field(whole, *position).map(|field| field.name.clone());
-                    exposed.fields.insert((spelling(&typed[whole.of_type]), field));
+                    exposed.fields.insert((typed[whole.of_type].spelling(), field));
                 }
                 ExprKind::Assign(_, place, _)
                     if typed[place.of_type].record_key().is_some() && !is_local(place) =>
@@ -206,7 +202,7 @@ impl<'a> Library<'a> {
                 || !typed[expr.of_type].holds_pointer(&typed.records);
             let record = typed[expr.of_type].pointee().filter(|it| it.record_key().is_some());
             if let Some(record) = record.filter(|it| !is_harmless && (!it.is_const() || !stays_const(expr))) {
-                exposed.stray_records.extend(leads_elsewhere(home, expr).then(|| spelling(record)));
+                exposed.stray_records.extend(leads_elsewhere(home, expr).then(|| record.spelling()));
             }
             match &expr.kind {
                 ExprKind::Convert { operand, .. }
@@ -228,7 +224,7 @@ impl<'a> Library<'a> {
                 ExprKind::Load(place) => {
                     for part in place.path() {
                         let of_type = &typed[part.of_type];
-                        exposed.lending_records.extend(of_type.record_key().map(|_| spelling(of_type)));
+                        exposed.lending_records.extend(of_type.record_key().map(|_| of_type.spelling()));
                         if let ExprKind::Variable(id) = part.kind
                             && !matches!(typed[id].storage, Storage::Automatic | Storage::External)
                         {
@@ -243,7 +239,7 @@ impl<'a> Library<'a> {
 
     /// Whether a call could change what a pointer in such a record leads to.
     pub(super) fn borrows_from(&self, function: Function<'a>, record: &Type) -> bool {
-        let record = spelling(record);
+        let record = record.spelling();
         self.reaches(function).symbols().any(|symbol| self.exposed(symbol).lending_records.contains(&record))
     }
 
@@ -283,7 +279,7 @@ impl<'a> Library<'a> {
         let mut pending: Vec<Symbol> =
             self.callable().iter().copied().chain(others).map(|it| self.graph.symbol_of(it)).collect();
         let mut seen: HashSet<Symbol> = family.iter().map(|&it| self.graph.symbol_of(it)).collect();
-        let (record, mut changed) = (spelling(record), HashSet::new());
+        let (record, mut changed) = (record.spelling(), HashSet::new());
         while let Some(next) = pending.pop() {
             if seen.insert(next) {
                 let exposed = self.exposed(next);

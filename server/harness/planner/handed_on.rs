@@ -12,9 +12,8 @@ const DEEPEST: usize = 4;
 const MOST_CALLS_FOLLOWED: usize = 200;
 
 /// The parameter that an expression is the value of.
-fn loaded(function: Function<'_>, expr: &Expr) -> Option<usize> {
-    let ExprKind::Load(place) = &expr.unconverted().kind else { return None };
-    function.parameter_of(place)
+fn passed(function: Function<'_>, expr: &Expr) -> Option<usize> {
+    function.parameter_of(expr.loaded()?)
 }
 
 impl<'a> Planner<'a, '_> {
@@ -34,7 +33,7 @@ impl<'a> Planner<'a, '_> {
                     continue;
                 };
                 let is_handed_on = |at: &usize| {
-                    loaded(caller, &arguments[*at])
+                    passed(caller, &arguments[*at])
                         .is_some_and(|it| given.contains(&it) && self.is_untouched(caller, it, call))
                 };
                 let handed: BTreeSet<usize> = (0..arguments.len()).filter(is_handed_on).collect();
@@ -68,7 +67,7 @@ impl<'a> Planner<'a, '_> {
     /// Whether the function never changes the parameter, and does nothing with it before the call but test it for NULL.
     fn is_untouched(&self, function: Function<'a>, parameter: usize, call: &Expr) -> bool {
         let own = self.library.contracts.get(function.name).map_or(&[][..], |contract| &contract.opening);
-        let is_it = |expr: &Expr| loaded(function, expr) == Some(parameter);
+        let is_it = |expr: &Expr| passed(function, expr) == Some(parameter);
         let is_pointer =
             function.typed_parameters().nth(parameter).is_some_and(|(_, it)| it.pointee().is_some());
         !function.definition.nodes().filter_map(Node::expr).any(|expr| {

@@ -54,8 +54,8 @@ fn sounds_first(function: Function<'_>) -> bool {
 }
 
 pub fn sounds_final(name: &str) -> bool {
-    // `close_v2` is a `close`, and `DeInit` is one word.
-    words(&name.replace("DeInit", "Deinit").replace("UnInit", "Uninit"))
+    // `close_v2` is a `close`.
+    words(name)
         .iter()
         .rfind(|word| *word != "v")
         .is_some_and(|word| ENDS_LIFE.iter().any(|ending| word.ends_with(ending)))

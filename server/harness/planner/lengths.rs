@@ -15,8 +15,9 @@ pub struct Member<'a> {
     pub is_taken: bool,
 }
 
-/// `bufLen2` has the words `buf` and `len`.
+/// `bufLen2` has the words `buf` and `len`. `DeInit` is one word.
 pub fn words(name: &str) -> Vec<String> {
+    let name = name.replace("DeInit", "Deinit").replace("UnInit", "Uninit");
     let mut spaced = String::new();
     for (letter, before) in name.chars().zip(" ".chars().chain(name.chars())) {
         if letter.is_uppercase() && before.is_lowercase() {
@@ -60,7 +61,7 @@ impl Member<'_> {
         let is_one_length = pointee.is_count() && !pointee.is_byte() && sounds_like_length(self.name);
         let could_be_many = self.pointer.indexed
             || (self.pointer.escapes && pointee.record_key().is_none() && !is_one_length);
-        let is_head = pointee.record_key().is_some() && self.pointer.largest_struct > 0;
+        let is_head = pointee.record_key().is_some() && self.pointer.largest_struct() > 0;
         !self.is_taken && !is_head && (could_be_many || pointee.is_void())
     }
 

@@ -26,6 +26,7 @@ mod sizes;
 mod stated;
 mod statuses;
 mod steps;
+mod variants;
 mod world;
 
 use std::cell::OnceCell;

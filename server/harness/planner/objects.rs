@@ -41,9 +41,8 @@ impl<'a> Planner<'a, '_> {
         let Some((handle, depth)) = handle_of(member.of_type).filter(is_stated) else { return Ok(None) };
         let (usage, record) = (&member.pointer, library.record(&handle));
         // One that is cast to a larger struct is only the head of what its constructors make.
-        let is_plain = record.is_some_and(|record| {
-            record.bytes.is_some_and(|bytes| bytes >= usage.largest_struct) && !library.has_state(record)
-        });
+        let is_head = record.and_then(|it| it.bytes).is_some_and(|bytes| bytes < usage.largest_struct());
+        let is_plain = !is_head && record.is_some_and(|it| it.bytes.is_some() && !library.has_state(it));
         let mut constructors = library.constructors(&handle);
         if constructors.is_empty()
             && record.is_some()
@@ -89,9 +88,13 @@ impl<'a> Planner<'a, '_> {
         else {
             return Ok(None);
         };
-        if own_depth == 0 && record.is_some_and(super::counted::is_flexible) {
+        let is_too_small =
+            (is_head && constructors.is_empty()) || record.is_some_and(super::counted::is_flexible);
+        if own_depth == 0 && is_too_small {
             return Ok(None);
         }
+        let is_only_read = record.is_some_and(|it| it.bytes.is_some())
+            && member.of_type.pointee().is_some_and(Type::is_const);
         let cannot = || {
             format!(
                 "takes a `{}`, and none of its constructors can be called from here. {WRITE_A_DRIVER}",
@@ -128,6 +131,9 @@ impl<'a> Planner<'a, '_> {
                     let shared = |other: &str| words(other).iter().filter(|word| own.contains(word)).count();
                     constructors.sort_by_cached_key(|(constructor, _)| Reverse(shared(constructor.name)));
                 }
+                // Shrinking prefers the first, so a failure that any variant has is not blamed on another.
+                let strangers = library.of_other_variants(&constructors, usage, &handle);
+                constructors.sort_by_key(|(constructor, _)| strangers.contains(&constructor.name));
                 let mut calls: Vec<Call> = constructors
                     .iter()
                     .filter_map(|&(function, makes)| {
@@ -136,11 +142,19 @@ impl<'a> Planner<'a, '_> {
                     .take(most)
                     .collect();
                 self.doubt_parts(&handle, &mut calls);
+                for call in calls.iter_mut().filter(|call| strangers.contains(&call.function.as_str())) {
+                    let condition = format!(
+                        "{} may come from {}, which makes another struct",
+                        member.name, call.function
+                    );
+                    call.marks.push(Mark { results: Vec::new(), tag: self.guess(condition, Scope::Marked) });
+                }
                 let set_up = self.set_up_calls(&object, &needed);
                 self.under_construction.pop();
                 object.set_up = set_up?;
                 let names: Vec<&str> = calls.iter().map(|call| call.function.as_str()).collect();
                 match (calls.is_empty(), constructors.is_empty()) {
+                    (true, false) if self.is_entry && is_only_read => return Ok(None),
                     (true, false) => return Err(cannot()),
                     (true, true) => self.cap(format!("{} starts empty", member.name)),
                     _ => self.cap(format!("{} comes from {}", member.name, names.join(" or "))),

@@ -293,7 +293,8 @@ impl Planner<'_, '_> {
             || usage.recast
             || (usage.escapes && pointee.number().is_some())
             || (is_text && !usage.written_whole);
-        let is_head = pointee.record_key().is_some() && size.is_some_and(|size| size < usage.largest_struct);
+        let is_head =
+            pointee.record_key().is_some() && size.is_some_and(|size| size < usage.largest_struct());
         let count = count.unwrap_or_else(|| match is_many {
             true => Count::Guessed {
                 drawn: match element_type.number() {
@@ -301,7 +302,7 @@ impl Planner<'_, '_> {
                     None if is_head => 1,
                     None => 4,
                 },
-                total: (GUESSED_BYTES.max(usage.largest_struct) / size.unwrap_or(1).max(1)).max(1024),
+                total: (GUESSED_BYTES.max(usage.largest_struct()) / size.unwrap_or(1).max(1)).max(1024),
             },
             false => Count::Fixed(1),
         });
@@ -319,7 +320,7 @@ impl Planner<'_, '_> {
                 && (pointee.is_const() || (pointee.is_byte() && !matches!(count, Count::Guessed { .. }))));
         // Bytes that are drawn would be its pointers.
         let is_hidden_struct =
-            is_opaque && usage.largest_struct > 0 && matches!(count, Count::Guessed { .. });
+            is_opaque && usage.largest_struct() > 0 && matches!(count, Count::Guessed { .. });
         if (is_hidden_struct || is_head) && usage.read {
             self.guess(format!("{name} may point to a struct that starts as zero"), Scope::Zeros);
         }

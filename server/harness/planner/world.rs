@@ -40,7 +40,7 @@ impl<'a> Library<'a> {
                 let (ExprKind::Call(_, arguments), Some(id)) = (&call.kind, call.callee()) else { continue };
                 let callee = self.graph.symbol(function.home, Named::Function(id));
                 for (position, argument) in arguments.iter().enumerate() {
-                    let ExprKind::Load(place) = &argument.unconverted().kind else { continue };
+                    let Some(place) = argument.loaded() else { continue };
                     match self.graph.function(callee) {
                         _ if function.parameter_of(place) != Some(parameter) => {}
                         Some(callee) => pending.push((callee, position)),

@@ -32,6 +32,13 @@ void __disprove_within(struct __disprove_field field, const volatile void *start
     if (leaves_field(field, start, size)) leave_field(field, writes, CALLER);
 }
 
+long __disprove_not_negative(unsigned long count, long index) {
+    if (index >= 0) return index;
+    disprove_exchange->operand = index;
+    DESCRIBE("[%lu]", count);
+    disprove_end(BAD_INDEX, CALLER);
+}
+
 void __disprove_string_within(struct __disprove_field field, const volatile void *start) {
     for (const volatile char *at = start; field.start && start; at++) {
         if (leaves_field(field, at, 1)) leave_field(field, 1, CALLER);

@@ -103,7 +103,7 @@ impl<'a> Follower<'a, '_> {
         if part.field.is_none() {
             found.indexed |= inner.indexed;
             found.recast |= inner.recast;
-            found.largest_struct = found.largest_struct.max(inner.largest_struct);
+            found.cast_to.extend(inner.cast_to.clone());
             found.zero_tested |= inner.zero_tested;
             found.as_string |= inner.as_string;
             found.as_path |= inner.as_path;

@@ -11,8 +11,8 @@ pub struct PointerUse {
     pub indexed: bool,
     /// It is cast, so it may point to something larger than its type.
     pub recast: bool,
-    /// The size of the largest struct that it is cast to.
-    pub largest_struct: u64,
+    /// The spelling and the size of each struct that it is cast to.
+    pub cast_to: BTreeMap<String, u64>,
     pub read: bool,
     /// On some path a part is read before it is written. A store to one element is trusted to fill its array, and a
     /// callee to write all that it may.
@@ -81,6 +81,11 @@ impl Part {
 }
 
 impl PointerUse {
+    /// The size of the largest struct that it is cast to.
+    pub fn largest_struct(&self) -> u64 {
+        self.cast_to.values().copied().max().unwrap_or(0)
+    }
+
     /// For a pointer of this type whose uses cannot be followed.
     pub fn unfollowed(of_type: &Type) -> Self {
         let is_record = of_type.pointee().is_some_and(|pointee| pointee.record_key().is_some());

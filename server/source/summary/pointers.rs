@@ -305,7 +305,7 @@ impl<'a> Follower<'a, '_> {
             let bytes = record.and_then(|record| record.size(&typed.records, typed.pointer_bytes));
             let found = self.of(trace.root);
             found.recast |= !is_same && !to.is_void();
-            found.largest_struct = found.largest_struct.max(bytes.unwrap_or(0));
+            found.cast_to.extend(record.map(Type::spelling).zip(bytes));
         }
         traces
     }

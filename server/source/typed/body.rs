@@ -261,6 +261,11 @@ impl Expr {
         inner
     }
 
+    /// The place that it is the value of, through any conversions.
+    pub fn loaded(&self) -> Option<&Expr> {
+        if let ExprKind::Load(place) = &self.unconverted().kind { Some(place) } else { None }
+    }
+
     /// The function, if this is a call of one by its name.
     pub fn callee(&self) -> Option<FunctionId> {
         let ExprKind::Call(pointer, _) = &self.kind else { return None };

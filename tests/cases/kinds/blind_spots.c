@@ -58,3 +58,8 @@ static int *counter(void) {
 }
 
 int through_result(void) { return *counter(); } /* error: use-after-free */
+
+struct typed_line { unsigned char length; char text[8]; };
+int last_typed(const struct typed_line *line) {
+    return line->length > 8 ? 0 : line->text[line->length - 1]; /* error: out-of-bounds */
+}

@@ -1,4 +1,4 @@
-//! The cache's files: two for each function, checksummed, and pruned to a size limit.
+//! A folder of the cache. Its entries are checksummed, and pruned to a size limit.
 
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
@@ -14,29 +14,29 @@ pub struct Store {
 }
 
 impl Store {
-    pub fn open() -> Option<Self> {
-        Some(Self { folder: dirs::cache_dir()?.join("disprove/units") })
+    pub fn open(folder: &str) -> Option<Self> {
+        Some(Self { folder: dirs::cache_dir()?.join("disprove").join(folder) })
     }
 
-    fn path(&self, file: &Path, function: &str) -> PathBuf {
-        let name = blake3::hash(&[file.as_os_str().as_bytes(), b"\0", function.as_bytes()].concat()).to_hex();
+    fn path(&self, file: &Path, key: &str) -> PathBuf {
+        let name = blake3::hash(&[file.as_os_str().as_bytes(), b"\0", key.as_bytes()].concat()).to_hex();
         self.folder.join(&name[..32])
     }
 
     /// `None` for an entry that is missing or damaged.
-    pub fn read(&self, file: &Path, function: &str) -> Option<Vec<u8>> {
-        let bytes = std::fs::read(self.path(file, function)).ok()?;
+    pub fn read(&self, file: &Path, key: &str) -> Option<Vec<u8>> {
+        let bytes = std::fs::read(self.path(file, key)).ok()?;
         let (checksum, entry) = bytes.split_first_chunk::<32>()?;
         (blake3::hash(entry) == *checksum).then(|| entry.to_vec())
     }
 
     /// A cache that cannot be written only costs time, so failure is no error.
-    pub fn write(&self, file: &Path, function: &str, entry: &[u8]) {
+    pub fn write(&self, file: &Path, key: &str, entry: &[u8]) {
         let write = || -> std::io::Result<()> {
             std::fs::create_dir_all(&self.folder)?;
             let mut whole = tempfile::NamedTempFile::new_in(&self.folder)?;
             whole.write_all(&[blake3::hash(entry).as_bytes(), entry].concat())?;
-            whole.persist(self.path(file, function))?;
+            whole.persist(self.path(file, key))?;
             let stamp = self.folder.join("pruned");
             let since_pruning =
                 stamp.metadata().and_then(|stamp| stamp.modified()).ok().and_then(|time| time.elapsed().ok());
