@@ -15,6 +15,7 @@ use super::output::{complain, described, print};
 use super::progress::Progress;
 use super::stream::Stream;
 use super::{changed, files};
+use crate::harness::share_readings;
 use crate::project::git::Revision;
 use crate::project::settings::{FuzzerInput, Settings};
 use crate::project::target::Target;
@@ -28,14 +29,14 @@ use crate::report::{FileReport, Report, coverage, distinct, github, json, sarif,
 
 /// More than any machine has cores, and few enough for a semaphore.
 const MOST_JOBS: usize = 4096;
-/// With `--changed` and no `--budget`, a file gets the time of this many functions.
-const TIMEOUTS_FOR_A_CHANGE: u32 = 2;
 
 /// What the files of one run share.
 struct Run {
     arguments: CheckArguments,
     replayed: Vec<FuzzerInput>,
     change: Option<race::Change>,
+    /// For a change, when there is no budget.
+    share: Option<changed::Share>,
     budget: Option<Budget>,
     stream: Stream,
     is_one_file: bool,
@@ -88,9 +89,13 @@ async fn check_all(mut arguments: CheckArguments) -> Result<Report, String> {
         }
         None => None,
     };
-    let mut files = match &change {
-        Some(change) => changed::affected(change, files, &arguments, jobs).await,
-        None => files.into_iter().map(|path| (path, Selection::default())).collect(),
+    share_readings();
+    let (mut files, share) = match &change {
+        Some(change) => {
+            let affected = changed::affected(change, files, &arguments, jobs).await;
+            (affected.files, Some(affected.share))
+        }
+        None => (files.into_iter().map(|path| (path, Selection::default())).collect(), None),
     };
     arguments.shard.iter().for_each(|shard| shard.keep_own(&mut files, |(path, _)| path.clone()));
     let since = change.as_ref().map(|change| change.revision.name.clone());
@@ -104,6 +109,7 @@ async fn check_all(mut arguments: CheckArguments) -> Result<Report, String> {
         arguments,
         replayed,
         change,
+        share,
         jobs,
     });
     let arguments = &run.arguments;
@@ -228,8 +234,9 @@ impl Run {
         selection.only.extend_from_slice(&arguments.functions);
         selection.budget = match &self.budget {
             Some(budget) => Some(budget.take(path, settings.jobs as f64 / self.jobs as f64)),
-            None => self.change.as_ref().map(|_| settings.timeout * TIMEOUTS_FOR_A_CHANGE),
+            None => self.share.map(|share| share.of(settings.timeout)),
         };
+        selection.spares_build = self.budget.is_none();
         let on_event = |event| {
             self.progress.follow(&name, &event);
             // Whether a finding is new to a change is known only at the end.

@@ -85,7 +85,7 @@ fn add_silencing(hasher: &mut Hasher, text: &[u8]) {
 }
 
 /// What may run, or be read, although no unit reaches it.
-fn hidden_roots(program: &Program) -> Vec<Symbol> {
+pub(super) fn hidden_roots(program: &Program) -> Vec<Symbol> {
     let mut roots = Vec::new();
     for (source, contracts) in program.contracts_by_source() {
         let clauses = contracts.values().flat_map(|contract| &contract.clauses);

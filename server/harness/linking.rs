@@ -1,17 +1,17 @@
 //! Finds what a file uses and does not define: in the project's other sources, or nowhere.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use regex::bytes::Regex;
 
 use super::contracts::{Contracts, of_linked};
 use super::program::Linked;
+use super::readings::{self, Reading};
 use super::vetting::vet;
 use crate::project::parts_of;
 use crate::project::target::{Neighbour, Target};
 use crate::source::clang::ReadError;
-use crate::source::comments::Clause;
 use crate::source::preprocess::{Front, SourceError};
 use crate::source::translation::{Named, Translation};
 use crate::source::types::Type;
@@ -100,7 +100,7 @@ pub async fn link(
         true => Vec::new(),
         false => find(front, target, source, contracts, assume_opening_asserts, notes).await?,
     };
-    let (sources, own): (Vec<_>, Vec<_>) = found.iter_mut().map(|(_, source, own)| (&*source, own)).unzip();
+    let (sources, own): (Vec<_>, Vec<_>) = found.iter_mut().map(|(_, source, own)| (&**source, own)).unzip();
     // An assert that is compiled out may call what only a debug build defines.
     for (home, contracts) in sources.iter().copied().zip(own).chain([(source, contracts)]) {
         let needed = needed(home);
@@ -131,9 +131,9 @@ async fn find<'a>(
     contracts: &Contracts,
     assume_opening_asserts: bool,
     notes: &mut Vec<String>,
-) -> Result<Vec<(&'a Neighbour, Translation, Contracts)>, SourceError> {
+) -> Result<Vec<(&'a Neighbour, Arc<Translation>, Contracts)>, SourceError> {
     let mut wanted = wanted_by(source, likely_constructors(source).chain(asserted(source, contracts)));
-    let mut linked: Vec<(&Neighbour, Translation, Contracts)> = Vec::new();
+    let mut linked: Vec<(&Neighbour, Arc<Translation>, Contracts)> = Vec::new();
     let mut candidates = Vec::new();
     if !wanted.is_empty() {
         let others = target.neighbours.iter().filter(|neighbour| neighbour.path != target.path);
@@ -141,7 +141,7 @@ async fn find<'a>(
             let text = std::fs::read(&neighbour.path).ok()?;
             let parts = parts_of(&neighbour.path, &text, &neighbour.flags);
             let stems = stems_of_made_names(&text);
-            Some((neighbour, text, parts, stems, None::<(Translation, Vec<Clause>)>))
+            Some((neighbour, text, parts, stems, None::<Reading>))
         }));
     }
     while let Some(name) = wanted.pop().filter(|_| linked.len() < MOST_LINKED) {
@@ -159,16 +159,15 @@ async fn find<'a>(
         for (neighbour, text, parts, stems, read) in
             candidates.iter_mut().filter(|(_, text, ..)| !text.is_empty())
         {
-            let may_define = |text: &[u8]| definition.is_match(text);
-            if !may_define(text)
-                && !parts.iter().any(|part| may_define(&part.text))
+            if !definition.is_match(text)
+                && !parts.iter().any(|part| definition.is_match(&part.text))
                 && !stems.iter().any(|stem| name.contains(stem))
             {
                 continue;
             }
             if read.is_none() {
                 let flags = [&neighbour.flags[..], &["-Dmain=__disprove_other_main".into()]].concat();
-                *read = match front.read(&neighbour.path, text, &flags, true).await {
+                *read = match readings::read(front, &neighbour.path, text, &flags).await {
                     // That is no sign that the name is defined nowhere.
                     Err(
                         fault @ (SourceError::Compile(CompileError::Run(_))

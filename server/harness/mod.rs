@@ -11,6 +11,7 @@ mod emit;
 mod environment;
 pub mod fingerprint;
 pub mod guess;
+pub mod in_use;
 mod layout;
 mod linking;
 mod native;
@@ -20,6 +21,7 @@ mod plan;
 mod planner;
 mod prepare;
 pub mod program;
+mod readings;
 pub mod scenario;
 pub mod sites;
 mod supplied;
@@ -39,6 +41,7 @@ pub use plan::LONGEST;
 pub use planner::Audience;
 pub use planner::entries::is_verifier_helper;
 pub use prepare::{Request, prepare, prepare_again, prepare_paired};
+pub use readings::share_readings;
 
 /// How the name of each function that a harness passes starts.
 pub const CALLBACK: &str = "__disprove_callback";

@@ -37,14 +37,14 @@ pub struct Linked {
 }
 
 impl Linked {
-    pub(super) fn new(neighbour: &Neighbour, translation: Translation, contracts: Contracts) -> Self {
+    pub(super) fn new(neighbour: &Neighbour, translation: Arc<Translation>, contracts: Contracts) -> Self {
         let (edits, ending) = contracts::checks(&translation, &contracts, |function| !function.is_static);
         let text = match edits.is_empty() {
             true => translation.text.clone(),
             false => with_primitives(&apply_edits(&translation.text, edits), &ending),
         };
         let (path, flags) = (neighbour.path.clone(), neighbour.flags.clone());
-        Self { path, flags, translation: translation.into(), text, ending, contracts }
+        Self { path, flags, translation, text, ending, contracts }
     }
 
     pub(super) fn exported_contracts(&self) -> impl Iterator<Item = (&String, &Contract)> {

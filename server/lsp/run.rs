@@ -246,7 +246,7 @@ impl Run {
         };
         let (only, leaves_unfinished) =
             (self.request.function.iter().cloned().collect(), budget.is_some() && !self.request.is_idle);
-        Selection { only, first, edited, budget, leaves_unfinished, seeds: Vec::new() }
+        Selection { only, first, edited, budget, leaves_unfinished, ..Selection::default() }
     }
 
     fn programs(&self) -> MutexGuard<'_, Vec<Arc<Program>>> {

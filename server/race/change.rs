@@ -13,6 +13,7 @@ use crate::project::target::Target;
 use crate::project::{LoadError, driver_of, includers_by_name};
 use crate::replay::Finding;
 use crate::source::comments::words;
+use crate::source::graph::Reach;
 
 /// The old code is searched from the new failures' inputs, for one part in this many of the budget.
 const OLD_SEARCH_PARTS: u32 = 4;
@@ -24,13 +25,48 @@ pub struct Change {
     files: BTreeSet<PathBuf>,
 }
 
-/// What a change means for one source.
-#[derive(Debug, Default)]
-pub struct Affected {
-    /// With no function in `only`, nothing is.
-    pub selection: Selection,
+/// One source as it is now, and what the change has done to it.
+#[derive(Debug)]
+pub struct Outline {
+    /// Its own functions that differ.
+    pub edited: BTreeSet<String>,
+    defined: HashSet<String>,
+    /// Each unit, and each function that other sources can call, with what it reaches.
+    units: Vec<(String, Reach)>,
+    exported: Vec<(String, Reach)>,
+    /// It was edited, and in a build that was not read.
+    has_unseen_edit: bool,
+}
+
+impl Outline {
+    /// `edited` are the functions that differ in any source.
+    fn reaching<'a>(&'a self, among: &'a [(String, Reach)], edited: &'a BTreeSet<String>) -> Vec<String> {
+        let edited = self.own_and_linked(edited);
+        let reaching = among.iter().filter(|(_, reach)| edited.iter().any(|name| reach.contains(name)));
+        reaching.map(|(name, _)| name.clone()).collect()
+    }
+
+    fn own_and_linked(&self, edited: &BTreeSet<String>) -> Vec<String> {
+        edited.iter().filter(|name| !self.defined.contains(*name)).chain(&self.edited).cloned().collect()
+    }
+
     /// The functions through which other sources can reach the change.
-    pub exported: BTreeSet<String>,
+    pub fn ways_in(&self, edited: &BTreeSet<String>) -> Vec<String> {
+        self.reaching(&self.exported, edited)
+    }
+
+    /// `None` if no unit is affected.
+    pub fn selection(&self, edited: &BTreeSet<String>) -> Option<Selection> {
+        let only = match self.has_unseen_edit {
+            true => self.units.iter().map(|(name, _)| name.clone()).collect(),
+            false => self.reaching(&self.units, edited),
+        };
+        (!only.is_empty()).then(|| Selection {
+            only,
+            edited: self.own_and_linked(edited),
+            ..Selection::default()
+        })
+    }
 }
 
 impl Change {
@@ -57,33 +93,27 @@ impl Change {
     }
 
     /// A file that was not there, or did not compile, is new as a whole.
-    pub async fn affected(&self, target: &Target, settings: &Settings) -> Result<Affected, CheckError> {
-        let no_unit = [String::new()];
-        let old = async { plan(self.tree.target(target)?, &no_unit, settings).await.ok() };
-        let (new, old) = tokio::join!(plan(target.clone(), &[], settings), old);
-        let new = new?;
-        let edited = match old {
+    pub async fn outline(&self, target: Target, settings: &Settings) -> Result<Outline, CheckError> {
+        let has_unread_builds = !target.other_builds.is_empty() && self.files.contains(&target.path);
+        let (new, no_unit) = (plan(target, &[], settings).await?, [String::new()]);
+        // Each linked source that has changed gets an outline of its own.
+        let alone = Target { neighbours: Vec::new(), other_builds: Vec::new(), ..new.target.clone() };
+        let old = async { plan(self.tree.target(&alone)?, &no_unit, settings).await.ok() };
+        let defined: HashSet<String> = new.source.functions().map(|it| it.name.to_owned()).collect();
+        let mut edited = match old.await {
             Some(old) => edited_functions(&old, &new, |code| self.tree.as_now(code)),
-            None => new.source.functions().map(|function| function.name.to_owned()).collect(),
+            None => defined.iter().cloned().collect(),
         };
-        // Only the first build was read, so an edit that is in another must count for all.
-        let is_unknown =
-            edited.is_empty() && !target.other_builds.is_empty() && self.files.contains(&target.path);
-        let reaching = new
-            .units
-            .iter()
-            .filter(|unit| is_unknown || edited.iter().any(|name| unit.reaches.contains(name)));
-        let exported = new.source.functions().filter(|function| {
-            let reach = || new.graph.reach([new.graph.symbol_of(*function)]);
-            !function.is_static && function.name != "main" && reach().iter().any(|name| edited.contains(name))
-        });
-        Ok(Affected {
-            exported: exported.map(|function| function.name.to_owned()).collect(),
-            selection: Selection {
-                only: reaching.map(|unit| unit.function.clone()).collect(),
-                edited: edited.iter().cloned().collect(),
-                ..Selection::default()
-            },
+        edited.retain(|name| defined.contains(name));
+        let exported = new.source.functions().filter(|it| !it.is_static && it.name != "main");
+        Ok(Outline {
+            has_unseen_edit: has_unread_builds && edited.is_empty(),
+            units: new.units.iter().map(|unit| (unit.function.clone(), unit.reaches.clone())).collect(),
+            exported: exported
+                .map(|it| (it.name.to_owned(), new.graph.reach([new.graph.symbol_of(it)])))
+                .collect(),
+            edited,
+            defined,
         })
     }
 

@@ -17,7 +17,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-pub use change::{Affected, Change};
+pub use change::{Change, Outline};
 pub use result::{Conclusion, UnitResult, Verdict};
 pub use version::Version;
 
@@ -53,6 +53,8 @@ pub struct Selection {
     pub edited: Vec<String>,
     /// Wall clock for the whole file. Every unit still gets its first round.
     pub budget: Option<Duration>,
+    /// The budget starts when the file is built.
+    pub spares_build: bool,
     /// A unit that has had its share of an earlier budget gets no more.
     pub leaves_unfinished: bool,
     /// Tapes to try first, each with its unit's function.

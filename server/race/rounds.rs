@@ -76,6 +76,7 @@ pub async fn race_all(
     races.all.sort_by_cached_key(|race| urgency(race, file, selection));
     join_all(races.open().map(|race| race.resume(file))).await;
 
+    let started = if selection.spares_build { Instant::now() } else { started };
     // A model has a budget of its own, which no share would fit.
     let deadline = selection.budget.filter(|_| file.settings.model.is_none()).map(|budget| started + budget);
     if races.open().count() > 1 {

@@ -11,6 +11,7 @@ use futures_util::{StreamExt, TryStreamExt};
 use super::ReplayError;
 use super::compiled_runtime::{CompiledRuntime, RUNTIME};
 use super::objects::{Objects, Source};
+use crate::harness::in_use::Unused;
 use crate::harness::program::Program;
 use crate::harness::unit::Unit;
 use crate::project::settings::{OptionalKind, Settings};
@@ -152,14 +153,15 @@ fn unit_table(program: &Program) -> String {
     table + "0};\n"
 }
 
-fn sources<'a>(program: &'a Program, compiler: &Compiler) -> Vec<Source<'a>> {
+fn sources<'a>(program: &'a Program, compiler: &Compiler, unused: &Unused) -> Vec<Source<'a>> {
     // Should the compiler reject what watches the code, the text that provers read still serves.
     let forms = |index: usize, plain: &'a String| program.native.texts.get(index).into_iter().chain([plain]);
     let whole = |text: &String| without_coverage(program, compiler) + text + &unit_table(program);
     let own = |forms| Source { forms, flags: &program.target.flags, kept_as: None };
     let mut sources = vec![own(forms(0, &program.text).map(whole).collect())];
-    sources.extend(program.linked.iter().zip(1..).map(|(linked, index)| Source {
-        forms: forms(index, &linked.text).cloned().collect(),
+    let linked = program.linked.iter().enumerate().filter(|(position, _)| !unused.sources.contains(position));
+    sources.extend(linked.map(|(position, linked)| Source {
+        forms: forms(position + 1, &linked.text).cloned().collect(),
         flags: &linked.flags,
         kept_as: Some(&linked.path),
     }));
@@ -176,11 +178,29 @@ pub async fn build(
     settings: &Settings,
     limits: Limits,
 ) -> Result<Executable, ReplayError> {
+    let unused = Unused::of(program);
+    match build_without(&unused, program, compiler, flavour, settings, limits).await {
+        // A thread's own variable, or a name that the assembler knows by another, needs its real definition.
+        Err(ReplayError::Other(reason)) if reason.code == Code::ToolFailed && !unused.sources.is_empty() => {
+            build_without(&Unused::default(), program, compiler, flavour, settings, limits).await
+        }
+        built => built,
+    }
+}
+
+async fn build_without(
+    unused: &Unused,
+    program: &Program,
+    compiler: &Compiler,
+    flavour: Flavour,
+    settings: &Settings,
+    limits: Limits,
+) -> Result<Executable, ReplayError> {
     let folder = program.scratch().join(format!("{flavour:?}"));
     std::fs::create_dir_all(&folder)?;
     let flags = compile_flags(program, compiler, flavour);
     let (sources, store) =
-        (sources(program, compiler), Store::open("objects").filter(|_| settings.use_cache));
+        (sources(program, compiler, unused), Store::open("objects").filter(|_| settings.use_cache));
     let objects = Objects { compiler, flags: &flags, folder: &folder, limits, store: store.as_ref() };
     let made: Vec<_> =
         sources.iter().enumerate().map(|(index, source)| objects.make(index, source)).collect();
@@ -203,6 +223,7 @@ pub async fn build(
     let mut arguments: Vec<OsString> = vec![runtime.join("runtime.o").into(), runtime.join("first.o").into()];
     arguments.extend(objects.into_iter().map(OsString::from));
     arguments.push(runtime.join("last.o").into());
+    arguments.extend(unused.names.iter().map(|name| format!("-Wl,--defsym={name}=0").into()));
     arguments.push(
         format!(
             "-Wl,--allow-multiple-definition,-z,now{}",

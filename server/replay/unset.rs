@@ -128,7 +128,7 @@ pub fn describe(
     };
     let (unset, guess) = match source {
         Source::Variable(number) => {
-            let variable = program.native.unset_variables.get(number).map(|&(position, id)| {
+            let variable = program.native.unset_variables.get(&number).map(|&(position, id)| {
                 let typed = &program.translations()[position].typed;
                 let of_type = &typed[typed[id].of_type];
                 let is_scalar = of_type.number().is_some() || of_type.pointee().is_some();

@@ -143,3 +143,21 @@ fn a_missing_header_that_a_build_writes_comes_with_the_command() {
         assert!(!project.root().join("ran").exists());
     }
 }
+
+#[test]
+fn a_linked_source_that_no_checked_function_reaches_is_not_compiled() {
+    let code = "int size(void), other(void);\nextern STORAGE int count;
+        int f(void) { return 8 / size(); }\nint g(void) { return other() + count; }";
+    for (storage, compilations) in [("", 2), ("_Thread_local", 5)] {
+        let other = "STORAGE int count;\nint other(void) { return count; }";
+        let [code, other] = [code, other].map(|text| text.replace("STORAGE", storage));
+        let size = "static int value = 1;\nint size(void) { return value - 1; }";
+        let project =
+            Project::with(&[("disprove.toml", ""), ("code.c", &code), ("size.c", size), ("other.c", &other)]);
+        let script = r#"case "$*" in *" "?.i) echo >> "$PROJECT/compiled" ;; esac; exec "$REAL" "$@""#;
+        crate::machine::replace_tool(&project, "cc", script);
+        let results = project.check(&["code.c", "--function", "f", "--branches", "search"]);
+        assert_eq!(results[0]["findings"][0]["message"], "divides 8 by zero");
+        assert!(std::fs::read(project.root().join("compiled")).unwrap().len() <= compilations, "{storage}");
+    }
+}

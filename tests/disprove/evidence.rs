@@ -693,3 +693,15 @@ fn a_struct_that_is_only_read_is_made_up_where_no_constructor_can_be_called() {
         int f(const struct cursor *cursor) { return cursor->at & 1; }";
     assert_eq!(finding_of_f(source), ": ");
 }
+
+#[test]
+fn a_call_that_fills_in_a_second_struct_is_repeated() {
+    let source = "struct lexer { const char *text; unsigned at; };
+        struct token { const char *start; int kind; };
+        void lexer_init(struct lexer *lexer, const char *text) { lexer->text = text; lexer->at = 0; }
+        void f(struct lexer *lexer, struct token *token) {
+            static const int kinds[3] = {1, 2, 3};
+            token->start = lexer->text + lexer->at;
+            token->kind = lexer->text[lexer->at] ? kinds[lexer->at++] : 0; }";
+    assert_finding(source, "error", "kinds has 3 elements");
+}

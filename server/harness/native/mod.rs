@@ -10,6 +10,9 @@ pub mod shown;
 mod unset;
 pub mod watches;
 
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use super::assemble::with_primitives;
 use super::contracts;
 use super::program::Program;
@@ -28,7 +31,7 @@ pub struct Native {
     /// The kinds that its runs look for.
     pub kinds: Vec<OptionalKind>,
     /// By the number that each tells the runtime: its source's position, and the local.
-    pub unset_variables: Vec<(usize, VariableId)>,
+    pub unset_variables: HashMap<usize, (usize, VariableId)>,
 }
 
 impl Native {
@@ -52,6 +55,18 @@ impl Native {
         native
     }
 
+    /// It hardly ever depends on the other sources, so that a linked one's object serves many programs.
+    fn number(&mut self, source: &Translation, variable: VariableId) -> usize {
+        let mut hasher = DefaultHasher::new();
+        (source.lines.files[0].file_name(), variable).hash(&mut hasher);
+        let mut number = (hasher.finish() >> 34) as usize;
+        while self.unset_variables.contains_key(&number) {
+            number += 1;
+        }
+        self.unset_variables.insert(number, (self.texts.len(), variable));
+        number
+    }
+
     /// With `registers`, which gains a site for each read, the code may use devices.
     fn watched(
         &mut self,
@@ -67,10 +82,7 @@ impl Native {
         let mut more = Vec::new();
         for &function in &functions {
             if self.kinds.contains(&OptionalKind::Uninitialized) {
-                more.extend(unset::fills(function, |variable| {
-                    self.unset_variables.push((self.texts.len(), variable));
-                    self.unset_variables.len() - 1
-                }));
+                more.extend(unset::fills(function, |variable| self.number(source, variable)));
             }
             more.extend(returns::watches(function));
             more.extend(halts::endings(function));

@@ -43,7 +43,10 @@ impl<'a> Planner<'a, '_> {
         let (parameters, usage) = (library.parameters(function), library.pointer_use(function, index));
         let is_another = |&at: &usize| {
             let of_type = parameters[at].1;
+            let is_filled_in =
+                |(other, _)| library.constructors(&other).iter().any(|it| it.0.name == function.name);
             at != index
+                && !handle_of(of_type).is_some_and(is_filled_in)
                 && of_type.pointee().is_some_and(|pointee| !pointee.is_const())
                 && (self.is_constructed(of_type) || (usage.escapes && handle_of(of_type).is_some()))
         };
