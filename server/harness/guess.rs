@@ -32,7 +32,7 @@ pub enum Scope {
     Zero(#[serde(skip)] u32),
     /// Those that need at least this many bits to be set at this site.
     Bits(u32, #[serde(skip)] u32),
-    /// Those outside an object that need the number at this site to be below zero.
+    /// Those outside any object that need the number at this site to be below zero.
     Negative(#[serde(skip)] u32),
     /// Those outside an object that need the number at this site not to be 0.
     Index(#[serde(skip)] u32),

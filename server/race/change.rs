@@ -117,6 +117,17 @@ impl Change {
         })
     }
 
+    /// A neighbour that the change has not touched is linked where it is, since that one is read and compiled already.
+    fn old_target(&self, now: &Target) -> Option<Target> {
+        let (mut old, paths) = (self.tree.target(now)?, now.neighbours.iter().map(|it| it.path.clone()));
+        let touched = self.touched(&paths.collect::<Vec<_>>());
+        for same in now.neighbours.iter().filter(|it| it.path != now.path && !touched.contains(&it.path)) {
+            let then = self.tree.then(&same.path);
+            old.neighbours.iter_mut().filter(|it| it.path == then).for_each(|it| it.clone_from(same));
+        }
+        Some(old)
+    }
+
     /// The findings that the old code has too: of one kind and function, and with the same input or `same_line`.
     pub async fn old_findings<'a>(
         &self,
@@ -126,14 +137,13 @@ impl Change {
         same_line: impl Fn(&Finding, &Finding) -> bool,
     ) -> Vec<&'a Finding> {
         let failed = || checked.results.iter().filter(|result| !result.findings.is_empty());
-        let Some(old) = self.tree.target(target).filter(|_| failed().count() > 0) else { return Vec::new() };
+        let Some(old) = failed().next().and_then(|_| self.old_target(target)) else { return Vec::new() };
         let seeds = failed()
             .flat_map(|it| it.findings.iter().map(|finding| (it.function.clone(), finding.tape.clone())));
         let only = failed().map(|result| result.function.clone()).collect();
         let selection = Selection { only, seeds: seeds.collect(), ..Selection::default() };
         let (branches, timeout) = (vec![BranchName::Search], settings.timeout / OLD_SEARCH_PARTS);
-        let settings =
-            Settings { branches, timeout, route: None, model: None, use_cache: false, ..settings.clone() };
+        let settings = Settings { branches, timeout, route: None, model: None, ..settings.clone() };
         let Ok(before) = check(old, &selection, Arc::new(settings), &|_| {}).await else { return Vec::new() };
         let function =
             |finding: &Finding| finding.frames_outwards().first().map(|frame| frame.function.clone());

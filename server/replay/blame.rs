@@ -56,7 +56,7 @@ pub async fn blame(
                 at(*position).zip(at(*length)).any(|(position, length)| !(0..=length).contains(&position))
             }
             Scope::Negative(site) => {
-                finding.kind == OutOfBounds
+                matches!(finding.kind, OutOfBounds | NullDereference)
                     && draws.iter().any(|it| it.site == *site && it.value.integer() < 0)
             }
             Scope::Index(site) => finding.kind == OutOfBounds && is_set(&[*site]),

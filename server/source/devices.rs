@@ -72,11 +72,7 @@ pub struct Devices {
 
 /// The spelling of the struct that it is, or is an array of.
 fn record_in(of_type: &Type) -> Option<&String> {
-    match of_type.bare() {
-        Type::Record(_, spelling) => Some(spelling),
-        Type::Array(element, _) => record_in(element),
-        _ => None,
-    }
+    if let Type::Record(_, spelling) = of_type.innermost().bare() { Some(spelling) } else { None }
 }
 
 impl Devices {

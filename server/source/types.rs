@@ -160,6 +160,11 @@ impl Type {
         })
     }
 
+    /// The element of an array of any number of dimensions, or else the type itself.
+    pub fn innermost(&self) -> &Type {
+        if let Self::Array(element, _) = self.bare() { element.innermost() } else { self }
+    }
+
     pub fn pointee(&self) -> Option<&Type> {
         match self.bare() {
             Self::Pointer(pointee) => Some(pointee),

@@ -705,3 +705,49 @@ fn a_call_that_fills_in_a_second_struct_is_repeated() {
             token->kind = lexer->text[lexer->at] ? kinds[lexer->at++] : 0; }";
     assert_finding(source, "error", "kinds has 3 elements");
 }
+
+#[test]
+fn a_move_backwards_in_an_earlier_call_is_a_guess() {
+    let reader = |limit: &str| {
+        format!(
+            "struct reader {{ const char *data; long at; }};
+            void reader_init(struct reader *it) {{ it->data = \"abc\"; it->at = 0; }}
+            void reader_skip(struct reader *it, short count) {{ if (count <= {limit} - it->at) it->at += count; }}
+            int f(const struct reader *it) {{ return it->data[it->at]; }}"
+        )
+    };
+    assert_finding(&reader("3"), "hint", "if reader_skip may be given a negative count");
+    let results = check(&reader("4"), &[&SEARCH[..], &["--function", "f"]].concat());
+    assert_eq!(crate::support::error_lines(&results), [4]);
+}
+
+#[test]
+fn a_zero_that_is_returned_before_the_object_is_touched_has_made_none() {
+    let source = "struct page { const char *text; int size; };
+        static int next(struct page *page, int left) {
+            if (left <= 0) return 0;
+            page->text = \"page\"; page->size = 4;
+            return left; }
+        int page_next(struct page *page, int left) { return next(page, left); }
+        int f(const struct page *page) { return page->text[0]; }";
+    assert_eq!(finding_of_f(source), ": ");
+}
+
+#[test]
+fn a_call_that_makes_another_object_does_not_replace_the_first() {
+    let source = "#include <stdlib.h>\nstruct scope { char *name; int depth; };
+        struct scope *scope_new(void) { return calloc(1, sizeof(struct scope)); }
+        struct scope *scope_create_inner(struct scope *outer) {
+            struct scope *it = outer; int depth = it->depth;
+            it = scope_new(); it->depth = depth % 9 + 1; return it; }
+        void scope_free(struct scope *it) { free(it); }";
+    let result = check(source, &[&SEARCH[..], &["--function", "scope_free"]].concat()).remove(0);
+    assert_eq!(result["verdict"], "bounded", "{result}");
+}
+
+#[test]
+fn a_tree_whose_children_are_in_an_array_can_be_made_up() {
+    let source = "struct node { struct node *children[16]; int key; };
+        int f(const struct node *node) { return node->children[1] ? node->children[1]->key : 0; }";
+    assert_eq!(finding_of_f(source), ": ");
+}

@@ -3,9 +3,10 @@
 use super::lengths::{Member, sounds_like_length, words};
 use super::{Planner, Refusal};
 use crate::harness::guess::{Guess, Scope};
-use crate::harness::plan::{Count, Shape, Slot};
+use crate::harness::plan::{Call, Count, Shape, Slot};
 use crate::harness::sites::Role;
 use crate::source::documentation::rules;
+use crate::source::summary::PointerUse;
 use crate::source::translation::Function;
 
 const LONGEST_QUOTE: usize = 120;
@@ -108,6 +109,19 @@ impl<'a> Planner<'a, '_> {
                     format!("callers may pass a negative {}", member.name),
                     Scope::Negative(scalar.site),
                 );
+            }
+        }
+    }
+
+    /// A number that moves an object's position is tested against the end, and trusted not to move it back.
+    pub(super) fn doubt_negative_moves(&mut self, call: &Call, object: &PointerUse) {
+        for slot in object.stored_parameters.iter().filter_map(|&at| call.arguments.get(at)) {
+            if let Shape::Scalar(scalar) = &slot.shape
+                && scalar.kind.is_signed()
+                && slot.of_type.is_count()
+            {
+                let condition = format!("{} may be given a negative {}", call.function, slot.name);
+                self.guess(condition, Scope::Negative(scalar.site));
             }
         }
     }

@@ -5,8 +5,7 @@ use std::collections::HashSet;
 use super::Library;
 use super::lengths::words;
 use crate::source::translation::Function;
-use crate::source::typed::{ExprKind, Node, Origin, Stmt, StmtKind};
-use crate::source::types::{NumberClass, Record, Type};
+use crate::source::types::{Record, Type};
 
 const MOST_METHODS: usize = 40;
 const SMALLEST_FAMILY: usize = 2;
@@ -287,46 +286,6 @@ impl<'a> Library<'a> {
             let has_position =
                 holds(&|of_type| matches!(of_type.bare(), Type::Array(..))) && holds(&Type::is_count);
             (has_position && methods.iter().any(changes)).then_some(0)
-        }
-    }
-
-    /// What a constructor returns when it works: the constant of its last `return`, else the usual sign.
-    pub(super) fn success(&self, function: Function<'_>) -> Option<String> {
-        let result = &self.signature(function)?.result;
-        if result.pointee().is_some() {
-            return Some("!= 0".into());
-        }
-        let number = result.number()?;
-        let StmtKind::Block(body) = &function.definition.body.kind else { return None };
-        // What follows a label that only a jump can reach is the way out after an error.
-        let is_last_of_success = |pair: &[Stmt]| {
-            matches!((&pair[0].kind, &pair[1].kind), (StmtKind::Return(_), StmtKind::Label(..)))
-        };
-        let body = &body[..body.windows(2).position(is_last_of_success).map_or(body.len(), |last| last + 1)];
-        let returns =
-            body.iter().flat_map(|statement| Node::Stmt(statement).walk()).filter_map(|node| match node {
-                Node::Stmt(statement) => {
-                    if let StmtKind::Return(value) = &statement.kind {
-                        value.as_ref()
-                    } else {
-                        None
-                    }
-                }
-                Node::Expr(_) => None,
-            });
-        match returns
-            .last()
-            .and_then(|last| Some((last.unconverted(), last.constant().filter(|value| *value >= 0)?)))
-        {
-            _ if number.class == NumberClass::Bool => Some("!= 0".into()),
-            Some((last, value)) => {
-                let name = function.home.code_of(&last.range);
-                let is_named = matches!(last.kind, ExprKind::Integer(_, Origin::Enumerator))
-                    && self.source.declares(name);
-                Some(format!("== ({})", if is_named { name.to_owned() } else { value.to_string() }))
-            }
-            None if number.enumerators.is_empty() => Some(">= 0".into()),
-            None => Some("== 0".into()),
         }
     }
 }

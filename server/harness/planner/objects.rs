@@ -230,7 +230,7 @@ impl<'a> Planner<'a, '_> {
                 let settings = if is_in_place { self.device_settings(object)? } else { None };
                 let mut call = self.call(function, Some((parameter, Shape::Named(address))))?;
                 call.assigned.extend(settings);
-                Ok(Call { must_be: self.library.success(function), ..call })
+                Ok(Call { must_be: self.library.success_in_filling(function, parameter), ..call })
             }
         }
     }

@@ -159,8 +159,12 @@ impl Planner<'_, '_> {
                 && (is_callback(&field.of_type) || field.of_type.pointee().is_some_and(Type::is_void));
             let is_padding = field.is_padding();
             let is_flexible = matches!(field.of_type.bare(), Type::Array(_, None | Some(0)));
+            // The children of a tree's node. Each level would multiply them.
+            let has_children = matches!(field.of_type.bare(), Type::Array(element, _)
+                if element.innermost().pointee().is_some_and(|to| to.record_key().is_some()));
             let stays_zero = field.of_type.is_const()
                 || is_flexible
+                || (has_children && depth > 0)
                 || field.of_type.pointee().is_some_and(|to| depth >= DEEPEST || !self.can_be_made_up(to));
             if stays_zero {
                 self.cap(format!("{name}.{} is zero", field.name));
@@ -168,6 +172,7 @@ impl Planner<'_, '_> {
             let is_pointer = field.of_type.pointee().is_some() && !self.library.is_device(&field.of_type);
             invents_state |= (((is_pointer && !is_option) || is_flexible)
                 && counted::counter(fields, field).is_none())
+                || has_children
                 || record.is_union;
             shapes.push((stays_zero || is_padding).then_some(Shape::Zero));
         }

@@ -1,12 +1,14 @@
-//! Tells which results of a method say that it failed. Nothing says that its object may be used after that.
+//! Tells which results of a call say that it failed. Nothing says that its object may be used after that.
 
 use super::lengths::words;
 use super::{Library, Planner};
 use crate::harness::guess::Scope;
 use crate::harness::plan::Mark;
-use crate::source::translation::Function;
-use crate::source::typed::{Node, StmtKind};
+use crate::source::translation::{Function, Named};
+use crate::source::typed::{Expr, ExprKind, Node, Origin, Stmt, StmtKind};
 use crate::source::types::NumberClass;
+
+const MOST_WRAPPERS: usize = 3;
 
 fn sounds_like_error(name: &str) -> bool {
     let words = words(name);
@@ -16,6 +18,80 @@ fn sounds_like_error(name: &str) -> bool {
 }
 
 impl<'a> Library<'a> {
+    /// What a constructor returns when it works: the constant of its last `return`, else the usual sign.
+    pub(super) fn success(&self, function: Function<'_>) -> Option<String> {
+        let result = &self.signature(function)?.result;
+        if result.pointee().is_some() {
+            return Some("!= 0".into());
+        }
+        let number = result.number()?;
+        let StmtKind::Block(body) = &function.definition.body.kind else { return None };
+        // What follows a label that only a jump can reach is the way out after an error.
+        let is_last_of_success = |pair: &[Stmt]| {
+            matches!((&pair[0].kind, &pair[1].kind), (StmtKind::Return(_), StmtKind::Label(..)))
+        };
+        let body = &body[..body.windows(2).position(is_last_of_success).map_or(body.len(), |last| last + 1)];
+        let returns =
+            body.iter().flat_map(|statement| Node::Stmt(statement).walk()).filter_map(|node| match node {
+                Node::Stmt(statement) => {
+                    if let StmtKind::Return(value) = &statement.kind {
+                        value.as_ref()
+                    } else {
+                        None
+                    }
+                }
+                Node::Expr(_) => None,
+            });
+        match returns
+            .last()
+            .and_then(|last| Some((last.unconverted(), last.constant().filter(|value| *value >= 0)?)))
+        {
+            _ if number.class == NumberClass::Bool => Some("!= 0".into()),
+            Some((last, value)) => {
+                let name = function.home.code_of(&last.range);
+                let is_named = matches!(last.kind, ExprKind::Integer(_, Origin::Enumerator))
+                    && self.source.declares(name);
+                Some(format!("== ({})", if is_named { name.to_owned() } else { value.to_string() }))
+            }
+            None if number.enumerators.is_empty() => Some(">= 0".into()),
+            None => Some("== 0".into()),
+        }
+    }
+
+    /// The same for one that fills in what this parameter points to.
+    pub(super) fn success_in_filling(&self, function: Function<'a>, parameter: usize) -> Option<String> {
+        let is_zero_nothing = || self.returns_zero_before_use(function, parameter, MOST_WRAPPERS);
+        self.success(function)
+            .map(|test| if test == ">= 0" && is_zero_nothing() { "> 0".into() } else { test })
+    }
+
+    fn returns_zero_before_use(&self, function: Function<'a>, parameter: usize, wrappers: usize) -> bool {
+        let is_it =
+            |expr: &Expr| expr.loaded().and_then(|place| function.parameter_of(place)) == Some(parameter);
+        let in_callee = |call: &Expr| {
+            let ExprKind::Call(_, arguments) = &call.kind else { return None };
+            let callee =
+                self.graph.function(self.graph.symbol(function.home, Named::Function(call.callee()?)))?;
+            Some(self.returns_zero_before_use(
+                callee,
+                arguments.iter().position(is_it)?,
+                wrappers.checked_sub(1)?,
+            ))
+        };
+        let decides = |node: Node<'_>| match node {
+            Node::Stmt(Stmt { kind: StmtKind::Return(Some(value)), .. }) => {
+                (value.constant() == Some(0)).then_some(true).or_else(|| in_callee(value.unconverted()))
+            }
+            Node::Stmt(_) => None,
+            Node::Expr(expr) => match &expr.kind {
+                ExprKind::Deref(pointer) | ExprKind::Assign(_, _, pointer) => is_it(pointer).then_some(false),
+                ExprKind::Call(_, arguments) => arguments.iter().any(is_it).then_some(false),
+                _ => None,
+            },
+        };
+        function.definition.nodes().find_map(decides).unwrap_or(false)
+    }
+
     /// Each is a test of the result, such as `< 0`.
     fn failing_results(&self, function: Function<'a>, object: usize) -> Vec<String> {
         let Some(result) = self.signature(function).and_then(|it| it.result.number()) else {

@@ -2,12 +2,17 @@
 
 use super::Planner;
 use super::handles::{Handle, handle_of};
+use super::lengths::words;
 use super::objects::reference;
 use crate::harness::plan::{Call, Object, Shape};
 use crate::source::translation::Function;
 
 /// Each brings its own constructors into the harness.
 const MOST_THAT_TAKE_ANOTHER: usize = 4;
+
+fn sounds_like_a_copy(name: &str) -> bool {
+    words(name).iter().any(|word| ["create", "new", "dup", "duplicate", "clone"].contains(&word.as_str()))
+}
 
 impl<'a> Planner<'a, '_> {
     pub(super) fn methods(&mut self, entry: &Call) -> Vec<Call> {
@@ -68,7 +73,9 @@ impl<'a> Planner<'a, '_> {
         let moves = is_pointer
             && depth == 1
             && library.returned_depth(function, handle) == Some(1)
-            && (usage.freed || usage.returned || object.constructors.is_none());
+            && (usage.freed
+                || (usage.returned && !sounds_like_a_copy(function.name))
+                || object.constructors.is_none());
         if usage.freed && !moves {
             return None;
         }
@@ -78,6 +85,7 @@ impl<'a> Planner<'a, '_> {
         self.step_takes = None;
         let mut call = call?;
         call.fresh = self.objects.drain(lasting..).map(|(_, object)| object).collect();
+        self.doubt_negative_moves(&call, &usage);
         call.marks.extend(self.doubt_going_on(function, index, &object.name));
         call.marks.extend(taken.map(|(name, _)| self.mark_given(function.name, name)));
         call.needs.extend(needs);
