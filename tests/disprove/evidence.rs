@@ -751,3 +751,20 @@ fn a_tree_whose_children_are_in_an_array_can_be_made_up() {
         int f(const struct node *node) { return node->children[1] ? node->children[1]->key : 0; }";
     assert_eq!(finding_of_f(source), ": ");
 }
+
+#[test]
+fn an_array_of_a_constructed_type_has_as_many_as_its_length_says() {
+    let source = "struct pair { const char *name; unsigned size; };
+        void pair_init(struct pair *pair, const char *name) { pair->name = name; pair->size = 1; }
+        unsigned f(const struct pair *pairs, unsigned count) {
+            unsigned sum = 0; for (unsigned at = 0; at < count; at++) sum += pairs[at].size; return sum; }";
+    assert_eq!(finding_of_f(source), ": ");
+}
+
+#[test]
+fn the_name_of_a_type_or_a_function_can_show_a_rule() {
+    let source = "typedef unsigned read_flag;\nint f(read_flag how) { return 8 / (1 - (how & 1)); }";
+    assert_finding(source, "hint", "if callers may pass these how");
+    let result = check("int share_unchecked(int parts) { return 60 / parts; }", &SEARCH).remove(0);
+    assert_eq!(result["findings"][0]["severity"], "hint", "{result}");
+}

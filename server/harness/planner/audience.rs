@@ -79,8 +79,12 @@ impl Audience {
         let is_unlisted = self.has_interface
             && std::ptr::eq(function.home, source)
             && !self.in_headers.contains(function.name);
+        let is_unsafe = words(function.name).iter().any(|word| word == "unsafe" || word == "unchecked");
         function.name != "main"
-            && (is_unlisted || function.name.starts_with('_') || says_private(self.comment(function)))
+            && (is_unlisted
+                || is_unsafe
+                || function.name.starts_with('_')
+                || says_private(self.comment(function)))
     }
 
     /// Whether no header offers it, in a file that is a program of its own.

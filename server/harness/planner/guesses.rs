@@ -198,7 +198,8 @@ impl<'a> Planner<'a, '_> {
             let Shape::Scalar(scalar) = &slot.shape else { continue };
             let name = member.name;
             let sounds_like_flags =
-                words(name).iter().any(|word| ["flags", "options", "opts"].contains(&word.as_str()));
+                words(name).iter().any(|word| ["flags", "options", "opts"].contains(&word.as_str()))
+                    || member.of_type.typedef_names().flat_map(words).any(|word| word.starts_with("flag"));
             if member.of_type.is_count() && sounds_like_flags {
                 self.guess(format!("callers may pass these {name}"), Scope::Bits(1, scalar.site));
             } else if member.combined_flags().is_some() {

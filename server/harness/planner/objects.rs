@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::formats::is_va_list;
 use super::handles::{Handle, Makes, handle_of};
-use super::lengths::{Member, words};
+use super::lengths::{Member, sounds_like_length, words};
 use super::shapes::{WRITE_A_DRIVER, is_stream};
 use super::{Planner, Refusal};
 use crate::harness::guess::Scope;
@@ -54,7 +54,14 @@ impl<'a> Planner<'a, '_> {
             constructors = library.accessors(&handle);
         }
         library.keep_kin(function, &handle, &mut constructors);
-        let is_array = record.is_some() && depth == 1 && usage.indexed && !usage.written_whole && is_plain;
+        let next = library.parameters(function).get(position + 1).copied();
+        let is_counted = member.of_type.pointee().is_some_and(Type::is_const)
+            && next.is_some_and(|(name, of_type)| of_type.is_count() && sounds_like_length(name));
+        let is_array = record.is_some()
+            && depth == 1
+            && usage.indexed
+            && !usage.written_whole
+            && (is_plain || is_counted);
         let is_filled_in = library.makes(function, &handle).is_some()
             && (is_plain || constructors.iter().any(|(constructor, _)| constructor.name == function.name));
         let is_output = depth == 2 && !usage.reads_first;
