@@ -30,6 +30,10 @@ void test("from a save to a proof in VS Code", async (context) => {
       }),
     );
   };
+  const runsTests = (outcome: string): Promise<void> =>
+    bench.command("Test: Run All Tests", () =>
+      page.locator(`.test-explorer .monaco-list-row .codicon-testing-${outcome}-icon`).first().waitFor(),
+    );
 
   await step("nothing runs until the workspace is trusted", async () => {
     const item = await bench.sees(".statusbar-item", "disprove: off in Restricted Mode");
@@ -73,8 +77,7 @@ void test("from a save to a proof in VS Code", async (context) => {
   await step("the test fails in the Testing view", async () => {
     await bench.command("Testing: Focus on Test Explorer View");
     await bench.sees(".test-explorer .monaco-list-row", "calendar_test.c");
-    await bench.command("Test: Run All Tests");
-    await page.locator(".test-explorer .monaco-list-row .codicon-testing-failed-icon").first().waitFor();
+    await runsTests("failed");
   });
 
   await step("gdb stops on the failing line", async () => {
@@ -105,8 +108,7 @@ void test("from a save to a proof in VS Code", async (context) => {
     await bench.sees(".statusbar-item", "disprove: 2 proved");
     await bench.seesMarks("proved", "proved");
     assert.equal(await page.locator(".squiggly-error").count(), 0);
-    await bench.command("Test: Run All Tests");
-    await page.locator(".test-explorer .monaco-list-row .codicon-testing-passed-icon").first().waitFor();
+    await runsTests("passed");
   });
 
   await step("the tests of a deleted folder leave the Testing view", async () => {
@@ -144,9 +146,11 @@ void test("from a save to a proof in VS Code", async (context) => {
     await bench.openFile("ratio.c");
     await bench.goTo("ratio.c", 1, 42);
     await page.locator(".squiggly-error").first().waitFor({ state: "attached" });
-    await bench.command("disprove: Find a Checked Fix");
-    await bench.sees(".notification-list-item", /Fix \(proved\): add .if \(n == 0\) return 0;/);
-    await (await bench.sees(".notification-list-item .monaco-button", "Apply")).click();
+    // The new settings start another check when they arrive, and that ends a search for a fix.
+    await bench.command("disprove: Find a Checked Fix", async () => {
+      const offer = await bench.sees(".notification-list-item", /Fix \(proved\): add .if \(n == 0\) return 0;/);
+      await offer.locator(".monaco-button").filter({ hasText: "Apply" }).click();
+    });
     await bench.sees(".view-line", /if\s\(n\s==\s0\)\sreturn\s0;/);
   });
 

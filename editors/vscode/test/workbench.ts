@@ -162,7 +162,7 @@ export class Workbench {
     }
   }
 
-  /** `then` uses the popup that the command opens. */
+  /** The command is given again if `then` does not get what it waits for. */
   async command(title: string, then?: () => Promise<unknown>): Promise<void> {
     await this.persists(async () => {
       await this.page.keyboard.press("F1");
