@@ -17,6 +17,9 @@ pub struct Unused {
 
 impl Unused {
     pub fn of(program: &Program) -> Self {
+        if program.linked.is_empty() {
+            return Self::default();
+        }
         let graph = &program.graph;
         let linked = || program.linked.iter().map(|linked| (&*linked.translation, &linked.ending));
         let all = || [(&*program.source, &program.ending)].into_iter().chain(linked());

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::translation::{Function, Named, Translation};
+use super::typed::Expr;
 
 /// A function or a static variable of the program. All the files that have one external name share its symbol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -96,6 +97,11 @@ impl Graph {
 
     pub fn function(&self, symbol: Symbol) -> Option<Function<'_>> {
         self.declarations(symbol).find_map(|(home, named)| home.as_function(named))
+    }
+
+    /// The function with a body that this is a call of, by its name.
+    pub fn called(&self, home: &Translation, call: &Expr) -> Option<Function<'_>> {
+        self.function(self.symbol(home, Named::Function(call.callee()?)))
     }
 
     /// The functions with a body among these.

@@ -283,6 +283,11 @@ impl<'a> Function<'a> {
         self.parameters.iter().position(|parameter| parameter.variable == id)
     }
 
+    /// The position of the parameter that this expression is the value of.
+    pub fn parameter_loaded_by(self, expr: &Expr) -> Option<usize> {
+        self.parameter_of(expr.loaded()?)
+    }
+
     pub fn is_in_system_header(self) -> bool {
         self.home.lines.in_system_header(self.name_range.start)
     }

@@ -5,16 +5,11 @@ use std::collections::BTreeSet;
 use super::Planner;
 use crate::harness::guess::{Precondition, Scope};
 use crate::source::comments::words;
-use crate::source::translation::{Function, Named};
+use crate::source::translation::Function;
 use crate::source::typed::{Expr, ExprKind, Node};
 
 const DEEPEST: usize = 4;
 const MOST_CALLS_FOLLOWED: usize = 200;
-
-/// The parameter that an expression is the value of.
-fn passed(function: Function<'_>, expr: &Expr) -> Option<usize> {
-    function.parameter_of(expr.loaded()?)
-}
 
 impl<'a> Planner<'a, '_> {
     pub(super) fn doubt_handed_on(&mut self, entry: Function<'a>) {
@@ -26,14 +21,11 @@ impl<'a> Planner<'a, '_> {
         for _ in 0..MOST_CALLS_FOLLOWED {
             let Some((caller, given, depth)) = pending.pop() else { break };
             for call in caller.definition.nodes().filter_map(Node::expr) {
-                let (ExprKind::Call(_, arguments), Some(id)) = (&call.kind, call.callee()) else { continue };
-                let Some(callee) =
-                    library.graph.function(library.graph.symbol(caller.home, Named::Function(id)))
-                else {
-                    continue;
-                };
+                let ExprKind::Call(_, arguments) = &call.kind else { continue };
+                let Some(callee) = library.graph.called(caller.home, call) else { continue };
                 let is_handed_on = |at: &usize| {
-                    passed(caller, &arguments[*at])
+                    caller
+                        .parameter_loaded_by(&arguments[*at])
                         .is_some_and(|it| given.contains(&it) && self.is_untouched(caller, it, call))
                 };
                 let handed: BTreeSet<usize> = (0..arguments.len()).filter(is_handed_on).collect();
@@ -67,7 +59,7 @@ impl<'a> Planner<'a, '_> {
     /// Whether the function never changes the parameter, and does nothing with it before the call but test it for NULL.
     fn is_untouched(&self, function: Function<'a>, parameter: usize, call: &Expr) -> bool {
         let own = self.library.contracts.get(function.name).map_or(&[][..], |contract| &contract.opening);
-        let is_it = |expr: &Expr| passed(function, expr) == Some(parameter);
+        let is_it = |expr: &Expr| function.parameter_loaded_by(expr) == Some(parameter);
         let is_pointer =
             function.typed_parameters().nth(parameter).is_some_and(|(_, it)| it.pointee().is_some());
         !function.definition.nodes().filter_map(Node::expr).any(|expr| {

@@ -154,7 +154,7 @@ impl<'a> Planner<'a, '_> {
                         "{} may come from {}, which makes another struct",
                         member.name, call.function
                     );
-                    call.marks.push(Mark { results: Vec::new(), tag: self.guess(condition, Scope::Marked) });
+                    call.marks.push(self.mark(condition));
                 }
                 let set_up = self.set_up_calls(&object, &needed);
                 self.under_construction.pop();
@@ -210,7 +210,11 @@ impl<'a> Planner<'a, '_> {
     }
 
     pub(super) fn mark_given(&mut self, function: &str, parameter: &str) -> Mark {
-        let condition = format!("{function} may be given such an object as {parameter}");
+        self.mark(format!("{function} may be given such an object as {parameter}"))
+    }
+
+    /// A guess that any run which makes the call needs.
+    fn mark(&mut self, condition: String) -> Mark {
         Mark { results: Vec::new(), tag: self.guess(condition, Scope::Marked) }
     }
 

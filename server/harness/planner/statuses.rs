@@ -4,7 +4,7 @@ use super::lengths::words;
 use super::{Library, Planner};
 use crate::harness::guess::Scope;
 use crate::harness::plan::Mark;
-use crate::source::translation::{Function, Named};
+use crate::source::translation::Function;
 use crate::source::typed::{Expr, ExprKind, Node, Origin, Stmt, StmtKind};
 use crate::source::types::NumberClass;
 
@@ -32,16 +32,7 @@ impl<'a> Library<'a> {
         };
         let body = &body[..body.windows(2).position(is_last_of_success).map_or(body.len(), |last| last + 1)];
         let returns =
-            body.iter().flat_map(|statement| Node::Stmt(statement).walk()).filter_map(|node| match node {
-                Node::Stmt(statement) => {
-                    if let StmtKind::Return(value) = &statement.kind {
-                        value.as_ref()
-                    } else {
-                        None
-                    }
-                }
-                Node::Expr(_) => None,
-            });
+            body.iter().flat_map(|statement| Node::Stmt(statement).walk()).filter_map(Node::returned);
         match returns
             .last()
             .and_then(|last| Some((last.unconverted(), last.constant().filter(|value| *value >= 0)?)))
@@ -66,12 +57,10 @@ impl<'a> Library<'a> {
     }
 
     fn returns_zero_before_use(&self, function: Function<'a>, parameter: usize, wrappers: usize) -> bool {
-        let is_it =
-            |expr: &Expr| expr.loaded().and_then(|place| function.parameter_of(place)) == Some(parameter);
+        let is_it = |expr: &Expr| function.parameter_loaded_by(expr) == Some(parameter);
         let in_callee = |call: &Expr| {
             let ExprKind::Call(_, arguments) = &call.kind else { return None };
-            let callee =
-                self.graph.function(self.graph.symbol(function.home, Named::Function(call.callee()?)))?;
+            let callee = self.graph.called(function.home, call)?;
             Some(self.returns_zero_before_use(
                 callee,
                 arguments.iter().position(is_it)?,
@@ -102,9 +91,8 @@ impl<'a> Library<'a> {
             return errors.filter(|(_, value)| *value != 0).map(|(_, value)| format!("== {value}")).collect();
         }
         let reach = self.reaches(function);
-        let returns_negative = self.graph.functions(&reach).flat_map(|it| it.definition.nodes()).any(|node| {
-            matches!(node, Node::Stmt(it) if matches!(&it.kind, StmtKind::Return(Some(value)) if value.constant().is_some_and(|it| it < 0)))
-        });
+        let nodes = self.graph.functions(&reach).flat_map(|it| it.definition.nodes());
+        let returns_negative = nodes.filter_map(Node::returned).filter_map(Expr::constant).any(|it| it < 0);
         let keeps_error =
             self.pointer_use(function, object).fields_written.iter().any(|it| sounds_like_error(it));
         match self.success(function).as_deref() {

@@ -3,8 +3,8 @@
 use super::Library;
 use super::handles::{Handle, Makes};
 use crate::source::summary::PointerUse;
-use crate::source::translation::{Function, Named};
-use crate::source::typed::{Expr, Node};
+use crate::source::translation::Function;
+use crate::source::typed::Node;
 
 /// How many calls below a constructor its struct may be filled in.
 const DEEPEST: usize = 2;
@@ -30,13 +30,14 @@ impl<'a> Library<'a> {
 
     fn points_to_any(&self, function: Function<'a>, records: &[&String], depth: usize) -> bool {
         let typed = &function.home.typed;
-        let callee = |call: &Expr| {
-            self.graph.function(self.graph.symbol(function.home, Named::Function(call.callee()?)))
-        };
         function.definition.nodes().filter_map(Node::expr).any(|expr| {
             let record = typed[expr.of_type].pointee().filter(|to| to.record_key().is_some());
             record.is_some_and(|record| records.contains(&&record.spelling()))
-                || (depth > 0 && callee(expr).is_some_and(|it| self.points_to_any(it, records, depth - 1)))
+                || (depth > 0
+                    && self
+                        .graph
+                        .called(function.home, expr)
+                        .is_some_and(|it| self.points_to_any(it, records, depth - 1)))
         })
     }
 }

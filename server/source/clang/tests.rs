@@ -28,16 +28,7 @@ fn show(typed: &Typed, expr: &Expr) -> String {
 fn returned(code: &str) -> String {
     let typed = read(code);
     let definition = typed.functions.iter().rev().find_map(|function| function.definition.as_ref()).unwrap();
-    let value = definition.nodes().find_map(|node| match node {
-        Node::Stmt(statement) => {
-            if let StmtKind::Return(value) = &statement.kind {
-                value.as_ref()
-            } else {
-                None
-            }
-        }
-        Node::Expr(_) => None,
-    });
+    let value = definition.nodes().find_map(Node::returned);
     show(&typed, value.unwrap())
 }
 

@@ -220,6 +220,11 @@ impl<'a> Node<'a> {
         })
     }
 
+    /// The value, if this is a `return` with one.
+    pub fn returned(self) -> Option<&'a Expr> {
+        if let Self::Stmt(Stmt { kind: StmtKind::Return(value), .. }) = self { value.as_ref() } else { None }
+    }
+
     pub fn expr(self) -> Option<&'a Expr> {
         match self {
             Self::Expr(expr) => Some(expr),
